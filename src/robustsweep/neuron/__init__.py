@@ -1,0 +1,1 @@
+"""Paper 2: y = σ(w·x) + noise, with ⌊εN⌋ rows replaced by an adversary."""

@@ -1,0 +1,1 @@
+"""Estimators of a neuron's weights: pure functions of (X, y)."""

@@ -1,0 +1,75 @@
+"""Checks the options given for a function against its signature."""
+
+import inspect
+import re
+from collections.abc import Callable, Collection, Mapping
+from functools import cache
+from typing import Any, get_type_hints
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+
+from robustsweep.errors import UserError, unknown
+
+# Parameters that the sweep fills in by name.
+OFFERED_TO_ESTIMATORS = frozenset({"rng", "activation", "clean_fraction", "trace"})
+OFFERED_TO_ATTACKS = frozenset({"rng", "activation", "truth", "settings", "count"})
+
+_NUMBER = re.compile(r"[-+]?(\d+(_\d+)*\.?\d*|\.\d+)([eE][-+]?\d+)?")
+
+
+def spelled_number(value: Any) -> Any:
+    """YAML leaves `2e4` and `1e-3` as text."""
+    if isinstance(value, str) and _NUMBER.fullmatch(value.strip()):
+        number = float(value)
+        return int(number) if number.is_integer() and "." not in value else number
+    return value
+
+
+@cache
+def _adapter(annotation: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(annotation, config=ConfigDict(allow_inf_nan=False, arbitrary_types_allowed=True))
+
+
+def coerce(name: str, value: Any, annotation: Any) -> Any:
+    """`value` as the annotated type, within its range."""
+    try:
+        result = _adapter(annotation).validate_python(value if annotation is str else spelled_number(value))
+    except ValidationError as error:
+        reasons = dict.fromkeys(problem["msg"].removeprefix("Input ") for problem in error.errors())
+        hint = ""
+        if isinstance(value, str) and re.fullmatch(r"[\d.]+(,\s*[\d.]+)+", value):
+            hint = " Write numbers as 0.9 or 20000, and lists as [1, 2]."
+        raise UserError(f"{name} is {value!r}, but {' or '.join(reasons)}.{hint}") from None
+    if isinstance(value, bool) and not isinstance(result, bool):
+        raise UserError(f"{name} is {value!r}, but should be a number.")
+    return result
+
+
+def parameters(
+    function: Callable[..., Any], arrays: int, offered: Collection[str]
+) -> list[inspect.Parameter]:
+    """The parameters that are options: those after the arrays, less the offered ones."""
+    return [
+        parameter
+        for parameter in list(inspect.signature(function).parameters.values())[arrays:]
+        if parameter.name not in offered and parameter.kind is not parameter.VAR_POSITIONAL
+    ]
+
+
+def check_options(
+    function: Callable[..., Any], given: Mapping[str, Any], *, arrays: int, offered: Collection[str]
+) -> dict[str, Any]:
+    """The given options, each known to `function` and coerced to its annotation."""
+    found = parameters(function, arrays, offered)
+    named = {parameter.name: parameter for parameter in found if parameter.kind is not parameter.VAR_KEYWORD}
+    for name in given:
+        if name in offered or (name not in named and len(named) == len(found)):
+            raise unknown("option", name, named)
+    for name, parameter in named.items():
+        if parameter.default is parameter.empty and name not in given:
+            raise UserError(f"the option {name!r} has no default, so it must be given.")
+    try:
+        hints = get_type_hints(function, include_extras=True)
+    except NameError:  # annotations imported only for a type checker
+        hints = {}
+    return {name: coerce(name, value, hints.get(name, Any)) for name, value in given.items()}

@@ -1,0 +1,1 @@
+"""Estimators of (WWᵀ, b): pure functions of the rows X."""

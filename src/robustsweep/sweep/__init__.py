@@ -1,0 +1,1 @@
+"""From a config to cubes. Knows no particular model."""
