@@ -1,0 +1,59 @@
+"""The one style of every figure. Sizes are those of print, so a figure needs no scaling."""
+
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+import matplotlib
+from matplotlib.figure import Figure
+
+COLUMN_WIDTH = 3.3  # inches
+PAGE_WIDTH = 6.75
+FONT_SIZE = 8.0  # points
+SMALL_FONT_SIZE = 7.5
+DPI = 170
+INK = "#222222"
+
+
+def style() -> AbstractContextManager[None]:
+    """Matplotlib's settings for building and saving a figure, whatever the user's own are."""
+    return matplotlib.rc_context(
+        {
+            "text.usetex": False,
+            "font.family": "DejaVu Sans",
+            "font.size": FONT_SIZE,
+            "axes.titlesize": SMALL_FONT_SIZE,
+            "axes.labelsize": FONT_SIZE,
+            "xtick.labelsize": SMALL_FONT_SIZE,
+            "ytick.labelsize": SMALL_FONT_SIZE,
+            "legend.fontsize": SMALL_FONT_SIZE,
+            "legend.frameon": False,
+            "axes.edgecolor": INK,
+            "axes.linewidth": 0.6,
+            "axes.spines.top": False,
+            "axes.spines.right": False,
+            "axes.grid": True,
+            "axes.axisbelow": True,
+            "grid.color": "#e6e6e6",
+            "grid.linewidth": 0.5,
+            "xtick.major.size": 2.5,
+            "ytick.major.size": 2.5,
+            "xtick.major.width": 0.6,
+            "ytick.major.width": 0.6,
+            "xtick.major.pad": 2,
+            "ytick.major.pad": 2,
+            "lines.linewidth": 1.2,
+            "lines.markersize": 4,
+            "figure.constrained_layout.use": True,
+            "savefig.bbox": "standard",
+            "pdf.fonttype": 42,  # Journals refuse Type 3 fonts.
+        }
+    )
+
+
+def save(figure: Figure, stem: Path) -> None:
+    """Write `<stem>.png` and `<stem>.pdf`. The same figure gives the same bytes."""
+    stem.parent.mkdir(parents=True, exist_ok=True)
+    with style():
+        figure.savefig(f"{stem}.png", dpi=DPI)
+        figure.set_layout_engine("none")
+        figure.savefig(f"{stem}.pdf", metadata={"CreationDate": None})
