@@ -1,0 +1,163 @@
+"""Opens each kind of file as a frame of cells, refusing one past the size limit before reading it."""
+
+import csv
+import io
+import re
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow.parquet
+
+from robustsweep.errors import UserError, unknown
+from robustsweep.tables import reading as limits
+from robustsweep.tables.numbers import NUMBER, classify
+from robustsweep.tables.reading import Reading, refuse_too_many_bytes, refuse_too_many_cells
+
+_SAMPLE_LINES = 200
+_NAMED_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+_UNREAD = {".xls", ".xlsb", ".ods", ".numbers", ".npz", ".json", ".pkl", ".feather", ".gz", ".zip", ".pdf"}
+
+
+@dataclass(frozen=True)
+class Cells:
+    """A file's cells. The frame's index counts its lines from 1."""
+
+    frame: pd.DataFrame
+    named: bool = False  # False while the header is still among the rows
+    comma_separated: bool = False
+
+
+def open_cells(path: Path, reading: Reading, notes: list[str]) -> Cells:
+    if not path.is_file():
+        raise UserError("it is a folder, not a file." if path.is_dir() else "there is no such file.")
+    if path.stat().st_size == 0:
+        raise UserError("the file is empty.")
+    suffix = path.suffix.lower()
+    if suffix in _UNREAD:
+        raise UserError(f"{suffix} files are not read. Save it as CSV, TSV, xlsx, Parquet or .npy.")
+    opener = {".xlsx": _workbook, ".xlsm": _workbook, ".parquet": _parquet, ".pq": _parquet, ".npy": _array}
+    try:
+        cells = opener.get(suffix, _text)(path, reading, notes)
+    except UserError:
+        raise
+    except Exception as error:  # each library has errors of its own for a damaged file
+        raise UserError(
+            f"it cannot be read as a {suffix or 'text'} file ({str(error).strip()}). "
+            "Check that it is whole and that its extension is right, or save it again."
+        ) from error
+    cells.frame.index = pd.RangeIndex(1, len(cells.frame) + 1)
+    return cells
+
+
+def _text(path: Path, reading: Reading, notes: list[str]) -> Cells:
+    refuse_too_many_bytes(path.stat().st_size, limits.MAX_TEXT_BYTES, "a text file")
+    try:
+        text = path.read_text(encoding=reading.encoding)
+    except (UnicodeError, LookupError) as error:
+        raise UserError(
+            f"it cannot be decoded as {reading.encoding} text ({error}). Name its encoding with --encoding: "
+            "Excel on Windows writes cp1252 for CSV, and utf-16 for Unicode text."
+        ) from None
+    # NumPy writes "# " before a header, and pandas would end a cell at a NUL.
+    text = text.removeprefix("\ufeff").removeprefix("# ").replace("\0", "\ufffd").rstrip() + "\n"
+    separator = reading.separator
+    if declared := re.match(r'"?sep=(.)"?\n', text):  # Excel's hint; its line stays, so that numbers hold
+        separator, text = separator or declared[1], text[declared.end() - 1 :]
+    sample = text.split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES]
+    separator = _NAMED_SEPARATORS.get(separator, separator) if separator else _find_separator(sample)
+    if len(separator) != 1:
+        raise UserError(f"--separator is {separator!r}, but should be one character, tab or space.")
+    width, lines = max(1, *map(len, _split(sample, separator))), text.count("\n")
+    refuse_too_many_cells(lines, width)
+    try:
+        frame = pd.read_csv(
+            io.BytesIO(text.encode()),
+            sep=r"\s+" if separator == " " else separator,
+            names=range(width),
+            dtype="string[pyarrow]",
+            na_filter=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+        )
+    except pd.errors.ParserError as error:
+        raise UserError(
+            f"its rows do not line up ({str(error).rpartition('error: ')[2].strip()}). Look there for an "
+            f"unclosed quote or a stray {separator!r}, or name another separator with --separator."
+        ) from None
+    if len(frame) < lines:
+        notes.append(f"Quoted cells run over line ends, so {lines:,} lines were read as {len(frame):,} rows.")
+    return Cells(frame, comma_separated=separator == ",")
+
+
+def _split(lines: list[str], separator: str) -> list[list[str]]:
+    if separator == " ":
+        lines = [" ".join(line.split()) for line in lines]
+    return list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+
+
+def _find_separator(lines: list[str]) -> str:
+    """The one that yields the most numbers. A comma loses a tie, since it may be the decimal mark."""
+    number = re.compile(NUMBER)
+
+    def numbers(separator: str) -> int:
+        return sum(bool(number.fullmatch(cell.strip())) for row in _split(lines, separator) for cell in row)
+
+    present = [separator for separator in "\t;|," if any(separator in line for line in lines)]
+    best = max(present, key=numbers, default=";")
+    # Spaces also stand inside dates and names, so they count only where most lines have no number otherwise.
+    return " " if numbers(best) < min(len(lines) / 4, numbers(" ")) else best
+
+
+def _workbook(path: Path, reading: Reading, notes: list[str]) -> Cells:
+    with zipfile.ZipFile(path) as archive:
+        unzipped = sum(member.file_size for member in archive.infolist())
+    refuse_too_many_bytes(unzipped, limits.MAX_WORKBOOK_BYTES, "an unzipped workbook")
+    with pd.ExcelFile(path, engine="openpyxl") as book:
+        sizes = {sheet.title: (sheet.max_row or 0, sheet.max_column or 0) for sheet in book.book.worksheets}
+
+        def parse(name: str, rows: int | None = None) -> pd.DataFrame:
+            return pd.read_excel(book, name, header=None, dtype=object, na_filter=False, nrows=rows)
+
+        if reading.sheet is not None:
+            chosen = [name for name in sizes if name.strip().lower() == reading.sheet.strip().lower()]
+            if not chosen:
+                raise unknown("sheet", reading.sheet, sizes)
+        else:
+            chosen = [name for name in sizes if _holds_table(parse(name, _SAMPLE_LINES))] or list(sizes)[:1]
+            if len(chosen) > 1:
+                raise UserError(f"the sheets {chosen} all hold numbers. Choose one with --sheet.")
+            if others := [name for name in sizes if name not in chosen]:
+                notes.append(f"Read the sheet {chosen[0]!r}, and left out {', '.join(map(repr, others))}.")
+        refuse_too_many_cells(*sizes[chosen[0]])
+        return Cells(parse(chosen[0]))
+
+
+def _holds_table(frame: pd.DataFrame) -> bool:
+    return any(classify(cells).numbers.sum() > 2 for _, cells in frame.items())
+
+
+def _parquet(path: Path, reading: Reading, notes: list[str]) -> Cells:
+    metadata = pyarrow.parquet.read_metadata(path)
+    refuse_too_many_cells(metadata.num_rows, metadata.num_columns)
+    frame = pd.read_parquet(path)
+    if any(name is not None for name in frame.index.names):
+        frame = frame.reset_index(allow_duplicates=True)
+    elif not isinstance(frame.index, pd.RangeIndex):
+        notes.append("Left out the index that pandas stored with the table.")
+    frame.columns = [str(name).strip() for name in frame.columns]
+    return Cells(frame, named=True)
+
+
+def _array(path: Path, reading: Reading, notes: list[str]) -> Cells:
+    array = np.lib.format.open_memmap(path, mode="r")  # never unpickles, and reads only the header so far
+    if array.ndim not in ((1,) if array.dtype.names else (1, 2)):
+        raise UserError(f"its array has the shape {array.shape}. Save one with a row for each sample.")
+    width = len(array.dtype.names) if array.dtype.names else int(np.prod(array.shape[1:]))
+    refuse_too_many_cells(len(array), width)
+    frame = pd.DataFrame(np.array(array, dtype=array.dtype.newbyteorder("=")), copy=False)
+    if not array.dtype.names:
+        frame.columns = [str(position + 1) for position in range(width)]
+    return Cells(frame, named=True)

@@ -1,0 +1,126 @@
+"""Finds the table on a page of cells: its header, and what stands above and below it."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from robustsweep.errors import UserError
+from robustsweep.tables.numbers import as_text, classify, shorten
+
+_TOP_ROWS = 200
+_UNIT = re.compile(r"-|[\[(][^0-9].*[\])]")
+_SUMMARY = re.compile(r"(grand )?(totals?|sums?|mean|averages?|summe|gesamt)\W*", re.IGNORECASE)
+
+
+def find_table(page: pd.DataFrame, header_row: int | None, notes: list[str]) -> pd.DataFrame:
+    """The data rows, indexed from 1, under their names. An unnamed column has the name ""."""
+    filled = pd.DataFrame({key: (as_text(cells) != "").astype(bool) for key, cells in page.items()})
+    lines, used = filled.any(axis="columns"), filled.any(axis="index")
+    if not lines.any():
+        raise UserError("the file has no cells with anything in them.")
+    page, filled = page.loc[lines, used], filled.loc[lines, used]
+    header = _find_header(page.head(_TOP_ROWS), notes) if header_row is None else header_row
+    if header and header not in page.index:
+        raise UserError(f"--header-row is {header}, but that line is empty.")
+    if above := list(page.index[page.index < header]):
+        notes.append(f"Left out {len(above)} line(s) above the header, from {_show(page, above[0])}.")
+    rows = page.loc[header + 1 :]
+    if header_row is None and len(rows) > 1 and _holds_units(rows.iloc[0]):
+        notes.append(f"Left out {_show(rows, rows.index[0])}, which gives units.")
+        rows = rows.iloc[1:]
+    rows = rows.iloc[: len(rows) - _count_footer(rows, filled, notes)]
+    if rows.empty:
+        raise UserError("it has a header but no data rows.")
+    if gaps := rows.index[-1] - rows.index[0] + 1 - len(rows):
+        notes.append(f"Skipped {gaps:,} empty line(s), which do not count as data rows.")
+    if header:
+        names = _names(page.loc[header], rows, filled)
+    else:
+        names = [str(position + 1) for position in range(rows.shape[1])]
+    table = rows.set_axis(names, axis="columns").set_axis(pd.RangeIndex(1, len(rows) + 1))
+    # Only a title or a footnote reached into these columns.
+    return table.loc[:, filled.loc[rows.index].any(axis="index").to_numpy() | (table.columns != "")]
+
+
+def _show(page: pd.DataFrame, line: int) -> str:
+    return f"line {line} ({shorten(', '.join(cell for cell in as_text(page.loc[line]) if cell))!r})"
+
+
+def _find_header(top: pd.DataFrame, notes: list[str]) -> int:
+    """The line that names the most columns of numbers, above the first full row of them; 0 for none."""
+    columns = [classify(cells) for _, cells in top.items()]
+    numeric = [column for column in columns if column.numbers[len(top) // 2 :].mean() > 0.25]
+    if not numeric:
+        return top.index[np.argmax(sum(column.words.astype(int) for column in columns))]
+    numbers = np.sum([column.numbers for column in numeric], axis=0)
+    words = np.sum([column.words for column in numeric], axis=0)
+    labels = np.sum([column.words for column in columns], axis=0)
+    start = int(np.argmax(numbers))
+    ranks = {top.index[i]: (words[i], labels[i]) for i in range(start) if words[i] and not numbers[i]}
+    best = [line for line, rank in ranks.items() if rank == max(ranks.values())]
+    best = [line for line in best if not _holds_units(top.loc[line])]
+    # An empty line parts a title from the table.
+    best = [line for line in best if all(between in top.index for between in range(line, best[-1]))]
+    if len(best) > 1:
+        raise UserError(
+            f"both {_show(top, best[-2])} and {_show(top, best[-1])} could hold the column names. Choose "
+            f"with --header-row. If the second holds units, give --header-row {best[-2]} --skip-rows 1."
+        )
+    if best:
+        return best[0]
+    first = np.array([column.values("point")[0] for column in numeric if column.numbers[0]])
+    counts = len(first) > 1 and bool(np.all(np.diff(first) == 1))
+    if counts and first[0] == 0 and not words[0] and not labels[0] and len(first) > 2:
+        notes.append("Took 0, 1, 2, … for the header, as pandas writes it. If not, give --header-row 0.")
+        return top.index[0]
+    if counts or words[:start].any():
+        doubtful = top.index[0 if counts else np.argmax(words > 0)]
+        raise UserError(
+            f"{_show(top, doubtful)} could be a header or data. "
+            f"Give --header-row {doubtful} if it names the columns, or --header-row 0 if no line does."
+        )
+    notes.append("Found no header, so the columns are named 1, 2, …. If there is one, give --header-row.")
+    return 0
+
+
+def _holds_units(row: pd.Series) -> bool:
+    """Units in brackets, or a dash for a quantity without one."""
+    cells = [cell for cell in as_text(row) if cell]
+    return all(_UNIT.fullmatch(cell) for cell in cells)
+
+
+def _count_footer(rows: pd.DataFrame, filled: pd.DataFrame, notes: list[str]) -> int:
+    """How many of the last rows are footnotes or totals."""
+    count = 0
+    for line in rows.index[:0:-1][:20]:
+        cells = classify(rows.loc[line].astype(object))
+        is_total = any(
+            _SUMMARY.fullmatch(word) and (as_text(rows[key]) == word).sum() == 1
+            for key, word in cells.text[cells.words].items()
+        )
+        is_remark = cells.words.any() and filled.loc[line].sum() == 1 < filled.loc[rows.index[0]].sum()
+        if not (is_total or is_remark):
+            break
+        notes.append(f"Left out {_show(rows, line)}, {'a total' if is_total else 'text'} below the table.")
+        count += 1
+    return count
+
+
+def _names(header: pd.Series, rows: pd.DataFrame, filled: pd.DataFrame) -> list[str]:
+    names = [" ".join(name.split()) for name in as_text(header)]
+    last = max(position for position, name in enumerate(names) if name)
+    beyond = filled.loc[rows.index].iloc[:, last + 1 :].any(axis="columns")
+    if beyond.all() and last == len(names) - 2 and _counts_from_one(rows.iloc[:, 0]):
+        return ["", *names[:-1]]  # R's write.table gives the row names no heading
+    if any(classify(cells).numbers.any() for _, cells in rows.iloc[:, last + 1 :].items()):
+        raise UserError(
+            f"{_show(rows, beyond.idxmax())} has more cells than the header, line {header.name}, has names. "
+            "If a comma inside a number splits it, put such numbers in quotes, or for a single column give "
+            "--separator semicolon. Otherwise name every column, or give the header's line with --header-row."
+        )
+    return names
+
+
+def _counts_from_one(cells: pd.Series) -> bool:
+    return np.array_equal(classify(cells).values("point"), np.arange(1, len(cells) + 1))

@@ -1,0 +1,126 @@
+"""Turns cells into numbers, however they are spelled."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+
+from robustsweep.annotations import Array, Mask
+from robustsweep.errors import UserError
+
+_EMPTY = {"", "na", "n/a", "n.a.", "nan", "-nan", "<na>", "null", "none", "-", "--", "–", "—", ".", "?"}
+_SPREADSHEET_ERRORS = {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
+_INFINITE = {sign + word for sign in ("", "+", "-") for word in ("inf", "infinity", "∞")}
+
+
+def _pattern(mark: str, group: str) -> str:
+    whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{group} '’][0-9]{{3}})+)"
+    return rf"[-+]?(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][-+]?[0-9]+)?"
+
+
+_SPELLING = {"point": _pattern(".", ","), "comma": _pattern(",", ".")}
+NUMBER = f"(?:{_SPELLING['point']}|{_SPELLING['comma']})"
+_AMOUNT = rf"-?[$€£¥<>~] ?{NUMBER}|{NUMBER} ?[%$€£¥]"
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column's cells by kind. `text` keeps the index of the cells, which is their data row."""
+
+    text: pd.Series
+    stored: Array  # the numbers that the file stores as such; NaN elsewhere
+    spelled: Mapping[str, Mask]  # decimal mark → the text cells that are numbers with that mark
+    numbers: Mask
+    words: Mask  # neither a number nor empty
+
+    @property
+    def is_numeric(self) -> bool:
+        """A low bar, so that a column of numbers with many faults is reported rather than left out."""
+        amounts = self.text[self.words].str.fullmatch(_AMOUNT).sum()
+        return bool(self.numbers.sum() + amounts > 0.2 * (self.numbers | self.words).sum())
+
+    def quote(self, cells: Mask) -> str:
+        """The first of `cells`, for a message."""
+        return f"{shorten(self.text[cells].iloc[0])!r} in data row {self.text.index[cells][0]}"
+
+    def values(self, decimal: str) -> Array:
+        """NaN wherever a cell is no number."""
+        group = "," if decimal == "point" else "."
+        digits = self.text[self.spelled[decimal]].str.replace(f"[{group} '’]", "", regex=True)
+        values = self.stored.copy()
+        values[self.spelled[decimal]] = digits.str.replace(",", ".").astype("float64[pyarrow]")
+        return values
+
+
+def shorten(text: str, most: int = 40) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def as_text(cells: pd.Series) -> pd.Series:
+    if cells.dtype == object:
+        cells = cells.map(str, na_action="ignore")
+    return cells.astype("string[pyarrow]").fillna("").str.strip()
+
+
+def classify(cells: pd.Series, missing: Collection[str] = ()) -> Column:
+    """Sort cells into numbers, words and empty ones. `missing` adds spellings of an empty cell."""
+    stored = np.full(len(cells), np.nan)
+    if cells.dtype.kind in "biuf":
+        stored = cells.to_numpy(dtype=np.float64, na_value=np.nan)
+        text, nothing = pd.Series("", cells.index, "string[pyarrow]"), np.zeros(len(cells), dtype=bool)
+        return Column(text, stored, dict.fromkeys(_SPELLING, nothing), ~np.isnan(stored), nothing)
+    if cells.dtype == object:  # a workbook mixes stored numbers with text
+        is_stored = np.array([isinstance(cell, int | float | Decimal) for cell in cells], dtype=bool)
+        stored[is_stored] = cells[is_stored].astype(np.float64)
+        cells = cells.mask(is_stored, "")
+    text = as_text(cells)
+    unusual = ~_matches(text, NUMBER)
+    empty = np.zeros(len(cells), dtype=bool)
+    if unusual.any():
+        known = _EMPTY | _SPREADSHEET_ERRORS | _INFINITE | {spelling.lower() for spelling in missing}
+        empty[unusual] = text[unusual].str.lower().isin(known)
+        text = text.mask(unusual, _respell(text[unusual]))
+    spelled = {mark: _matches(text, pattern) & ~empty for mark, pattern in _SPELLING.items()}
+    numbers = spelled["point"] | spelled["comma"]
+    return Column(text, stored, spelled, numbers | ~np.isnan(stored), ~numbers & ~empty)
+
+
+def _matches(text: pd.Series, pattern: str) -> Mask:
+    return text.str.fullmatch(pattern).to_numpy(dtype=bool)
+
+
+def _respell(text: pd.Series) -> pd.Series:
+    """Wide digits, no-break spaces, other ways to write a minus, and true and false."""
+    plain = text.str.replace("[\u00a0\u2009\u202f]", " ", regex=True).str.replace("[−–]", "-", regex=True)
+    wide = _matches(plain, "[０-９．，－＋]+")
+    plain = plain.mask(wide, plain[wide].str.normalize("NFKC"))
+    plain = plain.str.replace(r"^\(([0-9., ]+)\)$|^([0-9., ]+)-$", r"-\1\2", regex=True)
+    plain = plain.str.lower().replace({"true": "1", "false": "0"})
+    return plain.where(_matches(plain, NUMBER), text)
+
+
+def decimal_mark(columns: Mapping[str, Column], *, comma_separated: bool) -> str:
+    """The one decimal mark that every cell allows. `1.234` alone allows both."""
+    proof = {}
+    doubt = None
+    for name, column in columns.items():
+        point, comma = column.spelled["point"], column.spelled["comma"]
+        for mark, only in (("point", point & ~comma), ("comma", comma & ~point)):
+            if mark not in proof and only.any():
+                proof[mark] = f"{column.quote(only)} of column {name!r}"
+        if not proof and doubt is None:
+            either = point & comma & _matches(column.text, ".*,.*" if comma_separated else ".*[.,].*")
+            doubt = f"{column.quote(either)} of column {name!r}" if either.any() else None
+    if len(proof) == 2:
+        raise UserError(
+            f"it mixes decimal marks: {proof['point']} needs a decimal point, and {proof['comma']} a decimal "
+            "comma. Correct one of them, or leave its column out with --exclude."
+        )
+    if not proof and doubt:
+        raise UserError(
+            f"{doubt} may have a decimal mark or a thousands separator. "
+            "Name the file's decimal mark with --decimal point or --decimal comma."
+        )
+    return next(iter(proof), "point")
