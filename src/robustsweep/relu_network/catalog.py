@@ -28,6 +28,9 @@ MODEL = Model(
         "gd_unfiltered": Estimator(_GD, {"filter": "mean"}, cost=3),
         "gd_median": Estimator(_GD, {"filter": "median"}, cost=3),
         "gd_trimmed": Estimator(_GD, {"filter": "trimmed"}, cost=3),
+        "gd_median_printed": Estimator(
+            _GD, {"filter": "median", "standardise": False, "step": "newton"}, cost=3
+        ),
         "sgd_oracle": Estimator(_SGD, {"filter": "mean"}, oracle=True, cost=20),
         "sgd_unfiltered": Estimator(_SGD, {"filter": "mean"}, cost=20),
         "sgd_median": Estimator(_SGD, {"filter": "median"}, cost=20),

@@ -35,7 +35,7 @@ class Settings(Cell):
             raise UserError(f"m is {self.m}, but cannot exceed d = {self.d}. Lower m, or leave it out.")
         if (self.m or self.d) == 1 and self.condition > 1:
             raise UserError(
-                f"condition is {self.condition:g}, but with one latent variable it can only be 1. Raise m or d."
+                f"condition is {self.condition:g}, but one latent variable allows only 1. Raise m or d."
             )
 
 
