@@ -16,7 +16,7 @@ def least_squares(
     *,
     activation: Activation = LINEAR,
     trace: bool = False,
-    tolerance: Positive = 1e-6,
+    tolerance: Positive = 1e-5,
     max_iterations: Count = 100,
 ) -> Fit:
     """Least squares on every row: exact for `linear`, otherwise Gauss–Newton steps from zero."""

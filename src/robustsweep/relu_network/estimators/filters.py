@@ -53,16 +53,22 @@ class Filter:
 
 
 def choose_filter(
-    name: FilterName, p: float, batch_size: int | None, trim: float | None, delta: float, zeta: float
+    name: FilterName,
+    p: float,
+    batch_size: int | None,
+    trim: float | None,
+    delta: float,
+    zeta: float,
+    cap: float = math.inf,
 ) -> Filter:
-    """By default, the largest batches that Proposition 2 allows, and a trim of the share that may be dirty."""
+    """By default: the largest batches that Proposition 2 allows, up to `cap`; trim the dirty share."""
     if zeta >= 1 - 2 * delta:
         raise UserError(f"zeta is {zeta:g}, but must be below 1 − 2·delta = {1 - 2 * delta:g}.")
     if name == "mean":
         return Filter(name, None, 0.0)
     bound = largest_batch(p, delta, zeta)
     if batch_size is None and bound < math.inf:
-        batch_size = max(1, math.floor(bound))
+        batch_size = max(1, math.floor(min(bound, cap)))
     if name == "median":
         return Filter(name, batch_size, 0.0)
     if trim is None:

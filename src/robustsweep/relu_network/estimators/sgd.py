@@ -10,6 +10,9 @@ from robustsweep.relu_network.estimators.algorithm_1 import FIRST_STEP, Columns,
 from robustsweep.relu_network.estimators.curvature import constants
 from robustsweep.relu_network.estimators.filters import Delta, FilterName, Trim, Zeta, choose_filter
 
+# With fewer batches in a step, a trimmed mean is either their mean or their median.
+_LEAST_BATCHES = 5
+
 
 @np.errstate(over="ignore", invalid="ignore")
 def sgd(
@@ -24,6 +27,7 @@ def sgd(
     step_size: Positive | None = None,
     r: Radius = 3.0,
     K: Count | None = None,
+    tolerance: Positive | None = None,
     samples_per_step: Count = 10,
     batch_size: Count | None = None,
     trim: Trim | None = None,
@@ -33,9 +37,13 @@ def sgd(
     """One pass of projected stochastic gradient descent, with averaged iterates.
 
     Each step filters its own `samples_per_step` positives in batches of `batch_size`, and estimates h(v)
-    from as many draws. `K` ends the pass early. The other options and the details are those of `gd`.
+    from as many draws. The default batch size is that of `gd`, but for p < 1 leaves a step at least five
+    batches. The pass ends early after `K` steps, or once a step moves every column's average by at most
+    `tolerance`. The other options and the details are those of `gd`.
     """
-    robust_mean = choose_filter(filter, clean_fraction, batch_size, trim, delta, zeta)
+    robust_mean = choose_filter(
+        filter, clean_fraction, batch_size, trim, delta, zeta, samples_per_step / _LEAST_BATCHES
+    )
     columns = Columns(X, standardise=standardise, r=r)
     last = np.clip(columns.counts // samples_per_step, 1, K)
     g = np.zeros((last.max(), *columns.start.shape))
@@ -51,16 +59,20 @@ def sgd(
         gamma = step_size or 1 / np.array([constants(r, cut, standardise)[0] for cut in columns.cut.tolist()])
     moving = k <= last
 
-    path = np.empty_like(g)
-    v = columns.start
-    for index, gamma_k in enumerate(gamma * moving):
-        model_term = sampled_h(v, columns.cut, samples_per_step, rng)
-        v = path[index] = columns.project(v - gamma_k * (g[index] - model_term))
-    averages = np.cumsum(path * moving[:, None], axis=0) / np.minimum(k, last)[:, None]
+    v, averages = columns.start, [columns.start]
+    converged = not tolerance
+    for g_k, gamma_k, weight in zip(g, gamma * moving, moving / k, strict=True):
+        v = columns.project(v - gamma_k * (g_k - sampled_h(v, columns.cut, samples_per_step, rng)))
+        move = weight * (v - averages[-1])
+        averages.append(averages[-1] + move)
+        if tolerance and np.hypot(*move).max() <= tolerance:
+            converged = True
+            break
     return Fit(
         columns.estimate(averages[-1]),
-        iterations=len(g),
-        trace=Trace([columns.start, *averages], columns.estimate) if trace else None,
+        iterations=len(averages) - 1,
+        converged=converged,
+        trace=Trace(averages, columns.estimate) if trace else None,
         details=robust_mean.details(min(samples_per_step, int(columns.counts.min()))),
     )
 
