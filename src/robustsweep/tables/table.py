@@ -17,6 +17,7 @@ from robustsweep.tables.numbers import Column, classify, decimal_mark, shorten
 from robustsweep.tables.reading import Reading
 
 _NO_NAME = re.compile(r"(Unnamed: \d+)?")  # pandas gives that name to an index that it reads back
+_DATE_NAME = re.compile(r"(^|[\W_])(date|datetime|datum)($|[\W_])", re.IGNORECASE)
 _LABEL_NAME = re.compile(r"id|index|row|date|datetime|timestamp", re.IGNORECASE)
 
 
@@ -106,6 +107,8 @@ def _choose_columns(
     for position in wanted:
         name, column = names[position], classify(cells.iloc[:, position], reading.missing)
         fault = _fault(name, column)
+        if not fault and position not in asked + last and _is_serial_date(name, column):
+            fault = "holds a spreadsheet's day numbers (name it in --columns to use it)"
         label = f"column {name or position + 1!r}"
         if fault and position in asked + last:
             raise UserError(f"{label} {fault}. Choose a column of plain numbers.")
@@ -129,6 +132,14 @@ def _fault(name: str, column: Column) -> str | None:
     if not column.is_numeric:
         return f"holds no numbers ({column.quote(column.words)})" if column.words.any() else "is empty"
     return "has no name, like an index" if _NO_NAME.fullmatch(name) else None
+
+
+def _is_serial_date(name: str, column: Column) -> bool:
+    """Days since 1900, as a date shows once its format is lost. The range is 1927 to 2064."""
+    if not _DATE_NAME.search(name):
+        return False
+    days = column.values("point")[column.numbers]
+    return bool(np.all((days > 10_000) & (days < 60_000)))
 
 
 def _values(name: str, column: Column, decimal: str) -> Array:
