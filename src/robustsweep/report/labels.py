@@ -1,0 +1,69 @@
+"""Numbers, settings and users' names as text."""
+
+import math
+import re
+from collections.abc import Mapping
+from hashlib import sha256
+from numbers import Real
+
+AXIS_LABELS = {
+    "p": "Share of clean rows, p",
+    "epsilon": "Share of outliers, ε = 1 − p",
+    "N": "Sample size, N",
+    "d": "Dimension, d",
+}
+SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+def number(value: float, digits: int = 3) -> str:
+    """`20,000`, `0.0123`, `1.2×10⁻⁵` or `∞`, and nothing for NaN."""
+    if math.isnan(value):
+        return ""
+    if math.isinf(value):
+        text = "∞" if value > 0 else "-∞"
+    elif value and not 1e-4 <= abs(value) < 1e7:
+        text = power_of_ten(value, digits)
+    elif abs(value) >= 10**digits - 0.5 or value == round(value):
+        text = f"{round(value):,}"
+    else:
+        text = f"{value:.{digits}g}"
+    return text.replace("-", "−")
+
+
+def exponent(value: float) -> str:
+    """To two decimals. A verdict that compares something smaller than that keeps its digits."""
+    return f"{value:.2f}".replace("-", "−") if 0.005 <= abs(value) < 100 else number(value, digits=2)
+
+
+def power_of_ten(value: float, digits: int = 3) -> str:
+    mantissa, exponent = f"{value:.{digits - 1}e}".split("e")
+    return re.sub("^(-?)1×", r"\1", f"{float(mantissa):g}×10") + str(int(exponent)).translate(SUPERSCRIPTS)
+
+
+def setting(value: object) -> str:
+    """A setting as the user wrote it. None is stored as NaN."""
+    if isinstance(value, bool) or not isinstance(value, Real):
+        return str(value)
+    return number(float(value), digits=6) or "default"
+
+
+def settings(values: Mapping[str, object]) -> str:
+    return ", ".join(f"{name} = {setting(value)}" for name, value in values.items())
+
+
+def axis_name(dimension: str) -> str:
+    return "ε" if dimension == "epsilon" else dimension.removeprefix("scheme_").removeprefix("attack_")
+
+
+def axis_label(dimension: str) -> str:
+    return AXIS_LABELS.get(dimension, axis_name(dimension))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def file_stem(name: str) -> str:
+    """A name that is safe on any file system, and differs for different names."""
+    safe = re.sub(r"[^A-Za-z0-9_-]+", "_", name)[:80].lstrip("-")
+    return name if safe == name else f"{safe}_{sha256(name.encode()).hexdigest()[:8]}"

@@ -1,0 +1,56 @@
+"""Each scheme's colour, marker and dash, from its name alone."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+from zlib import crc32
+
+# Black, and the ten colours that Petroff (2021) chose to stay apart under colour blindness.
+COLOURS = (
+    *("#000000", "#3f90da", "#a96b59", "#e76300", "#832db6", "#ffa90e"),
+    *("#bd1f01", "#717581", "#94a4a2", "#b9ac70", "#92dadd"),
+)
+MARKERS = ("o", "s", "<", "v", "^", "D", "P", "h", "p", ">", "d", "*")
+DASHES = ((), (), (4, 1.5), (4, 1.5), (), (), (), (1, 1.2), (5, 1.2, 1, 1.2), (2.5, 1.2), (4, 1.5))
+SPARE_DASHES = ((7, 2), (1, 2.2), (3, 1, 1, 1, 1, 1), (2, 2.5))
+MOST_SCHEMES = len(MARKERS)  # that one legend can tell apart
+
+# Chosen so that no two built-in schemes of a model share a colour.
+_MULTIPLIER = 404551883
+
+
+@dataclass(frozen=True)
+class Look:
+    colour: str
+    marker: str
+    dashes: tuple[float, ...] = ()
+
+    def line(self) -> dict[str, Any]:
+        """Keywords for `Axes.plot`."""
+        return {
+            "color": self.colour,
+            "marker": self.marker,
+            "markersize": 6 if self.marker == "*" else 4,
+            "markeredgewidth": 0.4,
+            "linestyle": (0, self.dashes) if self.dashes else "-",
+        }
+
+
+def look(scheme: str) -> Look:
+    slot = crc32(scheme.encode()) * _MULTIPLIER % 2**32 * len(COLOURS) >> 32
+    return Look(COLOURS[slot], MARKERS[slot], DASHES[slot])
+
+
+def looks(schemes: Iterable[str]) -> dict[str, Look]:
+    """The looks of one figure. Where names share a colour, the later takes a free marker and another dash."""
+    own = {name: look(name) for name in sorted(set(schemes), key=lambda name: (len(name), name))}
+    taken = {each.marker for each in own.values()}
+    free = [marker for marker in reversed(MARKERS) if marker not in taken]
+    chosen: dict[str, Look] = {}
+    for name, each in own.items():
+        twins = sum(other.colour == each.colour for other in chosen.values())
+        if twins:
+            marker = free.pop(0) if free else each.marker
+            each = Look(each.colour, marker, SPARE_DASHES[(twins - 1) % len(SPARE_DASHES)])
+        chosen[name] = each
+    return chosen

@@ -1,0 +1,109 @@
+"""Draws spreads as curves with bands or as dots with bars, and marks the failures."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.transforms import ScaledTranslation
+
+from robustsweep.annotations import Array, Mask
+from robustsweep.report.looks import Look
+
+BAND_OPACITY = 0.16
+MOST_MARKERS = 10  # on one curve
+CROSS: dict[str, Any] = {
+    "marker": "x",
+    "markersize": 7.5,
+    "markeredgewidth": 0.9,
+    "color": "black",
+    "linestyle": "none",
+}
+
+
+@dataclass(frozen=True)
+class Series:
+    """One scheme's errors at some places along an axis."""
+
+    look: Look
+    at: Array
+    low: Array
+    middle: Array
+    high: Array
+    failed: Mask
+    level: bool = False  # one measurement, drawn across the axis for comparison
+
+
+def series_of(spread: xr.Dataset, axis: str, at: Array, looks: Mapping[str, Look]) -> list[Series]:
+    """Each scheme's series, from a spread that has one value in every other dimension."""
+    shape = (spread.sizes["scheme"], len(at))
+    low, middle, high, failed = (
+        spread.variables[name].transpose("scheme", axis, ...).values.reshape(shape)
+        for name in ("low", "median", "high", "failed")
+    )
+    series = []
+    for row, scheme in enumerate(spread["scheme"].values):
+        has = ~np.isnan(middle[row])
+        values = (at[has], low[row, has], middle[row, has], high[row, has], failed[row, has] > 0)
+        series.append(Series(looks[scheme], *values, level=scheme in spread.attrs.get("level", ())))
+    return series
+
+
+def draw_curves(axes: Axes, series: Sequence[Series]) -> None:
+    """An infinite value sits on the top edge, where schemes step aside for each other."""
+    bottom, top = axes.get_ylim()
+    off_scale = [each for each in series if (each.middle > top).any()]
+    for rank, each in enumerate(series):
+        low, middle, high = (values.clip(bottom, top) for values in (each.low, each.middle, each.high))
+        inside = each.middle <= top
+        colour = each.look.colour
+        if len(each.at) == 1:
+            axes.vlines(each.at, low, high, color=colour, alpha=2 * BAND_OPACITY, linewidth=5)
+        elif len(each.at):
+            axes.fill_between(each.at, low, high, color=colour, alpha=BAND_OPACITY, linewidth=0)
+        step = max(1, round(len(each.at) / (MOST_MARKERS - 3))) if len(each.at) > MOST_MARKERS else 1
+        marked = inside & ((np.arange(len(each.at)) + rank) % step == 0) & (not each.level)
+        axes.plot(each.at, np.where(inside, middle, np.nan), markevery=marked.tolist(), **each.look.line())
+        _cross(axes, each.at[each.failed & inside], middle[each.failed & inside])
+        if not inside.all():
+            aside = [other is each for other in off_scale].index(True) - (len(off_scale) - 1) / 2
+            shift = ScaledTranslation(aside * min(0.1, 0.3 / len(off_scale)), 0, axes.figure.dpi_scale_trans)
+            on_edge = {"transform": axes.transData + shift, "clip_on": False}
+            shown = np.flatnonzero(~inside)[::step]
+            axes.plot(each.at[shown], middle[shown], **each.look.line() | on_edge | {"linestyle": "none"})
+            _cross(axes, each.at[shown], middle[shown], **on_edge)
+
+
+def draw_dots(axes: Axes, series: Sequence[Series]) -> None:
+    """The errors run across, and an infinite one sits on the right edge."""
+    left, right = axes.get_xlim()
+    for each in series:
+        low, middle, high = (values.clip(left, right) for values in (each.low, each.middle, each.high))
+        axes.hlines(each.at, low, high, color=each.look.colour, linewidth=1.2)
+        axes.plot(middle, each.at, clip_on=False, zorder=3, **each.look.line() | {"linestyle": "none"})
+        _cross(axes, middle[each.failed], each.at[each.failed], clip_on=False)
+
+
+def scheme_keys(looks: Mapping[str, Look], names: Sequence[str], *, lines: bool) -> list[tuple[Artist, str]]:
+    return [
+        (Line2D([], [], **looks[name].line() | ({} if lines else {"linestyle": "none"})), name)
+        for name in names
+    ]
+
+
+def band_key(label: str) -> tuple[Artist, str]:
+    return Patch(color="black", alpha=BAND_OPACITY, linewidth=0), label
+
+
+def failure_key(label: str) -> tuple[Artist, str]:
+    return Line2D([], [], **CROSS), label
+
+
+def _cross(axes: Axes, x: Array, y: Array, **keywords: Any) -> None:
+    if len(x):
+        axes.plot(x, y, zorder=4, **CROSS, **keywords)

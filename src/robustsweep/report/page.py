@@ -1,0 +1,113 @@
+"""Writes `report.html`: one file that needs no network and runs no script."""
+
+from base64 import b64encode
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from robustsweep.report.composite import composite_plate
+from robustsweep.report.gallery import Entry, read_index, save_plates
+from robustsweep.report.labels import axis_name, counted, exponent, file_stem, number
+from robustsweep.report.provenance import Provenance, provenance
+from robustsweep.report.spread import open_cube
+from robustsweep.report.tables import TITLES, VERDICT_ORDER, Printed, most_decisive, printed, read_table
+
+MOST_TABLE_ROWS = 60
+MOST_VERDICTS = 50  # for each claim in a study
+
+
+@dataclass(frozen=True)
+class Picture:
+    entry: Entry
+    png: str  # in base 64
+    link: str  # to its files, less their suffix
+
+
+@dataclass(frozen=True)
+class Judged:
+    """One claim in one study."""
+
+    rows: list[dict[Any, Any]]
+    total: int
+    schemes: dict[str, Counter[str]]  # verdict → how often each scheme got it
+    figure: str  # its stem, if there is one
+
+
+@dataclass(frozen=True)
+class Study:
+    name: str
+    link: str
+    claims: list[Judged]
+    pictures: list[Picture]
+    tables: dict[str, Printed]
+    provenance: Provenance
+
+
+def write_report(results: Path, studies: list[str], figures: dict[str, dict], out: Path) -> None:
+    """Write `out/report.html`, and in `out/figures` the figures that span studies."""
+    save_plates(
+        (composite_plate(results, name, request) for name, request in figures.items()), out / "figures"
+    )
+    sections = [_study(results / name) for name in studies]
+    totals: Counter[str] = Counter()
+    for claim in (claim for study in sections for claim in study.claims):
+        totals.update({verdict: schemes.total() for verdict, schemes in claim.schemes.items()})
+    environment = Environment(
+        loader=PackageLoader("robustsweep.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(number=number, exponent=exponent, counted=counted, axis_name=axis_name)
+    page = environment.get_template("report.html").stream(
+        studies=sections,
+        pictures=_pictures(out / "figures", "figures"),
+        totals={verdict: totals[verdict] for verdict in VERDICT_ORDER},
+    )
+    page.dump(str(out / "report.html"), encoding="utf-8")
+
+
+def _study(folder: Path) -> Study:
+    link = quote(folder.name, safe="")
+    pictures = _pictures(folder / "figures", f"{link}/figures")
+    verdicts = read_table(folder / "verdicts.csv")
+    paths = {name: folder / "tables" / f"{name}.csv" for name in TITLES if name != "verdicts"}
+    with open_cube(folder) as cube:
+        return Study(
+            name=folder.name,
+            link=link,
+            claims=[_judged(rows, pictures) for _, rows in verdicts.groupby("claim", sort=False)],
+            pictures=pictures,
+            tables={
+                name: printed(name, read_table(path), MOST_TABLE_ROWS)
+                for name, path in paths.items()
+                if path.exists()
+            },
+            provenance=provenance(cube),
+        )
+
+
+def _judged(rows: pd.DataFrame, pictures: list[Picture]) -> Judged:
+    schemes = {verdict: Counter(rows["scheme"][rows["verdict"] == verdict]) for verdict in VERDICT_ORDER}
+    stem = file_stem(f"claim_{rows['claim'].iloc[0]}")
+    return Judged(
+        rows=most_decisive(rows, MOST_VERDICTS).to_dict("records"),
+        total=len(rows),
+        schemes={verdict: counts for verdict, counts in schemes.items() if counts},
+        figure=stem if any(picture.entry.stem == stem for picture in pictures) else "",
+    )
+
+
+def _pictures(folder: Path, link: str) -> list[Picture]:
+    return [
+        Picture(
+            entry, b64encode((folder / f"{entry.stem}.png").read_bytes()).decode(), f"{link}/{entry.stem}"
+        )
+        for entry in read_index(folder)
+    ]

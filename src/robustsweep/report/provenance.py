@@ -1,0 +1,94 @@
+"""What a cube says about how it was made, and about the trials that failed."""
+
+import json
+from dataclasses import dataclass
+
+import numpy as np
+import xarray as xr
+
+from robustsweep.report.labels import counted, setting, settings
+from robustsweep.report.spread import FAILED, fixed_settings, swept
+
+MOST_MESSAGES = 3  # for each scheme
+CAPPED = 1
+
+
+@dataclass(frozen=True)
+class Scheme:
+    name: str
+    estimator: str
+    given: str  # what it knows beyond the contaminated rows
+    options: str
+    trials: int
+    capped: int
+    failed: int
+    messages: list[tuple[int, str]]  # the commonest reasons for failure, with their counts
+
+
+@dataclass(frozen=True)
+class Provenance:
+    model: str
+    design: str
+    schemes: list[Scheme]
+    versions: dict[str, list[str]]
+    config: str
+    fingerprints: str
+
+    @property
+    def trials(self) -> int:
+        return sum(scheme.trials for scheme in self.schemes)
+
+    @property
+    def failed(self) -> int:
+        return sum(scheme.failed for scheme in self.schemes)
+
+
+def provenance(cube: xr.Dataset) -> Provenance:
+    grids = [
+        f"{name} ∈ {{{'; '.join(map(setting, cube[name].values.tolist()))}}}"
+        for name in swept(cube["status"])
+    ]
+    design = [*grids, settings(fixed_settings(cube)), counted(cube.sizes["seed"], "seed")]
+    return Provenance(
+        model=cube.attrs["model"],
+        design=", ".join(filter(None, design)),
+        schemes=[_scheme(cube.isel(scheme=index)) for index in range(cube.sizes["scheme"])],
+        versions=json.loads(cube.attrs["versions"]),
+        config=_indented(cube.attrs["config"]),
+        fingerprints=_indented(cube.attrs["fingerprints"]),
+    )
+
+
+def _scheme(cube: xr.Dataset) -> Scheme:
+    status = cube["status"].values
+    failed = status == FAILED
+    messages = json.loads(cube.attrs["failure_messages"])
+    indices, counts = np.unique(cube["failure"].values[failed], return_counts=True)
+    commonest = np.argsort(-counts, kind="stable")[:MOST_MESSAGES]
+    given = (
+        "the clean rows only"
+        if cube["oracle"]
+        else "the share of clean rows"
+        if cube["told_clean_fraction"]
+        else ""
+    )
+    options = json.loads(cube["scheme_options"].item())
+    return Scheme(
+        name=cube["scheme"].item(),
+        estimator=cube["estimator"].item(),
+        given=given,
+        options=", ".join(
+            f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in options.items()
+        ),
+        trials=status.size,
+        capped=int((status == CAPPED).sum()),
+        failed=int(failed.sum()),
+        messages=[(int(counts[rank]), messages[int(indices[rank])]) for rank in commonest],
+    )
+
+
+def _indented(text: str) -> str:
+    """JSON with a line for each top-level key."""
+    return "\n".join(
+        f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in json.loads(text).items()
+    )

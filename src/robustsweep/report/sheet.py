@@ -1,0 +1,186 @@
+"""Lays out a heading, a grid of panels, a legend and a note, each in a space of its own.
+
+Every size follows from the text, so no layout pass is needed and a legend never covers data.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate
+
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.ticker import FixedFormatter, FixedLocator, NullLocator
+
+from robustsweep.report.lettering import LINE_HEIGHT, fitted, height, width
+from robustsweep.report.scales import Scale
+from robustsweep.report.style import COLUMN_WIDTH, FONT_SIZE, PAGE_WIDTH, SMALL_FONT_SIZE
+
+MOST_PANELS = 12
+
+# In inches.
+EDGE = 0.04
+GAP = 0.13
+TICK = 0.07
+HANDLE = 0.5
+CATEGORY_WIDTH = 1.45
+
+Legend = Sequence[tuple[Artist, str]]
+
+
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    x: Scale
+    y: Scale
+    draw: Callable[[Axes], None]
+    row_height: float = 0.17  # inches for each category
+
+
+@dataclass(frozen=True)
+class Plate:
+    """A figure, and what the page says about it. `name` becomes its file's name."""
+
+    name: str
+    title: str
+    caption: str
+    figure: Figure
+
+
+def columns_for(panels: int) -> int:
+    """Up to two panels are stacked in a journal's column. More take the page's width."""
+    return 1 if panels <= 2 else 2 if panels == 4 else 3
+
+
+def compose(
+    panels: Sequence[Panel | None], columns: int, legend: Legend, *, heading: str = "", note: str = ""
+) -> Figure:
+    """Panels fill the grid row by row, and None leaves a place empty."""
+    total_width = COLUMN_WIDTH if columns == 1 else PAGE_WIDTH
+    text_width = total_width - 2 * EDGE
+    placed = {divmod(index, columns): _fit_categories(panel) for index, panel in enumerate(panels) if panel}
+    # A panel's y axis is labelled unless its left neighbour has the same one.
+    labelled = {
+        (row, column): (row, column - 1) not in placed or placed[row, column - 1].y != panel.y
+        for (row, column), panel in placed.items()
+    }
+    gutters = [
+        max([TICK, *(_gutter(placed[at].y) for at in placed if at[1] == column and labelled[at])])
+        for column in range(columns)
+    ]
+    panel_width = (total_width - EDGE - sum(gutters)) / columns - GAP
+    lefts = [
+        EDGE + gutter + column * (panel_width + GAP) for column, gutter in enumerate(accumulate(gutters))
+    ]
+
+    heading = fitted(heading, text_width, size=FONT_SIZE)
+    cursor = EDGE + (height(heading) + GAP / 2 if heading else 0)
+    boxes = {}
+    for row in sorted({row for row, _ in placed}):
+        places = [at for at in placed if at[0] == row]
+        panel_height = max(_panel_height(placed[at], panel_width) for at in places)
+        for at in places:
+            placed[at] = _fit_labels(placed[at], panel_width, panel_height)
+        cursor += max(height(placed[at].title) for at in places) + TICK + panel_height
+        boxes |= {at: (lefts[at[1]], cursor, panel_width, panel_height) for at in places}
+        cursor += TICK + LINE_HEIGHT + max(height(placed[at].x.label) for at in places) + GAP * 0.8
+
+    entries = [fitted(label, text_width - HANDLE) for _, label in legend]
+    legend_columns, legend_height = _legend_shape(entries, text_width)
+    note = fitted(note, text_width, most_lines=8)
+    total_height = cursor + legend_height + height(note) + EDGE
+
+    figure = Figure(figsize=(total_width, total_height), layout="none")
+    for at, (left, bottom, across, up) in boxes.items():
+        axes = figure.add_axes(
+            (left / total_width, 1 - bottom / total_height, across / total_width, up / total_height)
+        )
+        _fill(axes, placed[at], labelled[at], (across, up), gutters[at[1]])
+    if heading:
+        figure.text(0.5, 1 - EDGE / total_height, heading, ha="center", va="top")
+    if legend:
+        figure.legend(
+            [handle for handle, _ in legend],
+            entries,
+            loc="upper center",
+            bbox_to_anchor=(0.5, 1 - cursor / total_height),
+            ncols=legend_columns,
+            borderpad=0,
+            borderaxespad=0,
+            labelspacing=0.3,
+            handlelength=2.6,
+            handletextpad=0.6,
+            columnspacing=1.4,
+        )
+    if note:
+        figure.text(
+            0.5, EDGE / total_height, note, ha="center", va="bottom", size=SMALL_FONT_SIZE, c="#444444"
+        )
+    return figure
+
+
+def _fit_categories(panel: Panel) -> Panel:
+    names = tuple(fitted(name, CATEGORY_WIDTH) for name in panel.y.tick_labels)
+    return replace(panel, y=replace(panel.y, tick_labels=names))
+
+
+def _fit_labels(panel: Panel, across: float, up: float) -> Panel:
+    return replace(
+        panel,
+        title=fitted(panel.title, across + GAP / 2, most_lines=7),
+        x=replace(panel.x, label=fitted(panel.x.label, across + GAP / 2, size=FONT_SIZE)),
+        y=replace(panel.y, label=_y_label(panel.y)),
+    )
+
+
+def _y_label(y: Scale) -> str:
+    return fitted(y.label, 1.65, size=FONT_SIZE)
+
+
+def _gutter(y: Scale) -> float:
+    return TICK + max(map(width, y.tick_labels), default=0) + (height(_y_label(y)) + 0.06 if y.label else 0)
+
+
+def _panel_height(panel: Panel, across: float) -> float:
+    if panel.y.kind != "categories":
+        return min(1.7, max(1.35, 0.68 * across))
+    row = max(panel.row_height, *(height(name) + 0.03 for name in panel.y.tick_labels))
+    return max(0.45, row * len(panel.y.ticks))
+
+
+def _legend_shape(entries: Sequence[str], inches: float) -> tuple[int, float]:
+    """The most columns that fit, and the height that they take. Matplotlib fills the left ones first."""
+    if not entries:
+        return 1, 0.0
+    for count in range(len(entries), 0, -1):
+        rows, longer = divmod(len(entries), count)
+        starts = [column * rows + min(column, longer) for column in range(count + 1)]
+        columns = [entries[starts[column] : starts[column + 1]] for column in range(count)]
+        if sum(max(map(width, column)) + HANDLE for column in columns) <= inches + GAP:
+            break
+    return count, max(sum(height(entry) + 0.018 for entry in column) for column in columns) + EDGE
+
+
+def _fill(axes: Axes, panel: Panel, labelled: bool, size: tuple[float, float], gutter: float) -> None:
+    _apply(panel.x, axes.xaxis, axes.set_xscale)
+    _apply(panel.y, axes.yaxis, axes.set_yscale)
+    axes.set(xlim=panel.x.limits, ylim=panel.y.limits)
+    axes.set_title(panel.title, y=1, pad=5.5)
+    axes.set_xlabel(panel.x.label)
+    axes.xaxis.set_label_coords(0.5, -(TICK + LINE_HEIGHT + 0.01) / size[1])
+    axes.set_ylabel(panel.y.label if labelled else "", va="top")
+    axes.yaxis.set_label_coords(-gutter / size[0], 0.5)
+    if not labelled:
+        axes.tick_params(labelleft=False)
+    panel.draw(axes)
+
+
+def _apply(scale: Scale, axis: Axis, set_scale: Callable[..., None]) -> None:
+    if scale.kind == "log":
+        set_scale("log")
+    elif scale.kind == "symlog":
+        set_scale("symlog", linthresh=scale.linear_below, linscale=scale.linear_decades)
+    axis.set_major_locator(FixedLocator(scale.ticks))
+    axis.set_major_formatter(FixedFormatter(scale.tick_labels))
+    axis.set_minor_locator(NullLocator())

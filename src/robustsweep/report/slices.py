@@ -1,0 +1,51 @@
+"""Chooses which slices of a cube a figure has room for."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import xarray as xr
+
+from robustsweep.report.labels import settings
+from robustsweep.report.spread import is_numeric
+
+
+@dataclass(frozen=True)
+class Slices:
+    kept: dict[str, list[int]]  # dimension → positions
+    total: int
+
+    @property
+    def count(self) -> int:
+        return math.prod(map(len, self.kept.values()))
+
+    @property
+    def note(self) -> str:
+        if self.count == self.total:
+            return ""
+        return f"Shows {self.count} of {self.total:,} slices; the tables have all."
+
+    def each(self, data: xr.Dataset) -> list[tuple[str, xr.Dataset]]:
+        """Each slice with its title."""
+        places = [dict(zip(self.kept, at, strict=True)) for at in itertools.product(*self.kept.values())]
+        parts = [data.isel(place) for place in places]
+        return [(slice_title({name: part[name].values.item() for name in self.kept}), part) for part in parts]
+
+
+def slice_title(values: dict[str, object]) -> str:
+    return settings({"ε" if name == "epsilon" else name: value for name, value in values.items()})
+
+
+def choose_slices(data: xr.Dataset, dimensions: Sequence[str], most: int) -> Slices:
+    """Numeric settings are thinned before categories, since their other values can be interpolated."""
+    counts = {name: data.sizes[name] for name in dimensions}
+    total = math.prod(counts.values())
+    while math.prod(counts.values()) > max(most, 1):
+        counts[max(counts, key=lambda name: (counts[name] > 1 and is_numeric(data[name]), counts[name]))] -= 1
+    return Slices({name: _evenly(data.sizes[name], count) for name, count in counts.items()}, total)
+
+
+def _evenly(size: int, count: int) -> list[int]:
+    return [size // 2] if count == 1 else np.linspace(0, size - 1, count).round().astype(int).tolist()

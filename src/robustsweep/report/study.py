@@ -1,0 +1,35 @@
+"""Writes one study's figures and tables."""
+
+import inspect
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+
+import xarray as xr
+
+from robustsweep.registry import find_model, load
+from robustsweep.report.claim_figures import claim_plates
+from robustsweep.report.error_figures import error_plates
+from robustsweep.report.gallery import save_plates
+from robustsweep.report.sheet import Plate
+from robustsweep.report.spread import open_cube
+from robustsweep.report.tables import read_table, write_tables
+
+
+def plot_study(folder: Path, out: Path) -> None:
+    """Read the cube and the judge's files in `folder`, and write `out/figures` and `out/tables`."""
+    claims = claim_plates(read_table(folder / "verdicts.csv"), read_table(folder / "curves.csv"))
+    with open_cube(folder) as cube:
+        save_plates(chain(claims, _model_plates(cube), error_plates(cube)), out / "figures")
+    write_tables(folder, out / "tables")
+
+
+def _model_plates(cube: xr.Dataset) -> Iterator[Plate]:
+    """The model's own figures. The first paragraph of a function's docstring is its caption."""
+    for path in find_model(cube.attrs["model"]).figures:
+        draw = load(path)
+        figure = draw(cube)
+        if figure is not None:
+            name = path.partition(":")[2]
+            caption = " ".join((inspect.getdoc(draw) or "").partition("\n\n")[0].split())
+            yield Plate(name, name.replace("_", " ").capitalize(), caption, figure)
