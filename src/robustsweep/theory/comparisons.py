@@ -1,0 +1,72 @@
+"""Judges "this scheme beats that one" by paired ratios, seed by seed."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+from robustsweep.theory.claim import Comparison
+from robustsweep.theory.cube import CellView, along
+from robustsweep.theory.uncertainty import ALPHA, median_interval, quantile
+from robustsweep.theory.verdict import Verdict, meets
+
+Pair = tuple[CellView, CellView]
+
+
+def judge_comparison(claim: Comparison, cells: list[CellView], metric: str) -> Iterator[Verdict]:
+    """One verdict for each pair of schemes and each attack, over all the other cells."""
+    groups: dict[tuple[str, str, str], list[Pair]] = defaultdict(list)
+    for schemes in along(cells, "scheme"):
+        for names in claim.pairs:
+            firsts, seconds = ([cell for cell in schemes if cell.estimator == name] for name in names)
+            for first, second in ((a, b) for a in firsts for b in seconds if _alike(a, b)):
+                groups[first.scheme, second.scheme, first.attack].append((first, second))
+    for (scheme, rival, attack), pairs in sorted(groups.items(), key=lambda group: group[0]):
+        several_attacks = pairs[0][0].cube.sizes.get("attack", 1) > 1
+        fixed = f"against {rival}" + (f", attack = {attack}" if several_attacks else "")
+        verdict = Verdict(scheme=scheme, metric=metric, slice=fixed, predicted=1.0)
+        inside = [pair for pair in pairs if meets(claim, pair[0])]
+        if inside:
+            _decide(verdict, inside)
+        verdict.rest_on(claim, [first for first, _ in pairs], [first for first, _ in inside])
+        yield verdict
+
+
+def _alike(first: CellView, second: CellView) -> bool:
+    """Whether the config sets the same options on both, so that only the estimator differs."""
+    options = [
+        name for name in first.cube.coordinates if name.startswith("scheme_") and name != "scheme_options"
+    ]
+    return all(str(getattr(first, name)) == str(getattr(second, name)) for name in ["oracle", *options])
+
+
+def _decide(verdict: Verdict, pairs: list[Pair]) -> None:
+    cube = pairs[0][0].cube
+    first, second = (
+        cube.values(verdict.metric)[[cell.index for cell in side]] for side in zip(*pairs, strict=True)
+    )
+    with np.errstate(all="ignore"):
+        ratios = np.where(first == second, 1.0, first / second)
+    # The intervals hold for all cells at once (Bonferroni).
+    median, (low, high) = quantile(ratios, 0.5), median_interval(ratios, ALPHA / len(pairs))
+    better, worse = int(np.sum(high < 1)), int(np.sum(low > 1))
+    shown = int(np.argmax(np.where(low > 1, median, -np.inf) if worse else median))
+    verdict.measured, verdict.low, verdict.high = median[shown], low[shown], high[shown]
+    cell, rival = pairs[shown]
+    where = cell.describe({"scheme", "attack"})
+    found = (
+        f"against {rival.scheme} it is clearly lower in {better} and clearly higher in {worse} of {len(pairs)} "
+        f"cells, with a median ratio of {median[shown]:.3g} at worst" + (f" ({where})" if where else "")
+    )
+    if np.isnan(low).any():
+        needed = math.ceil(math.log2(2 * len(pairs) / ALPHA))
+        verdict.decide("inconclusive", f"a sign test here needs {needed} seeds, and there are {cube.seeds}")
+    elif worse:
+        verdict.decide("violated", found)
+    elif better == len(pairs):
+        verdict.decide("holds", found)
+    else:
+        verdict.decide(
+            "inconclusive", f"{found}, and more seeds would settle the rest unless the two are equal"
+        )

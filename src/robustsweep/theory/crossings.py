@@ -1,0 +1,92 @@
+"""Where a scheme's (1 − δ) quantile crosses a level: its breakdown point, and the N that it needs."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from robustsweep.annotations import Array
+from robustsweep.theory.claim import Claim, Rate
+from robustsweep.theory.cube import CellView, Cube, along, worst
+from robustsweep.theory.summary import Table
+from robustsweep.theory.uncertainty import interval
+
+BREAKDOWN_ERROR = 0.5
+TARGET_ERROR = 0.1
+
+
+def breakdown(cube: Cube) -> Table:
+    """The first ε of the grid at which the error passes `breakdown_error`.
+
+    An error can jump, so nothing is interpolated: the interval reaches back to the last ε that
+    was safe, as well as over the resamples.
+    """
+    dims = [dim for dim in cube.sizes if dim != "p"]
+    yield [*dims, "metric", "breakdown_error", "breakdown_epsilon", "low", "high", "note"]
+    if cube.sizes["p"] < 2:
+        return
+    level = cube.config.get("breakdown_error") or BREAKDOWN_ERROR
+    for cells in along(cube.cells(), "p"):
+        cells.reverse()
+        epsilon = np.array([cell.epsilon for cell in cells])
+        for metric in cube.errors:
+            error = _curve(cells, metric)
+            first = np.where((error > level).any(axis=0), np.argmax(error > level, axis=0), len(cells))
+            unknown = np.where(np.isnan(error).any(axis=0), np.nan, 0)
+            broken, safe = np.append(epsilon, np.nan)[first], np.append(0, epsilon)[first] + unknown
+            high = interval(np.append(epsilon, 1)[first[1:]] + unknown[1:])[1]
+            notes = {
+                0: "already past it at the smallest ε",
+                len(cells): f"not reached by ε = {epsilon[-1]:g}",
+            }
+            where = cells[0].coordinates({"p"}).values()
+            yield [*where, metric, level, broken[0], interval(safe[1:])[0], high, notes.get(first[0], "")]
+
+
+def sample_size(cube: Cube, claims: Mapping[str, Claim]) -> Table:
+    """The N from which the error stays within `target_error`, and its growth as p falls.
+
+    `growth` is that N over the N at the study's largest p. Each claim with a sample size adds its own.
+    """
+    dims = [dim for dim in cube.sizes if dim != "N"]
+    formulas = {name: c.samples for name, c in sorted(claims.items()) if isinstance(c, Rate) and c.samples}
+    growths = ["growth", "growth_low", "growth_high", *(f"growth_in_{name}" for name in formulas)]
+    yield [*dims, "metric", "target_error", "N_needed", "low", "high", *growths, "note"]
+    if cube.sizes["N"] < 2:
+        return
+    target = cube.config.get("target_error") or TARGET_ERROR
+    for cells in along(cube.cells(), "N"):
+        cleanest = [cell.moved("p", cube.sizes["p"] - 1) for cell in cells]
+        claimed = [samples(cells[0], target) / samples(cleanest[0], target) for samples in formulas.values()]
+        for metric in cube.errors:
+            needed, base = _needed(cells, metric, target), _needed(cleanest, metric, target)
+            with np.errstate(all="ignore"):
+                growth = needed / base
+            growth[0] = growth[0] if 0 < growth[0] < math.inf else math.nan
+            ends = interval(growth[1:]) if growth[0] > 0 else (math.nan, math.nan)
+            notes = {0: f"already reached at N = {cells[0].N}", math.inf: f"not reached by N = {cells[-1].N}"}
+            note = notes.get(needed[0], "")
+            low, high = interval(needed[1:])
+            low, high = np.minimum(low, cells[-1].N), np.maximum(high, cells[0].N)
+            where = cells[0].coordinates({"N"}).values()
+            estimate = math.nan if note else needed[0]
+            yield [*where, metric, target, *np.ceil([estimate, low, high]), growth[0], *ends, *claimed, note]
+
+
+def _curve(cells: list[CellView], metric: str) -> Array:
+    return np.array([worst([cell], metric, cell.delta) for cell in cells])
+
+
+def _needed(cells: list[CellView], metric: str, target: float) -> Array:
+    """Interpolates on log axes. 0 and infinity stand for "below the grid" and "beyond it"."""
+    error, log_n = _curve(cells, metric), np.log([cell.N for cell in cells])
+    missed = error > target
+    last = len(cells) - 1 - np.argmax(missed[::-1], axis=0)
+    before, columns = np.minimum(last, len(cells) - 2), np.arange(error.shape[1])
+    with np.errstate(all="ignore"):
+        above, below = np.log(error[before, columns]), np.log(error[before + 1, columns])
+        share = np.where(np.isfinite(above - below), (above - math.log(target)) / (above - below), 1)
+        needed = np.exp(log_n[before] + share * np.diff(log_n)[before])
+    return np.select(
+        [np.isnan(error).any(axis=0), missed[-1], ~missed.any(axis=0)], [np.nan, np.inf, 0], needed
+    )

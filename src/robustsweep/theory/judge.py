@@ -1,0 +1,117 @@
+"""Judges one study's cube, and writes its tables."""
+
+import csv
+import math
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import netCDF4
+
+from robustsweep.errors import UserError
+from robustsweep.theory.claim import Chance, Claim, Comparison, Rate, Trend, find_claims
+from robustsweep.theory.comparisons import judge_comparison
+from robustsweep.theory.crossings import breakdown, sample_size
+from robustsweep.theory.cube import Cube, Missing
+from robustsweep.theory.exact import judge_chance, judge_trend
+from robustsweep.theory.lines import spoken_of
+from robustsweep.theory.rates import judge_rate
+from robustsweep.theory.summary import differences, summary, worst_case
+from robustsweep.theory.verdict import CurvePoint, Verdict
+
+JUDGES: dict[type, Callable[..., Iterator[Verdict]]] = {
+    Rate: judge_rate,
+    Comparison: judge_comparison,
+    Chance: judge_chance,
+    Trend: judge_trend,
+}
+KEY = ("scheme", "metric", "axis", "slice")
+FINDING = ("predicted", "measured", "low", "high", "constant", "delta", "attacks", "verdict")
+
+
+def judge_study(cube: Path, out: Path) -> None:
+    """Write the verdicts, their curves and the summary tables into the folder `out`."""
+    out.mkdir(parents=True, exist_ok=True)
+    with netCDF4.Dataset(cube) as dataset:
+        study = Cube(dataset)
+        claims = find_claims(study.model, study.config.get("claims"))
+        _write_verdicts(study, claims, out)
+        sized = {} if study.config.get("table") else find_claims(study.model, None) | claims
+        tables = {
+            "summary": summary(study),
+            "breakdown": breakdown(study),
+            "sample_size": sample_size(study, sized),
+            "differences": differences(study),
+            "worst_case": worst_case(study),
+        }
+        for name, table in tables.items():
+            with _rows(out / f"{name}.csv") as write:
+                for row in table:
+                    write(*row)
+
+
+def _write_verdicts(cube: Cube, claims: Mapping[str, Claim], out: Path) -> None:
+    with _rows(out / "verdicts.csv") as write_verdict, _rows(out / "curves.csv") as write_point:
+        write_verdict("claim", *KEY, *FINDING, "reason", "title", "statement", "bound")
+        write_point("claim", *KEY, *CurvePoint._fields)
+        for name, claim in sorted(claims.items()):
+            for verdict in _verdicts(cube, name, claim):
+                key, finding = ([getattr(verdict, column) for column in part] for part in (KEY, FINDING))
+                reason = f"{verdict.reason[0].upper()}{verdict.reason[1:]}."
+                write_verdict(name, *key, *finding, reason, claim.title, claim.statement, claim.bound)
+                for point in verdict.curve:
+                    write_point(name, *key, *point)
+
+
+def _verdicts(cube: Cube, name: str, claim: Claim) -> list[Verdict]:
+    """A claim that cannot apply is passed over, unless the study names it."""
+    try:
+        return _judge(cube, claim)
+    except Missing as reason:
+        named = cube.config.get("claims") is not None
+        return [Verdict(reason=str(reason).rstrip(".?"), delta=cube.delta)] if named else []
+    except Exception as error:
+        if ":" not in name:
+            raise
+        raise UserError(
+            f"the claim {name} raised {type(error).__name__}: {error}. Its rate and each hypothesis "
+            "take one argument, the cell, and the rate returns a number, such as cell.N ** -0.5."
+        ) from error
+
+
+def _judge(cube: Cube, claim: Claim) -> list[Verdict]:
+    if cube.config.get("table"):
+        raise Missing("a study of a table has no true parameters, so no claim applies")
+    cells = spoken_of(claim, cube)
+    if not cells:
+        scope = (f"{setting} = {' or '.join(map(str, values))}" for setting, values in claim.scope.items())
+        wanted = " with ".join([" or ".join(claim.schemes) or "schemes", *scope])
+        raise Missing(f"it speaks of {wanted}, which this study does not run")
+    verdicts = []
+    for metric in claim.metrics or cube.errors:
+        cube.values(metric)  # names a misspelt metric before anything else goes wrong
+        verdicts += JUDGES[type(claim)](claim, cells, metric)
+    if verdicts:
+        return verdicts
+    if isinstance(claim, Comparison):
+        raise Missing(
+            f"it needs a pair of schemes with the same options, such as {' and '.join(claim.pairs[0])}"
+        )
+    axes = " or ".join(getattr(claim, "axes", ())).replace("epsilon", "p below 1")
+    tie = getattr(claim, "tie", None)
+    raise Missing(f"it needs several values of {axes}" + (f" at one value of {tie.label}" if tie else ""))
+
+
+@contextmanager
+def _rows(path: Path) -> Iterator[Callable[..., None]]:
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        yield lambda *row: writer.writerow(map(_field, row))
+
+
+def _field(value: Any) -> Any:
+    if isinstance(value, float):
+        return "" if math.isnan(value) else f"{value:z.12g}"
+    # A spreadsheet would run this text as a formula.
+    return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@")) else value

@@ -1,0 +1,99 @@
+"""The tables that need no claim: summaries, paired differences and the worst attack."""
+
+from collections.abc import Iterator
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from robustsweep.annotations import Array
+from robustsweep.theory.cube import CAPPED, FAILED, Cube, along, worst
+from robustsweep.theory.uncertainty import interval, mean_and_error, median_interval, quantile
+
+# A table's first row is its header.
+Table = Iterator[list[Any]]
+
+# Past this many schemes, each is compared with the cell's best and not with every other.
+MOST_SCHEMES_IN_PAIRS = 12
+
+
+def summary(cube: Cube) -> Table:
+    counts = ["trials", "failures", "capped"]
+    yield [
+        *cube.sizes,
+        "metric",
+        *counts,
+        "mean",
+        "mcse",
+        "q10",
+        "median",
+        "q90",
+        "mean_finished",
+        "mcse_finished",
+    ]
+    statistics = {metric: cube.reduce(metric, _statistics) for metric in [*cube.errors, "seconds"]}
+    failures, capped = ((cube.status == status).sum(axis=1).tolist() for status in (FAILED, CAPPED))
+    for cell in cube.cells():
+        where, index = cell.coordinates().values(), cell.index
+        for metric, table in statistics.items():
+            yield [*where, metric, cube.seeds, failures[index], capped[index], *table[index].tolist()]
+
+
+def _statistics(values: Array) -> Array:
+    finished = mean_and_error(values)
+    overall = (np.where(np.isinf(values).any(axis=-1), np.inf, each) for each in finished)
+    return np.stack([*overall, *(quantile(values, level) for level in (0.1, 0.5, 0.9)), *finished], axis=-1)
+
+
+def differences(cube: Cube) -> Table:
+    """A scheme's error less another's on the same data. Two failures tie, and one is infinite."""
+    dims = [dim for dim in cube.sizes if dim != "scheme"]
+    yield [
+        *dims,
+        "scheme",
+        "against",
+        "metric",
+        "median_difference",
+        "low",
+        "high",
+        "share_lower",
+        "mean_difference",
+        "mcse",
+    ]
+    if cube.sizes["scheme"] < 2:
+        return
+    for cells in along(cube.cells(), "scheme"):
+        where, names = cells[0].coordinates({"scheme"}).values(), [cell.scheme for cell in cells]
+        for metric in cube.errors:
+            values = cube.values(metric)[[cell.index for cell in cells]]
+            pairs = _pairs(values)
+            first, second = (values[list(side)] for side in zip(*pairs, strict=True))
+            change = np.subtract(first, second, out=np.zeros_like(first), where=first != second)
+            failed = (np.isinf(first) | np.isinf(second)).any(axis=1)
+            mean, mcse = (np.where(failed, np.nan, each) for each in mean_and_error(change))
+            columns = [quantile(change, 0.5), *median_interval(change), (change < 0).mean(axis=1), mean, mcse]
+            for (a, b), numbers in zip(pairs, np.transpose(columns).tolist(), strict=True):
+                yield [*where, names[a], names[b], metric, *numbers]
+
+
+def _pairs(values: Array) -> list[tuple[int, int]]:
+    if len(values) <= MOST_SCHEMES_IN_PAIRS:
+        return list(combinations(range(len(values)), 2))
+    best = int(np.argmin(quantile(values, 0.5)))
+    return [(other, best) for other in range(len(values)) if other != best]
+
+
+def worst_case(cube: Cube) -> Table:
+    """Each scheme's largest (1 − δ) quantile over the study's attacks, if it has several."""
+    dims = [dim for dim in cube.sizes if dim != "attack"]
+    yield [*dims, "metric", "worst_attack", "quantile", "low", "high", "delta", "attacks", "failures"]
+    if cube.sizes.get("attack", 1) < 2:
+        return
+    for cells in along(cube.cells(), "attack"):
+        indices = [cell.index for cell in cells]
+        failures = int(np.sum(cube.status[indices] == FAILED))
+        for metric in cube.errors:
+            attack = cells[int(np.argmax(cube.quantiles(metric, cube.delta)[indices]))].attack
+            error = worst(cells, metric, cube.delta)
+            where = cells[0].coordinates({"attack"}).values()
+            yield [*where, metric, attack, error[0], *interval(error[1:]), cube.delta, len(cells), failures]

@@ -1,0 +1,92 @@
+"""Quantiles and intervals over seeds, where a failed trial is an infinite value."""
+
+import math
+from functools import cache
+
+import numpy as np
+from scipy.special import bdtr, betaincinv
+
+from robustsweep.annotations import Array, Indices
+
+ALPHA = 0.05  # intervals cover 95%
+RESAMPLES = 1000
+LARGEST_RESAMPLE = 5000
+
+
+def seeds_needed(delta: float) -> int:
+    """Enough seeds to expect two on each side of the (1 − δ) quantile."""
+    return math.ceil(round(2 / min(delta, 1 - delta), 6))
+
+
+def _neighbours(size: int, level: float) -> tuple[int, int, float]:
+    position = round(level * (size - 1), 9)
+    return math.floor(position), math.ceil(position), position % 1
+
+
+def _between(below: Array, above: Array, weight: float) -> Array:
+    with np.errstate(invalid="ignore"):
+        return (1 - weight) * below + weight * above if weight else below
+
+
+def quantile(values: Array, level: float) -> Array:
+    """NumPy's default quantile along the last axis, but infinite where that gives NaN."""
+    below, above, weight = _neighbours(values.shape[-1], level)
+    ordered = np.sort(values)
+    return _between(ordered[..., below], ordered[..., above], weight)
+
+
+@cache
+def _resamples(seeds: int) -> Indices:
+    return np.random.default_rng(0).integers(seeds, size=(RESAMPLES, min(seeds, LARGEST_RESAMPLE)))
+
+
+def resampled_quantile(values: Array, level: float) -> Array:
+    """The quantile of each bootstrap resample. Every cell draws the same seeds, so cells stay paired."""
+    order = np.argsort(values)
+    ranks = np.argsort(order).astype(np.int32)  # these sort twice as fast as the values
+    drawn = np.sort(ranks[_resamples(len(values))])
+    below, above, weight = _neighbours(drawn.shape[1], level)
+    result = _between(values[order[drawn[:, below]]], values[order[drawn[:, above]]], weight)
+    if len(values) > LARGEST_RESAMPLE:  # the m-out-of-n bootstrap: deviations shrink by √(m/n)
+        return _between(quantile(values, level), result, math.sqrt(LARGEST_RESAMPLE / len(values)))
+    return result
+
+
+def interval(resampled: Array, alpha: float = ALPHA) -> tuple[float, float]:
+    """The percentile interval, or NaN if a resample is undefined."""
+    ordered = np.sort(resampled)
+    if np.isnan(ordered[-1]):
+        return math.nan, math.nan
+    outside = int(alpha / 2 * len(ordered))
+    return float(ordered[outside]), float(ordered[-1 - outside])
+
+
+def share_interval(count: int, total: int, alpha: float = ALPHA) -> tuple[float, float]:
+    """Clopper and Pearson's exact interval for a probability."""
+    low = betaincinv(count, total - count + 1, alpha / 2) if count else 0.0
+    high = betaincinv(count + 1, total - count, 1 - alpha / 2) if count < total else 1.0
+    return float(low), float(high)
+
+
+@cache
+def _outside_median_interval(size: int, alpha: float) -> int:
+    return int(np.sum(bdtr(np.arange(size), size, 0.5) <= alpha / 2)) - 1
+
+
+def median_interval(values: Array, alpha: float = ALPHA) -> tuple[Array, Array]:
+    """The sign test's exact interval for the median along the last axis. NaN with too few values."""
+    outside = _outside_median_interval(values.shape[-1], alpha)
+    if outside < 0:
+        return np.full(values.shape[:-1], np.nan), np.full(values.shape[:-1], np.nan)
+    ordered = np.sort(values)
+    return ordered[..., outside], ordered[..., -1 - outside]
+
+
+def mean_and_error(values: Array) -> tuple[Array, Array]:
+    """The mean of the finite values along the last axis, and its Monte Carlo standard error."""
+    finite = np.isfinite(values)
+    count = finite.sum(axis=-1)
+    with np.errstate(all="ignore"):
+        mean = np.sum(values, axis=-1, where=finite) / count
+        squares = np.sum((values - mean[..., None]) ** 2, axis=-1, where=finite)
+        return mean, np.where(count > 1, np.sqrt(squares / (count * (count - 1))), np.nan)
