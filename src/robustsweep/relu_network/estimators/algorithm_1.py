@@ -9,7 +9,7 @@ from annotated_types import Ge
 from robustsweep.annotations import Array
 from robustsweep.errors import UserError
 from robustsweep.relu_network.estimators.filters import median
-from robustsweep.relu_network.estimators.truncated import projection_box
+from robustsweep.relu_network.estimators.truncated_normal import projection_box
 
 Radius = Annotated[float, Ge(1)]
 StepRule = Literal["diminishing", "fixed"]
@@ -27,8 +27,8 @@ class Columns:
 
     def __init__(self, X: Array, *, standardise: bool, r: float) -> None:
         d = X.shape[1]
-        self._columns = np.ascontiguousarray(X.T)
-        self.samples = [column.compress(column > 0) for column in self._columns]
+        self._X = X
+        self.samples = [column.compress(column > 0) for column in map(np.ascontiguousarray, X.T)]
         self.counts = np.array([len(samples) for samples in self.samples])
         self.centre, self.scale = np.zeros(d), np.ones(d)
         for i, samples in enumerate(self.samples):
@@ -53,10 +53,10 @@ class Columns:
         bias = np.maximum(0, self.centre + self.scale * v[1] / v[0])
         if not (np.isfinite(sigma**2).all() and np.isfinite(bias).all()):
             raise FloatingPointError("the fit diverged: the samples' moments overflow.")
-        N = self._columns.shape[1]
+        N = len(self._X)
         # Single precision counts exactly up to 2²⁴.
-        above = (self._columns > bias[:, None]).astype(np.float32 if N < 2**24 else np.float64)
-        theta = np.pi - 2 * np.pi * (above @ above.T).astype(float) / N  # (9)
+        above = (bias < self._X).astype(np.float32 if N < 2**24 else np.float64)
+        theta = np.pi - 2 * np.pi * (above.T @ above).astype(float) / N  # (9)
         np.fill_diagonal(theta, 0)
         return np.outer(sigma, sigma) * np.cos(theta), bias
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import erfcx, log_ndtr
 
 from robustsweep.annotations import Array
-from robustsweep.relu_network.estimators.truncated import h, projection_box
+from robustsweep.relu_network.estimators.truncated_normal import h, projection_box
 
 
 def loss(v: Array, g: Array, cut: Array | float) -> Array:

@@ -11,7 +11,7 @@ from robustsweep.fit import Fit
 from robustsweep.relu_network.estimators.algorithm_1 import FIRST_STEP, Columns, Radius, StepRule, Trace
 from robustsweep.relu_network.estimators.curvature import constants, newton_steps
 from robustsweep.relu_network.estimators.filters import Delta, FilterName, Trim, Zeta, choose_filter
-from robustsweep.relu_network.estimators.truncated import h
+from robustsweep.relu_network.estimators.truncated_normal import h
 
 _CAPS = {"diminishing": 200_000, "fixed": 200_000, "newton": 100}
 _NEWTON_TOLERANCE = 1e-7
