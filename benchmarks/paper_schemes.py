@@ -21,6 +21,7 @@ import numpy as np
 from robustsweep.calling import bind
 from robustsweep.fit import Fit
 from robustsweep.registry import find_model, load
+from robustsweep.sweep.draw import CLEAN_ROWS, CONTAMINATION, ESTIMATOR, TRUTH, stream
 
 
 class Trial:
@@ -34,20 +35,21 @@ class Trial:
         self.attack = bind(load(self.model.attacks[attack]), {})
         self.data = self.draw()
 
-    def stream(self, purpose: int) -> np.random.Generator:
-        return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(purpose,)))
-
     def draw(self) -> Any:
-        truth = self.source.draw_truth(self.settings, self.stream(0))
-        clean = self.source.draw_clean(self.settings, truth, self.stream(1))
-        return self.source.contaminate(self.settings, truth, clean, self.attack, self.stream(2))
+        truth = self.source.draw_truth(self.settings, stream(self.seed, TRUTH))
+        clean = self.source.draw_clean(self.settings, truth, stream(self.seed, CLEAN_ROWS))
+        return self.source.contaminate(
+            self.settings, truth, clean, self.attack, stream(self.seed, CONTAMINATION)
+        )
 
     def fit(self, scheme: str, **options: Any) -> Fit:
         estimator = self.model.estimators[scheme]
         arrays, told = self.data.arrays, self.source.told(self.settings)
         if estimator.oracle:
             arrays, told = [array[self.data.clean] for array in arrays], told | {"clean_fraction": 1.0}
-        return bind(load(estimator.path), {**estimator.fixed, **options})(*arrays, rng=self.stream(3), **told)
+        return bind(load(estimator.path), {**estimator.fixed, **options})(
+            *arrays, rng=stream(self.seed, ESTIMATOR), **told
+        )
 
     def errors(self, fit: Fit) -> list[float]:
         parts = self.metrics.unpack(self.settings, fit.estimate)

@@ -46,5 +46,6 @@ MODEL = Model(
     },
     attacks={name: f"{_HERE}.attacks:{name}" for name in _ATTACKS},
     claims=f"{_HERE}.theorems",
+    arrays=("X", "y"),
     adapter=f"{_HERE}.adapter:fit_regressor",
 )
