@@ -1,6 +1,7 @@
 """Mistakes that a user can mend, shown as one message and never as a traceback."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -18,3 +19,22 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> UserError:
     return UserError(
         f"unknown {kind} {name!r}. " + (f"Choose from: {choices}." if choices else "There are none.")
     )
+
+
+def match(kind: str, name: object, known: Collection[str]) -> str:
+    """The known name that `name` spells, in any letter case."""
+    found = [choice for choice in known if choice == name] or [
+        choice for choice in known if choice.lower() == str(name).strip().lower()
+    ]
+    if len(found) != 1:
+        raise unknown(kind, name, known)
+    return found[0]
+
+
+@contextmanager
+def at(place: object) -> Iterator[None]:
+    """Name `place` in any `UserError` raised inside."""
+    try:
+        yield
+    except UserError as error:
+        raise UserError(f"{place}: {error}") from None

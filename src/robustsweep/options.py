@@ -4,11 +4,11 @@ import inspect
 import re
 from collections.abc import Callable, Collection, Mapping
 from functools import cache
-from typing import Any, get_type_hints
+from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
-from robustsweep.errors import UserError, unknown
+from robustsweep.errors import UserError, match
 
 # Parameters that the sweep fills in by name.
 OFFERED_TO_ESTIMATORS = frozenset({"rng", "activation", "clean_fraction", "trace"})
@@ -30,19 +30,37 @@ def _adapter(annotation: Any) -> TypeAdapter[Any]:
     return TypeAdapter(annotation, config=ConfigDict(allow_inf_nan=False, arbitrary_types_allowed=True))
 
 
+def explain(name: str, value: Any, error: ValidationError) -> UserError:
+    reasons = dict.fromkeys(problem["msg"].removeprefix("Input ") for problem in error.errors())
+    hint = ""
+    if isinstance(value, str) and re.fullmatch(r"[\d.]+([,; ]+[\d.]+)+", value):
+        hint = " Write numbers as 0.9 or 20000, and lists as [1, 2]."
+    shown = "empty" if value is None else repr(value)
+    return UserError(f"{name} is {shown}, but {' or '.join(reasons)}.{hint}")
+
+
 def coerce(name: str, value: Any, annotation: Any) -> Any:
     """`value` as the annotated type, within its range."""
+    if get_origin(annotation) is Literal and isinstance(value, str):
+        return match(name, value, get_args(annotation))
     try:
         result = _adapter(annotation).validate_python(value if annotation is str else spelled_number(value))
     except ValidationError as error:
-        reasons = dict.fromkeys(problem["msg"].removeprefix("Input ") for problem in error.errors())
-        hint = ""
-        if isinstance(value, str) and re.fullmatch(r"[\d.]+(,\s*[\d.]+)+", value):
-            hint = " Write numbers as 0.9 or 20000, and lists as [1, 2]."
-        raise UserError(f"{name} is {value!r}, but {' or '.join(reasons)}.{hint}") from None
+        raise explain(name, value, error) from None
     if isinstance(value, bool) and not isinstance(result, bool):
         raise UserError(f"{name} is {value!r}, but should be a number.")
     return result
+
+
+def with_known_keys(kind: str, given: Mapping[Any, Any], known: Collection[str]) -> dict[str, Any]:
+    """`given`, with each key spelt as in `known`."""
+    spelt: dict[str, Any] = {}
+    for key, value in given.items():
+        name = match(kind, key, known)
+        if name in spelt:
+            raise UserError(f"the {kind} {name!r} is given twice. Keep one.")
+        spelt[name] = value
+    return spelt
 
 
 def parameters(
@@ -62,9 +80,9 @@ def check_options(
     """The given options, each known to `function` and coerced to its annotation."""
     found = parameters(function, arrays, offered)
     named = {parameter.name: parameter for parameter in found if parameter.kind is not parameter.VAR_KEYWORD}
-    for name in given:
-        if name in offered or (name not in named and len(named) == len(found)):
-            raise unknown("option", name, named)
+    takes_any = len(named) < len(found)
+    free = [name for name in given if takes_any and isinstance(name, str) and name not in offered]
+    given = with_known_keys("option", given, dict.fromkeys([*named, *free]))
     for name, parameter in named.items():
         if parameter.default is parameter.empty and name not in given:
             raise UserError(f"the option {name!r} has no default, so it must be given.")

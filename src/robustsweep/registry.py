@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from robustsweep.errors import UserError, unknown
+from robustsweep.errors import UserError, match, unknown
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,7 @@ class Model:
     estimators: Mapping[str, Estimator]
     attacks: Mapping[str, str]  # the first is the default
     claims: str  # a module; each claim in it is named after its function
+    arrays: tuple[str, ...] = ("X",)  # what estimators and attacks take first
     figures: tuple[str, ...] = ()  # functions from a cube to a Figure, or None where they do not apply
     adapter: str | None = None  # runs an estimator that is a class, such as scikit-learn's
 
@@ -52,29 +53,27 @@ def model_names() -> list[str]:
 
 
 def find_model(name: str) -> Model:
-    if name not in model_names():
-        raise unknown("model", name, model_names())
-    return import_module(f"robustsweep.{name}.catalog").MODEL
+    return import_module(f"robustsweep.{match('model', name, model_names())}.catalog").MODEL
 
 
 def find_estimator(model: Model, name: str) -> Estimator:
     if ":" in name:
         return Estimator(name)
-    if name not in model.estimators:
-        raise unknown("scheme", name, model.estimators)
-    return model.estimators[name]
+    return model.estimators[match("scheme", name, model.estimators)]
 
 
 def allow_local_imports() -> None:
     """Let `module:function` name a module of the working folder, as `python -m` does."""
+    sys.dont_write_bytecode = True  # a dry run changes nothing
     if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
+        sys.path.insert(0, str(Path.cwd()))
 
 
 def load(path: str) -> Any:
     """The object at `module:name`."""
     module_name, _, name = path.partition(":")
-    allow_local_imports()
+    if not module_name.startswith("robustsweep."):
+        allow_local_imports()
     try:
         module = import_module(module_name)
     except Exception as error:

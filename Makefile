@@ -1,0 +1,32 @@
+PYTHON ?= python3
+CORES ?= all
+CONFIG ?= config/config.yaml
+BIN := .venv/bin
+
+.PHONY: run setup test test-cluster lint
+
+run: setup
+	$(BIN)/snakemake --cores $(CORES) --configfile $(CONFIG)
+
+setup: .venv/ready
+
+.venv/ready: pyproject.toml envs/requirements.txt
+	@$(PYTHON) -c 'import sys; sys.exit("robustsweep needs Python 3.11 or newer: make PYTHON=..." if sys.version_info < (3, 11) else 0)'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --requirement envs/requirements.txt
+	$(BIN)/pip install --quiet --no-deps --no-build-isolation --editable .
+	$(BIN)/python -m compileall -q src
+	touch $@
+
+test: setup
+	$(BIN)/pytest --numprocesses auto --dist worksteal
+
+# Needs root, and Debian's slurm-wlm, munge and iproute2.
+test-cluster: setup
+	tests/cluster/with-slurm $(BIN)/pytest -m cluster
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/snakefmt --check Snakefile workflow
+	$(BIN)/mypy

@@ -1,0 +1,55 @@
+"""The .npz files that hold data sets and trials: arrays, and a JSON header that says what they cover."""
+
+import json
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from robustsweep.errors import UserError
+from robustsweep.sweep.store import FORMAT_VERSION, replacing
+
+# What reading a deleted, truncated or corrupt archive raises.
+DAMAGE = (FileNotFoundError, zipfile.BadZipFile, KeyError, EOFError)
+
+
+class Writer:
+    def __init__(self, file: zipfile.ZipFile) -> None:
+        self.file = file
+        self.header: dict[str, Any] = {"format_version": FORMAT_VERSION}
+
+    def add(self, name: str, array: Any) -> None:
+        with self.file.open(f"{name}.npy", "w", force_zip64=True) as member:
+            np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[Writer]:
+    with replacing(path) as partial, zipfile.ZipFile(partial, "w") as file:
+        writer = Writer(file)
+        yield writer
+        file.writestr("header.json", json.dumps(writer.header))
+
+
+def read_array(file: zipfile.ZipFile, name: str) -> Any:
+    with file.open(f"{name}.npy") as member:
+        return np.lib.format.read_array(member, allow_pickle=False)
+
+
+def read_header(path: Path, *, verify: bool = False) -> dict[str, Any] | None:
+    """None if the file is damaged. `verify` also checks every array's checksum."""
+    try:
+        with zipfile.ZipFile(path) as file:
+            header = json.loads(file.read("header.json"))
+            if verify and file.testzip():
+                return None
+    except DAMAGE:
+        return None
+    if header["format_version"] > FORMAT_VERSION:
+        raise UserError(
+            f"{path} was written by a newer robustsweep. Upgrade, or set another `results` folder."
+        )
+    return header

@@ -1,0 +1,32 @@
+"""Packs runs of seeds into jobs of about equal cost."""
+
+import math
+from collections.abc import Callable, Mapping
+
+from robustsweep.sweep.coverage import runs
+from robustsweep.sweep.store import Piece
+
+
+def job_seconds(total_seconds: float) -> float:
+    """Long enough to repay a job's start, short enough to share out and to lose; and under 2,000 jobs."""
+    return max(min(max(total_seconds / 24, 10), 60), total_seconds / 1000)
+
+
+def pack(seeds: Mapping[str, int], share: Callable[[str], float]) -> list[list[Piece]]:
+    """`share(cell)` is how much of one job a seed of that cell fills."""
+    shares = {cell: min(share(cell), 1.0) for cell in seeds}
+    total = sum(shares[cell] * wanted.bit_count() for cell, wanted in seeds.items())
+    capacity = total / max(math.ceil(total - 1e-9), 1)
+    blocks: list[list[Piece]] = []
+    room = 0.0
+    for cell in sorted(seeds):
+        for start, stop in runs(seeds[cell]):
+            while start < stop:
+                if room <= 1e-9 * capacity or not blocks:
+                    blocks.append([])
+                    room = capacity
+                count = min(stop - start, max(math.ceil(room / shares[cell] - 1e-9), 1))
+                blocks[-1].append((cell, start, start + count))
+                room -= count * shares[cell]
+                start += count
+    return blocks

@@ -1,0 +1,141 @@
+"""Reads a config file, and checks the keys that every model shares."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import yaml
+from annotated_types import Gt, Le, Lt
+from pydantic import BaseModel, BeforeValidator, ByteSize, ConfigDict
+
+from robustsweep.annotations import Count, Positive
+from robustsweep.errors import UserError, at
+from robustsweep.options import coerce, with_known_keys
+
+DEFAULT_CONFIG = Path("config/config.yaml")
+_MAX_CONFIG_BYTES = 1_000_000
+
+
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+Names = Annotated[list[str], BeforeValidator(as_list)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+
+class StudyConfig(Section):
+    """A study's keys, apart from its model's settings."""
+
+    model: str
+    schemes: Any
+    seeds: Count
+    attack: Any = None
+    claims: Names | None = None
+    delta: Annotated[float, Gt(0), Lt(1)] = 0.1
+    target_error: Positive | None = None
+    breakdown_error: Positive | None = None
+    trace: bool = False
+    keep_estimates: bool = False
+    table: Any = None
+
+
+class FigureConfig(Section):
+    studies: Names
+    schemes: Names | None = None
+    title: str | None = None
+
+
+class Config(Section):
+    studies: dict[Any, Any]
+    results: str = "results"
+    figures: dict[Any, Any] = {}
+    disk_budget: ByteSize = ByteSize(2_000_000_000)
+    memory_limit: ByteSize | None = None
+    trial_timeout: Annotated[float, Gt(0), Le(1e6)] = 600.0
+    block_size: Count | None = None
+
+
+SectionType = TypeVar("SectionType", bound=Section)
+
+
+def require_mapping(value: Any) -> Mapping[Any, Any]:
+    if not isinstance(value, Mapping):
+        found = "nothing" if value is None else repr(value)[:60]
+        raise UserError(f"expected indented `key: value` lines here, but found {found}.")
+    return value
+
+
+def validated(section: type[SectionType], given: Any) -> SectionType:
+    """Field by field, so that each message names its key and the value as typed."""
+    fields = section.model_fields
+    values = with_known_keys("key", require_mapping(given), fields)
+    for name, field in fields.items():
+        if name in values:
+            values[name] = coerce(name, values[name], field.rebuild_annotation())
+        elif field.is_required():
+            raise UserError(f"the key {name!r} is missing. Add it.")
+    return section.model_construct(**values)
+
+
+class _Loader(yaml.SafeLoader):
+    """PyYAML lets a repeated key silently replace the first, which would lose a study."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                if key.value in seen:
+                    raise UserError(
+                        f"line {key.start_mark.line + 1}: {key.value!r} is given twice. Rename or remove one."
+                    )
+                seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
+# No key takes a date, and 2024-01-31 is a fair name for a study or a folder.
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", yaml.SafeLoader.construct_yaml_str)
+
+
+def _read(path: Path) -> Mapping[Any, Any]:
+    try:
+        if path.stat().st_size > _MAX_CONFIG_BYTES:
+            raise UserError(f"a config may hold {_MAX_CONFIG_BYTES:,} bytes at most. Is this the right file?")
+        return require_mapping(yaml.load(path.read_bytes(), _Loader))
+    except OSError as error:
+        raise UserError(
+            f"{error.strerror}. Name a config with --configfile, or run `robustsweep init`."
+        ) from None
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise UserError(
+            f"line {line} is not valid YAML: {error.problem}. Check brackets, and indent with spaces."
+        ) from None
+    except yaml.YAMLError:
+        raise UserError("this is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def _overlay(below: Any, above: Any) -> Any:
+    if isinstance(below, Mapping) and isinstance(above, Mapping):
+        return {**below, **{key: _overlay(below.get(key), value) for key, value in above.items()}}
+    return above
+
+
+def load_config(paths: Sequence[Path], overrides: Mapping[str, Any]) -> Config:
+    """Later files overlay earlier ones, and `overrides` overlay all, as in Snakemake."""
+    given: Any = {}
+    for path in paths:
+        with at(path):
+            given = _overlay(given, _read(path))
+    with at(paths[-1]):
+        config = validated(Config, _overlay(given, overrides))
+        if not config.studies:
+            raise UserError("`studies` is empty. Add a study.")
+        if not config.results.strip() or set(config.results) & set("{}"):
+            raise UserError(
+                f"results is {config.results!r}, but should be a folder with no braces in its name."
+            )
+    return config

@@ -1,0 +1,102 @@
+"""Where a results folder keeps things, and how they are written so that a crash leaves no half file."""
+
+import fcntl
+import json
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+from robustsweep.errors import UserError
+
+FORMAT_VERSION = 1
+RESERVED_NAMES = ("store", "figures", "report.html")
+
+# A run of seeds in one cell: (cell key, first seed, one past the last).
+Piece = tuple[str, int, int]
+
+
+@dataclass(frozen=True)
+class Store:
+    results: Path
+
+    @property
+    def root(self) -> Path:
+        return self.results / "store"
+
+    @property
+    def data(self) -> Path:
+        return self.root / "data"
+
+    @property
+    def trials(self) -> Path:
+        return self.root / "trials"
+
+    @property
+    def tables(self) -> Path:
+        return self.root / "tables"
+
+    @property
+    def receipts(self) -> Path:
+        return self.root / "receipts"
+
+    @property
+    def orders(self) -> Path:
+        return self.root / "orders"
+
+    @property
+    def logs(self) -> Path:
+        return self.root / "logs"
+
+    @property
+    def scratch(self) -> Path:
+        return self.root / "scratch"
+
+    @property
+    def plan(self) -> Path:
+        return self.root / "plan.json"
+
+    def order(self, job: str) -> Path:
+        return self.orders / f"{job}.json"
+
+    def receipt(self, job: str) -> Path:
+        return self.receipts / f"{job}.json"
+
+    def table(self, key: str) -> Path:
+        return self.tables / f"{key}.npy"
+
+    def lock(self) -> IO[str]:
+        """Held until the returned file is closed or the process ends, however it ends."""
+        self.root.mkdir(parents=True, exist_ok=True)
+        file = (self.root / "lock").open("a")
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            file.close()
+            raise UserError(
+                f"another run is using {self.results}. Wait for it to end, or set another `results` folder."
+            ) from None
+        return file
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A name to write under. It becomes `path` only when whole, and readers of the old file are unharmed."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_json(path: Path, value: Any) -> None:
+    with replacing(path) as partial:
+        partial.write_text(json.dumps(value))
+
+
+def read_json(path: Path) -> Any:
+    return json.loads(path.read_bytes())

@@ -1,0 +1,18 @@
+rule estimate:
+    """One scheme on a block of data sets."""
+    input:
+        sweep.inputs("estimate/{scheme}/{block}"),
+    output:
+        STORE.trials / "{scheme}/{block}.npz",
+    log:
+        STORE.logs / "estimate/{scheme}/{block}.log",
+    threads: 1
+    resources:
+        mem_mb=sweep.mem_mb("estimate/{scheme}/{block}"),
+        runtime=sweep.minutes("estimate/{scheme}/{block}"),
+    params:
+        summary=sweep.summary("estimate/{scheme}/{block}"),
+    message:
+        "{params.summary}"
+    shell:
+        "{sweep.command} estimate/{wildcards.scheme}/{wildcards.block} 2>&1 | tee {log:q}"

@@ -1,0 +1,23 @@
+VERDICTS = RESULTS / "{study}/verdicts.csv"
+
+
+rule judge:
+    """A study's summary and verdicts, from its cube."""
+    input:
+        CUBE,
+        sweep.inputs("judge/{study}", VERDICTS),
+    output:
+        VERDICTS,
+        RESULTS / "{study}/summary.csv",
+    log:
+        STORE.logs / "judge/{study}.log",
+    threads: 1
+    resources:
+        mem_mb=sweep.mem_mb("judge/{study}"),
+        runtime=sweep.minutes("judge/{study}"),
+    params:
+        summary=sweep.summary("judge/{study}"),
+    message:
+        "{params.summary}"
+    shell:
+        "{sweep.command} judge/{wildcards.study} 2>&1 | tee {log:q}"

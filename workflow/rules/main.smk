@@ -1,0 +1,21 @@
+import re
+
+RESULTS = sweep.results
+STORE = sweep.store
+
+
+wildcard_constraints:
+    study="|".join(map(re.escape, sweep.studies)),
+    scheme="[^/]+",
+    block="[0-9a-f]+",
+
+
+onstart:
+    sweep.start()
+
+
+include: "generate.smk"
+include: "estimate.smk"
+include: "aggregate.smk"
+include: "judge.smk"
+include: "report.smk"

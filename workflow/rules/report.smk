@@ -1,0 +1,44 @@
+FIGURES = STORE.receipts / "plot/{study}.done"
+REPORT = RESULTS / "report.html"
+
+
+rule plot:
+    """A study's figures and tables. Their names depend on the study, so a flag stands for them."""
+    input:
+        VERDICTS,
+        sweep.inputs("plot/{study}", FIGURES),
+    output:
+        touch(FIGURES),
+    log:
+        STORE.logs / "plot/{study}.log",
+    threads: 1
+    resources:
+        mem_mb=sweep.mem_mb("plot/{study}"),
+        runtime=sweep.minutes("plot/{study}"),
+    params:
+        summary=sweep.summary("plot/{study}"),
+    message:
+        "{params.summary}"
+    shell:
+        "{sweep.command} plot/{wildcards.study} 2>&1 | tee {log:q}"
+
+
+rule report:
+    """The page, and the figures that span studies."""
+    input:
+        expand(FIGURES, study=sweep.studies),
+        sweep.inputs("report", REPORT),
+    output:
+        REPORT,
+    log:
+        STORE.logs / "report.log",
+    threads: 1
+    resources:
+        mem_mb=sweep.mem_mb("report"),
+        runtime=sweep.minutes("report"),
+    params:
+        summary=sweep.summary("report"),
+    message:
+        "{params.summary}"
+    shell:
+        "{sweep.command} report 2>&1 | tee {log:q}"
