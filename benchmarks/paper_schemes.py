@@ -149,8 +149,10 @@ def network(seeds: int) -> None:
         f"p = {p:g}, N = {N:,}": {"attack": "gaussian", "p": p, "N": N, "d": 5}
         for p, N in [(1.0, 20_000), (0.95, 20_000), (0.95, 200_000), (0.8, 20_000)]
     }
-    schemes = [name for name in find_model("relu_network").estimators if name.startswith(("gd_", "sgd_"))]
-    error_table("relu_network", cells, schemes, seeds)
+    names = find_model("relu_network").estimators
+    error_table("relu_network", cells, [name for name in names if name.startswith("gd_")], seeds)
+    small = {label: cell for label, cell in cells.items() if cell["N"] == 20_000}
+    error_table("relu_network", small, [name for name in names if name.startswith("sgd_")], seeds)
 
 
 def neuron(seeds: int) -> None:

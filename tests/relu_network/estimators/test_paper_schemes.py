@@ -8,10 +8,10 @@ from robustsweep.errors import UserError
 from robustsweep.registry import load
 from robustsweep.relu_network.catalog import MODEL
 from robustsweep.relu_network.estimators.curvature import constants, hessian, loss
-from robustsweep.relu_network.estimators.equation_3 import h
 from robustsweep.relu_network.estimators.filters import Filter, choose_filter, median
 from robustsweep.relu_network.estimators.gd import gd
 from robustsweep.relu_network.estimators.sgd import sampled_h, sgd
+from robustsweep.relu_network.estimators.truncated_normal import h
 from robustsweep.relu_network.model import draw_rows
 
 SCHEMES = [name for name in MODEL.estimators if name.startswith(("gd_", "sgd_"))]
@@ -110,12 +110,12 @@ def test_the_limit_is_the_truncated_maximum_likelihood(standardise):
 def test_the_fixed_step_converges_linearly_to_the_newton_limit(p, standardise):
     X = sample(2000, p)
     options = {"clean_fraction": p, "standardise": standardise, "r": 1.3}
-    coarse, middle, fine = (gd(X, step="fixed", tolerance=t, **options) for t in (1e-4, 1e-6, 1e-8))
+    coarse, middle, fine = (gd(X, step="fixed", tolerance=t, **options) for t in (1e-6, 1e-8, 1e-10))
     assert_allclose(fine.estimate[0], gd(X, step="newton", **options).estimate[0], atol=1e-5)
     assert fine.iterations - middle.iterations == pytest.approx(
         middle.iterations - coarse.iterations, rel=0.05
     )
-    assert fine.details["optimisation_error"] < 1e-6 < coarse.details["optimisation_error"]
+    assert fine.details["optimisation_error"] < 1e-7 < coarse.details["optimisation_error"]
     assert not gd(X, step="fixed", tolerance=1e-8, K=5, **options).converged
 
 
