@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from scipy.special import ndtri
 
 from robustsweep.annotations import Array, Mask
-from robustsweep.fitting.network import distances
+from robustsweep.fitting.model_check import distances
 from robustsweep.neuron.activations import Activation
 from robustsweep.report.style import COLUMN_WIDTH, style
 from robustsweep.tables.numbers import shorten
@@ -58,7 +58,7 @@ def _points(axes: Axes, x: Array, y: Array, flagged: Mask) -> None:
 
 def _near(values: Array, flagged: Mask) -> Array:
     trusted = values if flagged.all() else values[~flagged]
-    reach = 4 * np.ptp(trusted) or np.abs(trusted).max() or 1
+    reach = 10 * np.ptp(trusted) or np.abs(trusted).max() or 1
     return np.clip(values, trusted.min() - reach, trusted.max() + reach)
 
 

@@ -14,7 +14,8 @@ import yaml
 
 from robustsweep.errors import UserError
 from robustsweep.fit import Fit
-from robustsweep.fitting.network import check_model, fit_network
+from robustsweep.fitting.model_check import check_model
+from robustsweep.fitting.network import fit_network
 from robustsweep.fitting.neuron import fit_neuron
 from robustsweep.fitting.output import summarise, write_outliers
 from robustsweep.fitting.scheme import Scheme
@@ -135,12 +136,14 @@ def _network(scheme: Scheme, table: Table, notes: list[str]) -> tuple[Result, Fi
         notes.append(f"{negative:,} cell(s) are negative, which no ReLU can output.")
     result: Result = {"columns": table.columns, "bias": bias.tolist(), "covariance": covariance.tolist()}
     try:
-        check = check_model(X if fit.inliers is None else X[fit.inliers])
+        check = check_model(X, np.ones(len(X), dtype=bool) if fit.inliers is None else fit.inliers)
     except UserError:
         notes.append("The trusted rows are too few, or too degenerate, to test whether the model fits.")
         return result | {"model_check": None}, fit
     result["model_check"] = {
         "fits_badly": check.fits_badly,
+        "strays": check.strays,
+        "long_tail": check.long_tail,
         "p_value": check.p_value,
         "gap": check.gap,
         "column": None if check.column is None else table.columns[check.column],
@@ -157,7 +160,7 @@ def _outcome(fit: Fit, table: Table, notes: list[str]) -> Result:
     if len(flagged) > _MANY_FLAGGED * len(table.rows):
         notes.append(
             f"{len(flagged) / len(table.rows):.0%} of the rows are flagged. Unless you expect that many "
-            "outliers, the model fits these data badly."
+            "outliers, doubt the model."
         )
     if not fit.converged:
         notes.append("The scheme stopped at its cap on iterations, so the estimate may be far from its best.")

@@ -63,11 +63,17 @@ def _network(result: dict[str, Any]) -> list[str]:
 def _verdict(check: dict[str, Any]) -> str:
     where = "how the columns vary together" if check["column"] is None else f"column {check['column']!r}"
     tested = f"{check['rows_tested']:,} unflagged rows and {check['columns_tested']} column(s)"
-    if check["fits_badly"]:
+    if check["strays"]:
         return (
-            f"The model fits these data badly, most of all in {where}, where a share of the rows is off by "
-            f"{check['gap']:.1%} (p <= {check['p_value']:.2f}, on {tested}). Treat the estimates, and any "
-            "flags, with care."
+            f"The model fits these data badly, most of all in {where}, where the shares of rows "
+            f"that it expects are off by up to {check['gap']:.1%} (p <= {check['p_value']:.2f}, on {tested})."
+            " Treat the estimates, and any flags, with care."
+        )
+    if check["long_tail"]:
+        return (
+            "The model fits these data badly: the flagged rows are a long tail that starts among the others. "
+            "Unless they are errors, the data are more skewed than a network's, and the estimates describe "
+            "only the smaller values."
         )
     return f"A test on {tested} found no marked misfit (p = {check['p_value']:.2f}, gap {check['gap']:.1%})."
 

@@ -55,7 +55,8 @@ def _find_header(top: pd.DataFrame, notes: list[str]) -> int:
         return top.index[np.argmax(sum(column.words.astype(int) for column in columns))]
     numbers = np.sum([column.numbers for column in numeric], axis=0)
     words = np.sum([column.words for column in numeric], axis=0)
-    labels = np.sum([column.words for column in columns], axis=0)
+    reached = [column for column in columns if (column.numbers | column.words)[len(top) // 2 :].any()]
+    labels = np.sum([column.words for column in reached], axis=0)
     start = int(np.argmax(numbers))
     ranks = {top.index[i]: (words[i], labels[i]) for i in range(start) if words[i] and not numbers[i]}
     best = [line for line, rank in ranks.items() if rank == max(ranks.values())]
@@ -111,7 +112,7 @@ def _names(header: pd.Series, rows: pd.DataFrame, filled: pd.DataFrame) -> list[
     names = [" ".join(name.split()) for name in as_text(header)]
     last = max(position for position, name in enumerate(names) if name)
     beyond = filled.loc[rows.index].iloc[:, last + 1 :].any(axis="columns")
-    if beyond.all() and last == len(names) - 2 and _counts_from_one(rows.iloc[:, 0]):
+    if beyond.all() and 0 < last == len(names) - 2 and _counts_from_one(rows.iloc[:, 0]):
         return ["", *names[:-1]]  # R's write.table gives the row names no heading
     if any(classify(cells).numbers.any() for _, cells in rows.iloc[:, last + 1 :].items()):
         raise UserError(

@@ -30,6 +30,10 @@ class Reading:
     encoding: str = _option("utf-8", "NAME", "of a text file, such as cp1252 or utf-16 (default: utf-8)")
     sheet: str | None = _option(None, "NAME", "the sheet of a workbook")
 
+    def __post_init__(self) -> None:
+        if (self.header_row or 0) < 0 or min(self.skip_rows, default=1) < 1:
+            raise UserError("--header-row counts lines from 1, or is 0, and --skip-rows counts rows from 1.")
+
 
 def refuse_too_many_cells(rows: int, columns: int) -> None:
     if rows * columns > MAX_CELLS:

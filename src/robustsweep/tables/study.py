@@ -13,7 +13,9 @@ from robustsweep.tables.reading import Reading
 from robustsweep.tables.table import read_table
 
 _KEYS = ["path", "target", *(field.name for field in fields(Reading))]
-_FLAG = re.compile("--(" + "|".join(key.replace("_", "-") for key in _KEYS) + r")\b")
+_FLAG = re.compile(
+    "--(" + "|".join(key.replace("_", "-") for key in _KEYS) + r")\b( \d+| point| comma| semicolon)?"
+)
 
 
 def read_study_table(entry: str | dict, *, needs_target: bool) -> tuple[Array, list[str]]:
@@ -55,4 +57,4 @@ def _reading(given: dict[str, Any]) -> Reading:
 
 def _as_keys(message: str) -> str:
     """The reader names its options as flags, and a config spells them as keys."""
-    return _FLAG.sub(lambda flag: f"`{flag[1].replace('-', '_')}:`", message)
+    return _FLAG.sub(lambda flag: f"`{flag[1].replace('-', '_')}:{flag[2] or ''}`", message)

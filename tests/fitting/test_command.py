@@ -1,0 +1,135 @@
+import argparse
+import csv
+import json
+import re
+import shlex
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+
+from robustsweep.errors import UserError
+from robustsweep.fitting.command import add_arguments
+from robustsweep.registry import find_model
+from robustsweep.tables.study import read_study_table
+
+ROOT = Path(__file__).parents[2]
+RAIN = ROOT.parent / "shared" / "data" / "rain_nyc_daily.csv"
+
+
+@pytest.fixture
+def fit(tmp_path, monkeypatch, capsys):
+    """Runs the command in a folder that holds line.csv and network.csv, and returns what it printed."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    rng = np.random.default_rng(0)
+    X = rng.normal([5000, 0], [1000, 0.01], (200, 2))
+    y = X @ [0.002, 300] + 40 + rng.uniform(-0.1, 0.1, 200)
+    pd.DataFrame({"site": "=1+1", "a": X[:, 0], "$b^$": X[:, 1], "y": y}).to_csv("line.csv", index=False)
+    rows = np.maximum(rng.normal([1, 0.5], 1, (300, 2)), 0)
+    pd.DataFrame(rows, columns=["u", "v"]).to_csv("network.csv", index=False)
+
+    def fit(line):
+        parser = argparse.ArgumentParser()
+        add_arguments(parser)
+        arguments = parser.parse_args(shlex.split(line))
+        arguments.run(arguments)
+        printed = capsys.readouterr().out
+        return json.loads(printed) if arguments.json else printed
+
+    return fit
+
+
+@pytest.mark.skipif(not RAIN.exists(), reason="needs the public data")
+def test_rain_has_the_reference_values_and_fits_badly(fit):
+    result = fit(f"relu_network {shlex.quote(str(RAIN))} --scheme censored --json")
+    assert result["columns"] == ["EWR", "JFK", "LGA"]
+    assert result["bias"] == pytest.approx([-0.3967, -0.3559, -0.3353], abs=1e-4)
+    assert np.sqrt(np.diag(result["covariance"])) == pytest.approx([0.7406, 0.6408, 0.6498], abs=1e-4)
+    assert result["model_check"]["fits_badly"]
+    assert "'date'" in result["notes"][0]
+    assert "fits these data badly" in fit(f"relu_network {shlex.quote(str(RAIN))}")
+
+
+@pytest.mark.parametrize(
+    "scheme",
+    [
+        *sorted(find_model("neuron").estimators.keys() - {"random_start"}),
+        "sklearn.linear_model:Ridge --option alpha=1e-9 --option max-iter=1000",
+        "sklearn.linear_model:RANSACRegressor",
+    ],
+)
+def test_every_scheme_answers_in_the_units_of_the_file(fit, scheme):
+    result = fit(f"neuron line.csv --target Y --json --scheme {scheme}")
+    assert result["coef"] == pytest.approx([0.002, 300], rel=0.03)
+    assert result["intercept"] == pytest.approx(40, rel=0.01)
+    assert 0.03 < result["scale"] < 0.15
+
+
+def test_no_intercept(fit):
+    result = fit("neuron line.csv --target y --json --scheme least_squares --no-intercept")
+    data = pd.read_csv("line.csv").to_numpy()[:, 1:].astype(float)
+    assert result["intercept"] == 0
+    assert result["coef"] == pytest.approx(np.linalg.lstsq(data[:, :2], data[:, 2])[0])
+
+
+def test_flagged_rows_are_the_files_rows_and_stay_text(fit):
+    frame = pd.read_csv("line.csv")
+    frame.loc[[2, 9], "y"] = [np.nan, -500]
+    frame.to_csv("line.csv", index=False)
+    assert fit("neuron line.csv --target y --json --outliers out.csv")["outlier_rows"] == [10]
+    header, row = csv.reader(Path("out.csv").read_text().splitlines())
+    assert header == ["data_row", "site", "a", "$b^$", "y"]
+    assert (row[0], row[1], row[-1]) == ("10", "'=1+1", "-500.0")
+
+
+def test_a_users_function_may_print_and_work_in_place(fit):
+    Path("own_fit.py").write_text(
+        "def f(X, *, shift: float = 0):\n    print('hello')\n    X += shift\n"
+        "    return [[1, 0], [0, 1]], X.min(axis=0)\n"
+    )
+    result = fit("relu_network network.csv --json --scheme own_fit:f --option shift=2e0")
+    assert result["bias"] == [2, 2]
+    assert not result["model_check"]["fits_badly"]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("neuron line.csv --target y --outliers ./line.csv", "overwrite"),
+        ("neuron line.csv --target y --figure link.png", "overwrite"),
+        ("neuron line.csv --target y --figure nowhere/f.png", "does not exist"),
+        ("neuron line.csv --target y --scheme robsut", "Did you mean 'robust'"),
+        ("neuron line.csv --target y --activation rellu", "Did you mean 'relu'"),
+        ("neuron line.csv --target y --option oops", "NAME=VALUE"),
+        ("neuron line.csv --target y --option oops=1", "unknown option 'oops'"),
+        ("neuron line.csv --target y --clean-fraction 90", "clean fraction is 90"),
+        ("neuron line.csv --target y --scheme sklearn.svm:SVR --option C=-1", "'C' parameter"),
+        ("relu_network network.csv --scheme sklearn.svm:SVR", "is a class"),
+        ("relu_network zero.csv", "'dry'"),
+    ],
+)
+def test_mistakes_get_a_message(fit, line, message):
+    Path("link.png").symlink_to("line.csv")
+    Path("zero.csv").write_text("wet,dry\n" + "".join(f"{i % 7},0\n" for i in range(50)))
+    with pytest.raises(UserError, match=message):
+        fit(line)
+
+
+def test_the_manuals_examples_run(fit):
+    blocks = re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs" / "fitting.md").read_text(), re.DOTALL)
+    names, printed = {}, []
+    for language, code in blocks:
+        if language == "python":
+            exec(code, names)
+        elif language == "sh":
+            printed += [fit(line.removeprefix("robustsweep fit ")) for line in code.splitlines()]
+        elif language == "yaml":
+            (study,) = yaml.safe_load(code)["studies"].values()
+            assert read_study_table(study["table"], needs_target=True)[0].shape == (398, 3)
+    assert "data rows 7, 120" in printed[0]
+    assert Path("houses.png").read_bytes().startswith(b"\x89PNG")
+    assert -10 < names["search"].cv_results_["mean_test_score"].min() < 0
