@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from robustsweep.report.labels import counted, exponent, number
+from robustsweep.report.labels import exponent, number
 from robustsweep.report.looks import Look, looks
 from robustsweep.report.marks import Series, band_key, draw_curves, failure_key
 from robustsweep.report.scales import error_scale, grid_scale
@@ -34,47 +34,46 @@ def claim_plates(verdicts: pd.DataFrame, curves: pd.DataFrame) -> Iterator[Plate
 
 
 def _plate(claim: str, verdicts: list[dict[Any, Any]], curves: list[pd.DataFrame], total: int) -> Plate:
+    first = verdicts[0]
     scheme_looks = looks(verdict["scheme"] for verdict in verdicts)
+    one_slice = all(verdict["slice"] == first["slice"] for verdict in verdicts)
     panels = [
-        _panel(verdict, curve, scheme_looks[verdict["scheme"]])
+        _panel(_title(verdict, with_slice=not one_slice), curve, scheme_looks[verdict["scheme"]])
         for verdict, curve in zip(verdicts, curves, strict=True)
     ]
-    first = verdicts[0]
-    note = f"Exponents are fitted, with their intervals; δ = {number(first['delta'])}."
+    # Only a claim about a rate has a δ.
+    delta = first["delta"]
+    is_rate = not np.isnan(delta)
+    note = f"Under each verdict: the {'fitted exponent' if is_rate else 'measurement'} [95% interval] vs the claim."
+    if is_rate:
+        note += f" δ = {number(delta)}. The claim's curve is scaled to meet one point."
     if len(verdicts) < total:
-        note += (
-            f" Shows {len(verdicts)} of {counted(total, 'verdict')}, the most decisive; the table has all."
-        )
-    colour = next(iter(scheme_looks.values())) if len(scheme_looks) == 1 else Look("#555555", "o")
-    figure = compose(
-        panels,
-        columns_for(len(panels)),
-        _legend(pd.concat(curves), colour),
-        heading=first["title"],
-        note=note,
-    )
-    return Plate(f"claim_{claim}", first["title"], f"{first['statement']} {note}", figure)
+        note += f" Shows the {len(verdicts)} most decisive of {total:,} verdicts; the table has all."
+    look = scheme_looks[first["scheme"]] if len(scheme_looks) == 1 else Look("#555555", "o")
+    legend = _legend(pd.concat(curves), look, f"measured {1 - delta:g} quantile" if is_rate else "measured")
+    heading = first["title"] + (f" ({first['slice']})" if one_slice and first["slice"] else "")
+    figure = compose(panels, columns_for(len(panels)), legend, heading=heading, note=note)
+    return Plate(f"claim_{claim}", first["title"], first["statement"], figure)
 
 
-def _legend(points: pd.DataFrame, look: Look) -> list[tuple[Artist, str]]:
-    legend = [(Line2D([], [], **look.line()), "measured"), band_key("confidence interval")]
-    if np.isfinite(points["theorem"]).any():
-        legend.append((Line2D([], [], **THEOREM), "claimed rate"))
-    if not points["in_hypotheses"].all():
-        legend.append((Patch(**OUTSIDE), "hypotheses fail"))
-    if np.isinf(points["measured"]).any():
-        legend.append(failure_key("infinite: trials failed"))
-    return legend
+def _legend(points: pd.DataFrame, look: Look, measured: str) -> list[tuple[Artist, str]]:
+    keys = [
+        (True, (Line2D([], [], **look.line()), measured)),
+        ((points["low"] < points["high"]).any(), band_key("95% interval")),
+        (np.isfinite(points["theorem"]).any(), (Line2D([], [], **THEOREM), "claim")),
+        (not points["in_hypotheses"].all(), (Patch(**OUTSIDE), "hypotheses fail")),
+        (np.isinf(points["measured"]).any(), failure_key("trials failed")),
+    ]
+    return [key for drawn, key in keys if drawn]
 
 
-def _panel(verdict: dict[Any, Any], curve: pd.DataFrame, look: Look) -> Panel:
+def _panel(title: str, curve: pd.DataFrame, look: Look) -> Panel:
     x, low, measured, high, theorem = (
         curve[name].to_numpy(float) for name in ("x", "low", "measured", "high", "theorem")
     )
     first = curve.iloc[0]
-    lines = [verdict["scheme"], verdict["slice"], _finding(verdict)]
     return Panel(
-        "\n".join(filter(None, lines)),
+        title,
         grid_scale(first["x_label"], x, log=bool(first["x_log"])),
         error_scale(first["y_label"], measured, np.concatenate([low, high, theorem])),
         partial(
@@ -86,15 +85,16 @@ def _panel(verdict: dict[Any, Any], curve: pd.DataFrame, look: Look) -> Panel:
     )
 
 
-def _finding(verdict: dict[Any, Any]) -> str:
-    word = verdict["verdict"].replace("_", " ")
+def _title(verdict: dict[Any, Any], *, with_slice: bool) -> str:
     measured, low, high, predicted = (
         exponent(verdict[name]) for name in ("measured", "low", "high", "predicted")
     )
-    if not measured:
-        return word
-    interval = f" [{low}, {high}]" if low and high else ""
-    return f"{word}: {measured}{interval}" + (f", claimed {predicted}" if predicted else "")
+    lines = [
+        verdict["slice"] if with_slice else "",
+        f"{verdict['scheme']}: {verdict['verdict'].replace('_', ' ')}",
+        measured and measured + f" [{low}, {high}]" * (low != high) + f" vs {predicted}" * bool(predicted),
+    ]
+    return "\n".join(filter(None, lines))
 
 
 def _draw(axes: Axes, series: Series, theorem: np.ndarray, outside: np.ndarray) -> None:

@@ -13,7 +13,7 @@ from robustsweep.report.looks import looks
 from robustsweep.report.panels import common_scale, has_curves, panel_of
 from robustsweep.report.sheet import Panel, Plate
 from robustsweep.report.slices import choose_slices
-from robustsweep.report.spread import error_spread, fixed_settings, open_cube, swept
+from robustsweep.report.spread import SIZES, error_spread, fixed_settings, open_cube, swept
 
 MOST_COLUMNS = 3
 
@@ -27,7 +27,7 @@ def composite_plate(results: Path, name: str, request: Mapping[str, Any]) -> Pla
         axis, spread = axes_of(spread)[0]
         slices = choose_slices(spread, [each for each in swept(spread) if each != axis], 1)
         [(slice_title, part)] = slices.each(spread)
-        sizes = settings({each: fixed[each] for each in ("p", "N", "d") if each in fixed})
+        sizes = settings({each: fixed[each] for each in SIZES if each in fixed})
         columns.append((", ".join(filter(None, (sizes, slice_title))), axis, part))
         described.append(f"{study} ({settings(fixed)})")
         if slices.total > 1:

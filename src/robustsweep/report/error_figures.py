@@ -16,6 +16,7 @@ from robustsweep.report.scales import is_geometric
 from robustsweep.report.sheet import MOST_PANELS, Panel, Plate, columns_for, compose
 from robustsweep.report.slices import Slices, choose_slices
 from robustsweep.report.spread import (
+    SIZES,
     error_labels,
     error_spread,
     fixed_settings,
@@ -27,7 +28,7 @@ from robustsweep.report.spread import (
 
 MOST_PARTS = 4  # figures that one plot is split into, when it has too many schemes for one legend
 MOST_ROWS = 48  # of dots, in one figure's height
-HEADLINE_SETTINGS = ("p", "N", "d", "attack")
+HEADLINE_SETTINGS = (*SIZES, "attack")
 
 
 def error_plates(cube: xr.Dataset) -> Iterator[Plate]:
@@ -38,11 +39,12 @@ def error_plates(cube: xr.Dataset) -> Iterator[Plate]:
         remark = "A line without markers is a scheme that does not sweep this option."
         yield from _plates(cube, along, axis, "error", "Error", remark if along.attrs["level"] else "")
     if spread.sizes.get("attack", 1) > 1:
-        worst = worst_over_attacks(spread)
+        labels = [f"Worst {label[0].lower()}{label[1:]}" for label in spread["metric"].values]
+        worst = worst_over_attacks(spread).assign_coords(metric=labels)
         axis, along = axes_of(worst)[0]
-        remark = (
-            f"Each point is under the attack, of {spread.sizes['attack']}, with the largest median error."
-        )
+        remark = f"Each quantile is the largest of {spread.sizes['attack']} attacks."
+        if axis == "scheme":
+            remark += " In brackets, the attack with the largest 90% quantile."
         yield from _plates(cube, along, axis, "worst_error", "Worst error over attacks", remark)
     if all(f"{name}_trace" in cube for name in error_labels(cube)):
         yield from _trace_plates(cube)
@@ -54,18 +56,20 @@ def axes_of(spread: xr.Dataset) -> list[tuple[str, xr.Dataset]]:
     named = [name for name in swept(spread) if name not in numeric]
     axes = []
     for name in sorted(numeric, key=lambda name: -spread.sizes[name]):
-        if name != "p":
-            axes.append((name, spread))
-            continue
-        outliers = 1 - spread["p"].values
-        if not is_geometric(outliers):
-            axes.append(("p", spread))
-        if (outliers > 0).sum() > 1:
-            axes.append(("epsilon", with_epsilon(spread)))
+        axes += _share_axes(spread) if name == "p" else [(name, spread)]
     # Categories are the panels of the other figures, and need their own only where those have no room.
     if not numeric or math.prod(spread.sizes[name] for name in named) * spread.sizes["metric"] > MOST_PANELS:
         axes += [(name, spread) for name in named]
     return axes or [("scheme", spread)]
+
+
+def _share_axes(spread: xr.Dataset) -> list[tuple[str, xr.Dataset]]:
+    """A grid that closes in on p = 1 is read against log ε, and against p too if it gets there uncrowded."""
+    p = spread["p"].values
+    if not is_geometric(1 - p[p < 1]):
+        return [("p", spread)]
+    uncrowded = p[-1] == 1 and np.diff(p).min() > 0.02 * np.ptp(p)
+    return [("p", spread)] * bool(uncrowded) + [("epsilon", with_epsilon(spread))]
 
 
 def spread_figure(
@@ -85,7 +89,7 @@ def spread_figure(
     notes = [statistic_note(seeds, "bands" if lines else "bars"), note]
     if any((part["failed"].values > 0).any() for _, part in parts):
         legend.append(failure_key("trials failed"))
-        notes.insert(1, "A failed trial counts as an infinite error, which is drawn on the edge.")
+        notes.insert(1, "A failed trial counts as an infinite error.")
     return compose(panels, columns, legend, heading=heading, note=" ".join(filter(None, notes)))
 
 
@@ -96,10 +100,12 @@ def statistic_note(seeds: Sequence[int], marks: str) -> str:
     return f"Median of {count}; {marks} span the 10% to 90% quantiles."
 
 
-def headline(cube: xr.Dataset) -> str:
-    return settings(
-        {name: value for name, value in fixed_settings(cube).items() if name in HEADLINE_SETTINGS}
-    )
+def _heading(cube: xr.Dataset, spread: xr.Dataset) -> str:
+    """The chief settings that all panels share. The page gives the others."""
+    fixed = fixed_settings(cube)
+    if spread.sizes.get("attack") == 1:  # one attack's family
+        fixed["attack"] = spread["attack"].item()
+    return settings({name: value for name, value in fixed.items() if name in HEADLINE_SETTINGS})
 
 
 def _trace_plates(cube: xr.Dataset) -> Iterator[Plate]:
@@ -175,4 +181,6 @@ def _faceted(cube: xr.Dataset, spread: xr.Dataset, axis: str, slices: Slices, no
     else:
         columns = max(2, columns_for(slices.count))
         panels = [panel for row in by_error for panel in row + [None] * (-len(row) % columns)]
-    return spread_figure(panels, columns, parts, [cube.sizes["seed"]], heading=headline(cube), note=note)
+    return spread_figure(
+        panels, columns, parts, [cube.sizes["seed"]], heading=_heading(cube, spread), note=note
+    )

@@ -20,12 +20,8 @@ def option_spreads(cube: xr.Dataset, spread: xr.Dataset) -> Iterator[tuple[str, 
 
 def family_of(label: str, option: str) -> str:
     """The label without that option."""
-    return (
-        re.sub(rf"(?<=[\[, ]){re.escape(option)}=[^,\]]*(, ?)?", "", label)
-        .replace(",]", "]")
-        .replace(", ]", "]")
-        .removesuffix("[]")
-    )
+    others = re.sub(rf"(?<=[\[, ]){re.escape(option)}=[^,\]]*(, ?)?", "", label)
+    return re.sub(r"(\[\]|, ?(?=\]))", "", others)
 
 
 def _along_option(spread: xr.Dataset, owner: str, axis: str, values: np.ndarray) -> xr.Dataset | None:

@@ -7,8 +7,8 @@ from hashlib import sha256
 from numbers import Real
 
 AXIS_LABELS = {
-    "p": "Share of clean rows, p",
-    "epsilon": "Share of outliers, ε = 1 − p",
+    "p": "Share of clean rows, p = 1 − ε",
+    "epsilon": "Share of outliers, ε",
     "N": "Sample size, N",
     "d": "Dimension, d",
 }

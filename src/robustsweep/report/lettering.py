@@ -3,19 +3,18 @@
 import re
 from functools import cache
 
-from matplotlib.font_manager import findfont
 from matplotlib.ft2font import FT2Font, LoadFlags
 
-from robustsweep.report.style import SMALL_FONT_SIZE
+from robustsweep.report.style import SMALL_FONT_SIZE, font
 
 LINE_HEIGHT = 1.25 * SMALL_FONT_SIZE / 72  # inches
 
 
 @cache
 def _font() -> FT2Font:
-    font = FT2Font(findfont("DejaVu Sans"))
-    font.set_size(72, 72)
-    return font
+    face = FT2Font(font().fname)
+    face.set_size(72, 72)
+    return face
 
 
 @cache

@@ -31,7 +31,7 @@ def panel_of(title: str, part: xr.Dataset, axis: str, errors: Scale, looks: Mapp
     """`part` is the spread of one metric, along `axis` and `scheme`."""
     if has_curves(part, axis):
         grid = part[axis].values.astype(float)
-        x = grid_scale(axis_label(axis), grid, log=True if axis == "epsilon" else None)
+        x = grid_scale(axis_label(axis), grid, log=axis == "epsilon" or None)
         return Panel(title, x, errors, partial(draw_curves, series=series_of(part, axis, grid, looks)))
     names = [setting(value) for value in part[axis].values.tolist()]
     if axis == "scheme":
@@ -40,7 +40,7 @@ def panel_of(title: str, part: xr.Dataset, axis: str, errors: Scale, looks: Mapp
     offsets = 0.8 * ((np.arange(len(series)) + 0.5) / len(series) - 0.5)
     series = [replace(each, at=each.at + offset) for each, offset in zip(series, offsets, strict=True)]
     rows = categories([f"{axis} = {name}" if part[axis].dtype.kind in "biuf" else name for name in names])
-    return Panel(title, errors, rows, partial(_draw_groups, series=series), max(0.17, 0.06 * len(series)))
+    return Panel(title, errors, rows, partial(_draw_groups, series=series), max(0.17, 0.07 * len(series)))
 
 
 def _scheme_panel(

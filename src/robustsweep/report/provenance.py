@@ -7,10 +7,10 @@ import numpy as np
 import xarray as xr
 
 from robustsweep.report.labels import counted, setting, settings
-from robustsweep.report.spread import FAILED, fixed_settings, swept
+from robustsweep.report.spread import fixed_settings, swept
+from robustsweep.theory.cube import CAPPED, FAILED
 
 MOST_MESSAGES = 3  # for each scheme
-CAPPED = 1
 
 
 @dataclass(frozen=True)

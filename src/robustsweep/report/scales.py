@@ -5,7 +5,7 @@ Fixed ticks with plain labels let a figure be laid out without drawing it first.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -14,8 +14,12 @@ from numpy.typing import ArrayLike
 
 from robustsweep.annotations import Array
 from robustsweep.report.labels import number, power_of_ten
+from robustsweep.report.lettering import width
 
 MARGIN = 0.06
+HEADROOM = 0.15  # between the largest value and the place of infinity
+LARGEST = 1e100  # Anything past it is drawn as infinite.
+NARROWEST_PANEL = 1.7  # inches
 MOST_TICKS = 6
 BAND_REACH = 30.0  # A band is cut off this far past the curves, so that it cannot flatten them.
 
@@ -41,13 +45,29 @@ def categories(names: Sequence[str]) -> Scale:
 
 
 def error_scale(label: str, curves: ArrayLike, bands: ArrayLike = ()) -> Scale:
-    """Logarithmic, with a place for exact zeros; linear where values are negative or all zero."""
+    """Logarithmic, with places for zero and infinity; linear where values are negative or all zero."""
     values, edges = _finite(curves), _finite(bands)
+    values = values[values < LARGEST]
     if (values < 0).any() or not (values > 0).any():
-        return linear_scale(label, np.concatenate([values, edges]))
-    low, high = float(values[values > 0].min()), float(values.max())
-    edges = edges[edges > 0].clip(low / BAND_REACH, high * BAND_REACH)
-    return log_scale(label, np.concatenate([values, edges]))
+        scale = linear_scale(label, np.concatenate([values, edges]) if values.size else values)
+    else:
+        low, high = float(values[values > 0].min()), float(values.max())
+        edges = edges[edges > 0].clip(low / BAND_REACH, high * BAND_REACH)
+        scale = log_scale(label, np.concatenate([values, edges]))
+    if not values.size:
+        scale = replace(scale, ticks=(), tick_labels=())
+    return _with_infinity(scale) if (np.asarray(curves) >= LARGEST).any() else scale
+
+
+def _with_infinity(scale: Scale) -> Scale:
+    low, high = scale.limits
+    if scale.kind == "linear":
+        high += HEADROOM * (high - low)
+    else:
+        high *= max(high / (scale.linear_below / 3 or low), 2) ** HEADROOM
+    return replace(
+        scale, limits=(low, high), ticks=(*scale.ticks, high), tick_labels=(*scale.tick_labels, "∞")
+    )
 
 
 def grid_scale(label: str, grid: ArrayLike, *, log: bool | None = None) -> Scale:
@@ -55,8 +75,23 @@ def grid_scale(label: str, grid: ArrayLike, *, log: bool | None = None) -> Scale
     values = np.unique(_finite(grid))
     log = is_geometric(values) if log is None else log
     if log and values.size and values[0] >= 0 and values[-1] > 0:
-        return log_scale(label, values, most_ticks=5)
-    return linear_scale(label, values)
+        scale = log_scale(label, values, most_ticks=5)
+    else:
+        scale = linear_scale(label, values)
+    own = replace(
+        scale, ticks=tuple(values.tolist()), tick_labels=tuple(number(value, 4) for value in values)
+    )
+    return own if values.size and _has_room(own) else scale
+
+
+def _has_room(scale: Scale) -> bool:
+    """Whether the tick labels stay apart across the narrowest panel."""
+    if scale.kind == "symlog":
+        return False
+    low, high, *ticks = (math.log(x) if scale.kind == "log" else x for x in (*scale.limits, *scale.ticks))
+    widths = np.array([width(label) for label in scale.tick_labels])
+    gaps = np.diff(ticks) / (high - low) * NARROWEST_PANEL
+    return bool((gaps > (widths[1:] + widths[:-1]) / 2 + 0.06).all() and widths.max() < 0.4)
 
 
 def is_geometric(grid: ArrayLike) -> bool:
@@ -85,11 +120,12 @@ def linear_scale(label: str, values: Array) -> Scale:
 
 
 def log_scale(label: str, values: Array, most_ticks: int = MOST_TICKS) -> Scale:
-    exponents = np.log10(values[values > 0]).clip(-150, 150)
+    exponents = np.log10(values[values > 0]).clip(min=-100)
     low, high = float(exponents.min()), float(exponents.max())
     has_zero = bool((values == 0).any())
     margin = max(MARGIN * (high - low), (0.35 - (high - low)) / 2)
     low, high = (math.floor(low) if has_zero else low - margin), high + margin
+    high = max(high, low + 0.7) if has_zero else high
     ticks = _log_ticks(low, high, most_ticks - has_zero)
     plain = ticks[0] >= 1e-3 and ticks[-1] < (1e4 if high - low > 1.3 else 1e5)
     labels = [number(tick) if plain else power_of_ten(tick) for tick in ticks]
@@ -100,7 +136,7 @@ def log_scale(label: str, values: Array, most_ticks: int = MOST_TICKS) -> Scale:
 
 def _log_ticks(low: float, high: float, most: int) -> list[float]:
     decades = range(math.floor(low), math.ceil(high) + 1)
-    for multiples in ((1, 1.5, 2, 3, 5, 7), (1, 2, 5), (1, 3), (1,)):
+    for multiples in ((1, 1.5, 2, 3, 5, 7), (1, 2, 5), (1, 3), (1,))[high - low > 0.65 :]:
         ticks = [m * 10.0**k for k in decades for m in multiples if low <= k + math.log10(m) <= high]
         wide_labels = len(multiples) > 1 and (low < -3 or high > 4)
         if len(ticks) <= (min(most, 4) if wide_labels else most):

@@ -20,7 +20,7 @@ from robustsweep.report.style import COLUMN_WIDTH, FONT_SIZE, PAGE_WIDTH, SMALL_
 MOST_PANELS = 12
 
 # In inches.
-EDGE = 0.04
+EDGE = 0.05
 GAP = 0.13
 TICK = 0.07
 HANDLE = 0.5
@@ -81,12 +81,12 @@ def compose(
         places = [at for at in placed if at[0] == row]
         panel_height = max(_panel_height(placed[at], panel_width) for at in places)
         for at in places:
-            placed[at] = _fit_labels(placed[at], panel_width, panel_height)
+            placed[at] = _fit_labels(placed[at], panel_width)
         cursor += max(height(placed[at].title) for at in places) + TICK + panel_height
         boxes |= {at: (lefts[at[1]], cursor, panel_width, panel_height) for at in places}
         cursor += TICK + LINE_HEIGHT + max(height(placed[at].x.label) for at in places) + GAP * 0.8
 
-    entries = [fitted(label, text_width - HANDLE) for _, label in legend]
+    entries = [fitted(label, COLUMN_WIDTH - HANDLE - GAP) for _, label in legend]
     legend_columns, legend_height = _legend_shape(entries, text_width)
     note = fitted(note, text_width, most_lines=8)
     total_height = cursor + legend_height + height(note) + EDGE
@@ -125,7 +125,7 @@ def _fit_categories(panel: Panel) -> Panel:
     return replace(panel, y=replace(panel.y, tick_labels=names))
 
 
-def _fit_labels(panel: Panel, across: float, up: float) -> Panel:
+def _fit_labels(panel: Panel, across: float) -> Panel:
     return replace(
         panel,
         title=fitted(panel.title, across + GAP / 2, most_lines=7),
@@ -159,7 +159,7 @@ def _legend_shape(entries: Sequence[str], inches: float) -> tuple[int, float]:
         columns = [entries[starts[column] : starts[column + 1]] for column in range(count)]
         if sum(max(map(width, column)) + HANDLE for column in columns) <= inches + GAP:
             break
-    return count, max(sum(height(entry) + 0.018 for entry in column) for column in columns) + EDGE
+    return count, max(sum(height(entry) + 0.008 for entry in column) for column in columns) + EDGE
 
 
 def _fill(axes: Axes, panel: Panel, labelled: bool, size: tuple[float, float], gutter: float) -> None:

@@ -10,7 +10,11 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
-FAILED = 2
+from robustsweep.theory.cube import FAILED
+from robustsweep.theory.uncertainty import quantile
+
+SIZES = ("p", "N", "d")
+NOT_SETTINGS = ("scheme", "seed", "metric", "iteration")
 LEVELS = {"low": 0.1, "median": 0.5, "high": 0.9}
 
 
@@ -27,11 +31,15 @@ def fixed_settings(cube: xr.Dataset) -> dict[str, object]:
     single = {
         str(name): coordinate.values.item()
         for name, coordinate in cube.coords.items()
-        if coordinate.size == 1 and name in (*cube["status"].dims, *cube["status"].coords)
-        if name not in ("scheme", "seed") and not str(name).startswith("attack_")
-        if coordinate.dims in ((), (name,))
+        if coordinate.size == 1 and coordinate.dims in ((), (name,))
+        if name not in NOT_SETTINGS and not str(name).startswith("attack_")
     }
-    return {name: value for name, value in single.items() if value == value}
+    ordered = sorted(single, key=lambda name: (name not in SIZES, name == "attack"))
+    return {
+        name: single[name]
+        for name in (*SIZES, *ordered)
+        if name in single and cube[name].notnull() and single[name] != ""
+    }
 
 
 def is_numeric(coordinate: xr.DataArray) -> bool:
@@ -40,8 +48,7 @@ def is_numeric(coordinate: xr.DataArray) -> bool:
 
 def swept(data: xr.Dataset | xr.DataArray) -> list[str]:
     """The settings that have several values."""
-    not_settings = ("scheme", "seed", "metric", "iteration")
-    return [str(name) for name, size in data.sizes.items() if size > 1 and name not in not_settings]
+    return [str(name) for name, size in data.sizes.items() if size > 1 and name not in NOT_SETTINGS]
 
 
 def error_spread(cube: xr.Dataset, suffix: str = "") -> xr.Dataset:
@@ -49,10 +56,9 @@ def error_spread(cube: xr.Dataset, suffix: str = "") -> xr.Dataset:
     labels = error_labels(cube)
     failed = (cube["status"] == FAILED).reset_coords(drop=True)
     spreads = []
-    for name in labels:
-        errors = cube[name + suffix].reset_coords(drop=True).where(~failed, np.inf).transpose(..., "seed")
-        quantiles = np.quantile(errors.values, list(LEVELS.values()), axis=-1, method="inverted_cdf")
-        spread = {level: (errors.dims[:-1], values) for level, values in zip(LEVELS, quantiles, strict=True)}
+    for variable in labels:
+        errors = cube[variable + suffix].reset_coords(drop=True).where(~failed, np.inf).transpose(..., "seed")
+        spread = {name: (errors.dims[:-1], quantile(errors.values, level)) for name, level in LEVELS.items()}
         spreads.append(xr.Dataset(spread, {dim: errors[dim].values for dim in errors.dims[:-1]}))
     spread_of_all = xr.concat(spreads, "metric").assign_coords(metric=list(labels.values()))
     return spread_of_all.assign(failed=failed.sum("seed").broadcast_like(spread_of_all["median"]))
@@ -64,7 +70,7 @@ def with_epsilon(spread: xr.Dataset) -> xr.Dataset:
 
 
 def worst_over_attacks(spread: xr.Dataset) -> xr.Dataset:
-    """The spread under the attack with the largest median error, and the failures under all."""
-    worst = spread["median"].fillna(-np.inf).argmax("attack")
-    chosen = spread.isel(attack=worst).rename(attack="worst_attack").reset_coords("worst_attack")
-    return chosen.assign(failed=spread["failed"].sum("attack"))
+    """Each quantile at its largest, the attack with the largest `high`, and the failures under all."""
+    worst = spread["attack"].values[spread["high"].fillna(-np.inf).argmax("attack").values]
+    largest = spread.max("attack")
+    return largest.assign(failed=spread["failed"].sum("attack"), worst_attack=(largest["high"].dims, worst))
