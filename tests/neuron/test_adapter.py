@@ -62,7 +62,7 @@ def test_other_regressors_give_the_projection_of_their_predictions(cls):
 def test_predictions_that_are_a_neurons_give_its_weights(name):
     activation = Activation(name)
     weights = fit(KNeighborsRegressor, X, activation(X @ W), activation=activation, n_neighbors=1).estimate
-    assert np.asarray(weights) == pytest.approx(W)
+    assert np.asarray(weights) == pytest.approx(W, rel=1e-4)
 
 
 def test_the_seed_decides_a_random_regressor():

@@ -65,10 +65,8 @@ def _near(values: Array, flagged: Mask) -> Array:
 def _against_model(axes: Axes, values: Array, quantile: Any) -> None:
     """A quantile plot: on the line, the rows follow the model."""
     ordered = np.sort(values)
-    ranks = (
-        np.unique(np.linspace(0, len(values) - 1, _MOST_POINTS).round().astype(int)) if len(values) else []
-    )
-    expected = quantile((np.array(ranks) + 0.5) / max(len(values), 1))
+    ranks = np.linspace(0, len(values) - 1, min(len(values), _MOST_POINTS - 1)).round().astype(int)
+    expected = quantile((ranks + 0.5) / max(len(values), 1))
     _points(axes, expected, ordered[ranks], np.zeros(len(expected), dtype=bool))
     axes.plot(expected, expected, color=_MODEL, linewidth=0.8, label="model")
 

@@ -50,7 +50,7 @@ def fit_neuron(scheme: Scheme, X: Array, y: Array, activation: Activation, *, in
         fit = scheme.fit(Z, (y - y_centre) / y_unit, activation=activation)
         weights = _weights(fit.estimate, unknowns) * y_unit
         coef = weights[:d] / unit
-        offset = weights[d] + y_centre - coef @ centre if intercept else 0.0
+        offset = float(weights[d] + y_centre - coef @ centre) if intercept else 0.0
     scheme.require_finite(coef, np.array(offset))
     with np.errstate(over="ignore"):
         residuals = y - activation(X @ coef + offset)

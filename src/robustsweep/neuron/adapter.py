@@ -12,7 +12,7 @@ from robustsweep.annotations import Array, Mask
 from robustsweep.errors import UserError, unknown
 from robustsweep.fit import Fit
 from robustsweep.neuron.activations import LINEAR, Activation
-from robustsweep.neuron.projection import project
+from robustsweep.neuron.estimators.least_squares import least_squares
 
 
 class Projected(np.ndarray):
@@ -46,7 +46,8 @@ def fit_regressor(
     if weights is None:
         # An intercept that the regressor fitted unasked must not leak into the weights.
         design = X if has_intercept or activation != "linear" else np.column_stack([X, np.ones(len(X))])
-        weights = project(design, predicted, activation)[: X.shape[1]].view(Projected)
+        nearest = least_squares(design, predicted, activation=activation).estimate
+        weights = nearest[: X.shape[1]].view(Projected)
         weights.predict = predict
     iterations = getattr(regressor, "n_iter_", None)
     return Fit(

@@ -13,8 +13,8 @@ from robustsweep.handover import with_shape
 from robustsweep.model import DataSet
 from robustsweep.neuron import model
 from robustsweep.neuron.activations import ActivationName
+from robustsweep.neuron.estimators.least_squares import least_squares
 from robustsweep.neuron.model import activation_of
-from robustsweep.neuron.projection import project
 from robustsweep.tables.holdout import TableCell, draw_heldout, or_one, subsample
 
 
@@ -30,6 +30,12 @@ class Settings(TableCell):
         y = self.table[:, -1]
         if y.min() == y.max():
             raise UserError("the table's target is constant, so every scheme predicts it. Choose another.")
+        low = {"sigmoid": 0, "tanh": -1}.get(self.activation)
+        if low is not None and not low < y.mean() < 1:
+            raise UserError(
+                f"the table's target has the mean {y.mean():.4g}, but a {self.activation} neuron outputs "
+                f"{low} to 1. Rescale the target, or choose another activation."
+            )
 
 
 class Truth(NamedTuple):
@@ -58,7 +64,7 @@ def draw_truth(settings: Settings, rng: Generator) -> Truth:
         scales_freely = activation in ("relu", "leaky_relu")
         centre[-1], scale[-1] = 0, np.hypot(centre[-1], scale[-1]) if scales_freely else 1
     X, y = _arrays((training - centre) / scale)
-    weights = project(X, y, activation)
+    weights = least_squares(X, y, activation=activation).estimate
     noise = np.sqrt(np.sum((y - activation(X @ weights)) ** 2) / (len(y) - len(weights)))
     return Truth(weights, np.array(noise), centre, scale, heldout)
 

@@ -49,14 +49,14 @@ def _show(page: pd.DataFrame, line: int) -> str:
 
 def _find_header(top: pd.DataFrame, notes: list[str]) -> int:
     """The line that names the most columns of numbers, above the first full row of them; 0 for none."""
-    columns = [classify(cells) for _, cells in top.items()]
-    numeric = [column for column in columns if column.numbers[len(top) // 2 :].mean() > 0.25]
-    if not numeric:
-        return top.index[np.argmax(sum(column.words.astype(int) for column in columns))]
-    numbers = np.sum([column.numbers for column in numeric], axis=0)
-    words = np.sum([column.words for column in numeric], axis=0)
-    reached = [column for column in columns if (column.numbers | column.words)[len(top) // 2 :].any()]
-    labels = np.sum([column.words for column in reached], axis=0)
+    cells = classify(pd.Series(top.to_numpy(dtype=object).ravel()))  # at once, for a wide table's sake
+    is_number, is_word = cells.numbers.reshape(top.shape), cells.words.reshape(top.shape)
+    body = slice(len(top) // 2, None)
+    numeric = is_number[body].mean(axis=0) > 0.25
+    if not numeric.any():
+        return top.index[is_word.sum(axis=1).argmax()]
+    numbers, words = is_number[:, numeric].sum(axis=1), is_word[:, numeric].sum(axis=1)
+    labels = is_word[:, (is_number | is_word)[body].any(axis=0)].sum(axis=1)
     start = int(np.argmax(numbers))
     ranks = {top.index[i]: (words[i], labels[i]) for i in range(start) if words[i] and not numbers[i]}
     best = [line for line, rank in ranks.items() if rank == max(ranks.values())]
@@ -70,9 +70,10 @@ def _find_header(top: pd.DataFrame, notes: list[str]) -> int:
         )
     if best:
         return best[0]
-    first = np.array([column.values("point")[0] for column in numeric if column.numbers[0]])
-    counts = len(first) > 1 and bool(np.all(np.diff(first) == 1))
-    if counts and first[0] == 0 and not words[0] and not labels[0] and len(first) > 2:
+    first = classify(top.iloc[0].astype(object)).values("point")[numeric & is_number[0]]
+    steps = set(np.diff(first))  # years or wavelengths as names rise evenly
+    counts = steps == {1} or (len(first) > 2 and len(steps) == 1 and min(steps) > 0)
+    if len(first) > 2 and np.array_equal(first, range(len(first))) and not labels[0]:
         notes.append("Took 0, 1, 2, … for the header, as pandas writes it. If not, give --header-row 0.")
         return top.index[0]
     if counts or words[:start].any():
@@ -114,7 +115,10 @@ def _names(header: pd.Series, rows: pd.DataFrame, filled: pd.DataFrame) -> list[
     beyond = filled.loc[rows.index].iloc[:, last + 1 :].any(axis="columns")
     if beyond.all() and 0 < last == len(names) - 2 and _counts_from_one(rows.iloc[:, 0]):
         return ["", *names[:-1]]  # R's write.table gives the row names no heading
-    if any(classify(cells).numbers.any() for _, cells in rows.iloc[:, last + 1 :].items()):
+    # A remark beside a row is harmless, unless the row's numbers have moved over.
+    final = classify(rows.iloc[:, last]) if beyond.any() else None
+    moved = final is not None and not final.is_numeric and final.numbers[beyond].any()
+    if moved or any(classify(cells).numbers.any() for _, cells in rows.iloc[:, last + 1 :].items()):
         raise UserError(
             f"{_show(rows, beyond.idxmax())} has more cells than the header, line {header.name}, has names. "
             "If a comma inside a number splits it, put such numbers in quotes, or for a single column give "

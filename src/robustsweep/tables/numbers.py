@@ -38,7 +38,7 @@ class Column:
     @property
     def is_numeric(self) -> bool:
         """A low bar, so that a column of numbers with many faults is reported rather than left out."""
-        amounts = self.text[self.words].str.fullmatch(_AMOUNT).sum()
+        amounts = _matches(self.text[self.words], _AMOUNT).sum() if self.words.any() else 0
         return bool(self.numbers.sum() + amounts > 0.2 * (self.numbers | self.words).sum())
 
     def quote(self, cells: Mask) -> str:
@@ -47,6 +47,8 @@ class Column:
 
     def values(self, decimal: str) -> Array:
         """NaN wherever a cell is no number."""
+        if not self.spelled[decimal].any():
+            return self.stored
         group = "," if decimal == "point" else "."
         digits = self.text[self.spelled[decimal]].str.replace(f"[{group} '’]", "", regex=True)
         values = self.stored.copy()
@@ -76,15 +78,22 @@ def classify(cells: pd.Series, missing: Collection[str] = ()) -> Column:
         stored[is_stored] = cells[is_stored].astype(np.float64)
         cells = cells.mask(is_stored, "")
     text = as_text(cells)
-    unusual = ~_matches(text, NUMBER)
+    spelled = _spellings(text)
+    unusual = ~spelled["point"] & ~spelled["comma"]
     empty = np.zeros(len(cells), dtype=bool)
     if unusual.any():
         known = _EMPTY | _SPREADSHEET_ERRORS | _INFINITE | {spelling.lower() for spelling in missing}
         empty[unusual] = text[unusual].str.lower().isin(known)
+        unusual &= ~empty
+    if unusual.any():
         text = text.mask(unusual, _respell(text[unusual]))
-    spelled = {mark: _matches(text, pattern) & ~empty for mark, pattern in _SPELLING.items()}
+        spelled = _spellings(text)
     numbers = spelled["point"] | spelled["comma"]
     return Column(text, stored, spelled, numbers | ~np.isnan(stored), ~numbers & ~empty)
+
+
+def _spellings(text: pd.Series) -> dict[str, Mask]:
+    return {mark: _matches(text, pattern) for mark, pattern in _SPELLING.items()}
 
 
 def _matches(text: pd.Series, pattern: str) -> Mask:

@@ -165,7 +165,7 @@ def _ends_with_sums(values: Array) -> bool:
 
 def _complete_rows(values: Array, names: list[str], rows: Indices, notes: list[str]) -> Mask:
     finite = np.isfinite(values)
-    complete = finite.all(axis=1)
+    complete = np.asarray(finite.all(axis=1))
     if complete.all():
         return complete
     gaps = (~finite).sum(axis=0)
