@@ -63,7 +63,7 @@ class Activation(str):
             case "smooth_leaky_relu":
                 return self.slope + (1 - self.slope) * expit(z)
             case "relu":
-                return 1.0 * (z >= 0)
+                return np.greater_equal(z, 0).astype(float)
         return np.ones_like(z, dtype=float)
 
 

@@ -24,12 +24,12 @@ MODEL = Model(
         axes=_AXES,
     ),
     estimators={
-        "gd_oracle": Estimator(_GD, {"filter": "mean"}, oracle=True, cost=3),
-        "gd_unfiltered": Estimator(_GD, {"filter": "mean"}, cost=3),
-        "gd_median": Estimator(_GD, {"filter": "median"}, cost=3),
-        "gd_trimmed": Estimator(_GD, {"filter": "trimmed"}, cost=3),
+        "gd_oracle": Estimator(_GD, {"filter": "mean"}, oracle=True, cost=2),
+        "gd_unfiltered": Estimator(_GD, {"filter": "mean"}, cost=2),
+        "gd_median": Estimator(_GD, {"filter": "median"}, cost=2),
+        "gd_trimmed": Estimator(_GD, {"filter": "trimmed"}, cost=2),
         "gd_median_printed": Estimator(
-            _GD, {"filter": "median", "standardise": False, "step": "newton"}, cost=3
+            _GD, {"filter": "median", "standardise": False, "step": "newton"}, cost=1
         ),
         "sgd_oracle": Estimator(_SGD, {"filter": "mean"}, oracle=True, cost=20),
         "sgd_unfiltered": Estimator(_SGD, {"filter": "mean"}, cost=20),

@@ -165,6 +165,13 @@ def test_a_diverging_fit_raises(name, activation):
         fit(name, *sample(activation), activation, p=0.9, step=50.0, max_iterations=500)
 
 
+@pytest.mark.parametrize("name", ["least_squares", "full_solve", "sever", "term"])
+def test_labels_that_only_a_step_can_approach_raise(name):
+    X, _ = sample()
+    with pytest.raises(FloatingPointError, match="tanh became a step"):
+        fit(name, X, 2 * np.sign(X @ WEIGHTS), "tanh")
+
+
 def test_a_capped_fit_says_so():
     result = fit("thresholding", *sample(), max_iterations=3)
     assert (result.iterations, result.converged) == (3, False)

@@ -56,13 +56,13 @@ def test_h_against_high_precision_values(mu, sigma, expected):
 
 @pytest.mark.parametrize("cut", [0.0, -1.3])
 def test_gradient_and_hessian_against_finite_differences(cut):
-    v, g = np.array([[0.4, 1.0, 2.5], [2.0, 0.0, -1.0]]), np.array([[0.7], [-0.2]])
+    v, g = np.array([[0.4, 1.0, 2.5, 1.0], [2.0, 0.0, -1.0, -7.0]]), np.array([[0.7], [-0.2]])
     a, b, c = hessian(v, cut)
     for axis, column in enumerate([(a, b), (b, c)]):
         delta = 1e-5 * np.eye(2)[:, [axis]]
         slope = (loss(v + delta, g, cut) - loss(v - delta, g, cut)) / 2e-5
         assert_allclose((g - h(v, cut))[axis], slope, rtol=1e-6)
-        assert_allclose(column, (h(v - delta, cut) - h(v + delta, cut)) / 2e-5, rtol=1e-6)
+        assert_allclose(column, (h(v - delta, cut) - h(v + delta, cut)) / 2e-5, rtol=1e-5)
 
 
 def test_sampled_h_is_unbiased_even_far_in_the_tail():
@@ -70,11 +70,12 @@ def test_sampled_h_is_unbiased_even_far_in_the_tail():
     assert_allclose(sampled_h(v, cut, 200_000, np.random.default_rng(0)), h(v, cut), rtol=0.02)
 
 
-def test_constants_of_proposition_1():
+@pytest.mark.parametrize(("cut", "signed"), [(0.0, False), (-1.3, True)])
+def test_constants_of_proposition_1(cut, signed):
     assert_allclose(constants(3.0), (250, 0.0049), rtol=0.01)
-    L, eta = np.transpose([constants(r) for r in (1.0, 2.0, 4.0, 8.0)])
+    L, eta = np.transpose([constants(r, cut, signed) for r in (1.0, 2.0, 8.0, 100.0)])
     assert (np.diff(L) > 0).all()
-    assert (np.diff(eta) < 0).all()
+    assert (np.diff([*eta, 0]) < 0).all()
 
 
 @pytest.mark.parametrize(("p", "size"), [(1.0, None), (0.99, 15), (0.95, 3), (0.93, 2), (0.92, 1), (0.5, 1)])

@@ -10,7 +10,7 @@ from robustsweep.annotations import Array, Count, Mask, Positive
 from robustsweep.fit import Fit
 from robustsweep.neuron.activations import LINEAR, Activation
 from robustsweep.neuron.estimators.hard_threshold import Epsilon, keep_smallest, row_losses, rows_to_drop
-from robustsweep.neuron.estimators.least_squares import settled, solve, zero_weights
+from robustsweep.neuron.estimators.least_squares import refuse_saturated, settled, solve, zero_weights
 from robustsweep.neuron.estimators.second_moments import gram
 
 _INNER_CAP = 50
@@ -60,6 +60,7 @@ def full_solve(
         converged = inner.converged and (
             np.array_equal(fitted, keep) or settled(path[-2], path[-1], tolerance)
         )
+    refuse_saturated(X, path[-1], activation)
     return Fit(
         path[-1], iterations=len(path) - 1, converged=converged, inliers=keep, trace=path if trace else None
     )

@@ -21,11 +21,20 @@ def least_squares(
 ) -> Fit:
     """Least squares on every row: exact for `linear`, otherwise Gauss–Newton steps from zero."""
     fit = solve(X, y, zero_weights(X, y), activation, None, tolerance, max_iterations)
+    refuse_saturated(X, fit.estimate, activation)
     return fit if trace else replace(fit, trace=None)
 
 
 def zero_weights(X: Array, y: Array) -> Array:
     return np.zeros((X.shape[1], *y.shape[1:]))
+
+
+def refuse_saturated(X: Array, w: Array, activation: Activation) -> None:
+    """Labels beyond a bounded σ's range send w toward infinity, where the steps end only because σ′ = 0."""
+    if activation in ("sigmoid", "tanh"):
+        responsive = np.count_nonzero(activation.derivative(X @ w) > 0.01 * activation.lipschitz)
+        if responsive <= min(len(w), len(X) / 2):
+            raise FloatingPointError(f"the fit diverged: its weights grew until {activation} became a step.")
 
 
 def settled(before: Array, after: Array, tolerance: float) -> bool:

@@ -15,7 +15,7 @@ def gram(X: Array, factors: Array | Mask | None = None) -> Array:
         total = np.zeros((X.shape[1], X.shape[1]))
         for start in range(0, len(X), _BLOCK_ROWS):
             rows, part = X[start : start + _BLOCK_ROWS], factors[start : start + _BLOCK_ROWS]
-            block = rows.compress(part, axis=0) if part.dtype == bool else rows * part[:, None]
+            block = rows.take(np.flatnonzero(part), axis=0) if part.dtype == bool else rows * part[:, None]
             total += block.T @ block
     if not np.isfinite(total).all():
         raise FloatingPointError("the fit diverged: the covariates' second moments overflow.")

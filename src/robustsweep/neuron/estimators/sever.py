@@ -8,7 +8,7 @@ from robustsweep.annotations import Array, Count, Positive
 from robustsweep.fit import Fit
 from robustsweep.neuron.activations import LINEAR, Activation
 from robustsweep.neuron.estimators.hard_threshold import Epsilon, keep_smallest, rows_to_drop
-from robustsweep.neuron.estimators.least_squares import solve, zero_weights
+from robustsweep.neuron.estimators.least_squares import refuse_saturated, solve, zero_weights
 from robustsweep.neuron.estimators.second_moments import gram
 
 
@@ -45,6 +45,7 @@ def sever(
             break
         scores = _outlier_scores(X.take(rows, axis=0), y[rows], fit.estimate, activation)
         keep[rows] = keep_smallest(scores, len(rows) - per_round)
+    refuse_saturated(X, fit.estimate, activation)
     return Fit(
         fit.estimate,
         iterations=len(path) - 1,

@@ -9,7 +9,7 @@ from robustsweep.annotations import Array, Count, Positive
 from robustsweep.fit import Fit
 from robustsweep.neuron.activations import LINEAR, Activation
 from robustsweep.neuron.estimators.hard_threshold import row_losses
-from robustsweep.neuron.estimators.least_squares import settled, solve, zero_weights
+from robustsweep.neuron.estimators.least_squares import refuse_saturated, settled, solve, zero_weights
 
 
 @np.errstate(over="ignore", invalid="ignore")
@@ -37,4 +37,5 @@ def term(
         factors = np.exp(np.maximum(exponents, -150)) * (exponents > -150)
         path.append(solve(X, y, path[-1], activation, factors, tolerance, cap=1).estimate)
         converged = settled(path[-2], path[-1], tolerance)
+    refuse_saturated(X, path[-1], activation)
     return Fit(path[-1], iterations=len(path) - 1, converged=converged, trace=path if trace else None)

@@ -100,7 +100,9 @@ def _descend(
         least = min(least, risk.loss)
         settled = np.vdot(move, move) <= tolerance**2 * np.vdot(w, w)
         converged = bool(settled) or stalled == _PATIENCE.get(activation)
-    if not risk.loss - least <= 0.01 * first:
+    # A bounded σ cannot blow up: too long a step swings w to and fro instead.
+    swinging = step and stalled and eta * np.linalg.norm(risk.gradient) > 0.1 * np.linalg.norm(w)
+    if swinging or not risk.loss - least <= 0.01 * first:
         raise FloatingPointError(
             "the fit diverged: its trimmed loss rose or overflowed. Use a smaller step or a larger epsilon."
         )

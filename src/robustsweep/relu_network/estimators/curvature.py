@@ -20,18 +20,34 @@ def loss(v: Array, g: Array, cut: Array | float) -> Array:
 def hessian(v: Array, cut: Array | float) -> tuple[Array, Array, Array]:
     """The entries 11, 12 and 22 of ∇²ℓ(v), which is the covariance of (y²/2, −y) under v."""
     sigma, mu = v[0] ** -0.5, v[1] / v[0]
-    # y = μ + σt, where the moments of t follow mₖ = (k − 1)mₖ₋₂ + αᵏ⁻¹m₁.
     alpha = (cut - mu) / sigma
-    m1 = np.sqrt(2 / np.pi) / erfcx(alpha / np.sqrt(2))
-    m2 = 1 + alpha * m1
-    m3 = (2 + alpha**2) * m1
-    m4 = 3 * m2 + alpha**3 * m1
+    # y = origin + σt. Far in the tail, moments about μ would cancel, so there the origin is the cut.
+    origin, moments = mu, _moments_about_zero(alpha)
+    if (far := alpha > 5).any():
+        origin = np.where(far, cut, mu)
+        moments[:, far] = _moments_about_cut(alpha[far])
+    m1, m2, m3, m4 = moments
     linear, mixed, square = m2 - m1**2, (m3 - m1 * m2) / 2, (m4 - m2**2) / 4
     return (
-        (mu**2 * linear + 2 * mu * sigma * mixed + sigma**2 * square) / v[0],
-        -(mu * linear + sigma * mixed) / v[0],
+        (origin**2 * linear + 2 * origin * sigma * mixed + sigma**2 * square) / v[0],
+        -(origin * linear + sigma * mixed) / v[0],
         linear / v[0],
     )
+
+
+def _moments_about_zero(alpha: Array) -> Array:
+    """E[t] to E[t⁴] for a standard normal t > α, from mₖ = (k − 1)mₖ₋₂ + αᵏ⁻¹m₁."""
+    m1 = np.sqrt(2 / np.pi) / erfcx(alpha / np.sqrt(2))
+    m2 = 1 + alpha * m1
+    return np.array([m1, m2, (2 + alpha**2) * m1, 3 * m2 + alpha**3 * m1])
+
+
+def _moments_about_cut(alpha: Array) -> Array:
+    """The same for t − α, from the continued fraction mₖ/mₖ₋₁ = k/(α + mₖ₊₁/mₖ)."""
+    ratios = [np.zeros_like(alpha)]
+    for k in range(30, 0, -1):
+        ratios.append(k / (alpha + ratios[-1]))
+    return np.array(ratios[:-5:-1]).cumprod(axis=0)
 
 
 @cache

@@ -94,7 +94,7 @@ def _gradient_steps(
     for k in count(1):
         gamma_k = gamma / k if diminishing else gamma
         if k > all_moving:
-            gamma_k = gamma_k * (k <= last)
+            gamma_k = np.where(k <= last, gamma_k, 0.0)
         before, v = v, columns.project(v - gamma_k * (g - h(v, columns.cut)))
         yield v, float((np.hypot(*(v - before)) / gamma_k).max()) if measured else np.inf
 

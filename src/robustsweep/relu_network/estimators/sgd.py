@@ -53,6 +53,7 @@ def sgd(
         g[: last[i], :, i] = robust_mean(used.reshape(last[i], -1)).T
 
     k = np.arange(1, len(g) + 1)[:, None]
+    gamma: Array | float
     if step == "diminishing":
         gamma = (step_size or FIRST_STEP) / k
     else:
@@ -83,4 +84,4 @@ def sampled_h(v: Array, cut: Array, draws: int, rng: Generator) -> Array:
     centre = v[1] / root
     log_survival = log_ndtr(centre - cut * root) - rng.standard_exponential((draws, len(cut)))
     y = (centre - ndtri_exp(log_survival)) / root
-    return np.array((np.vecdot(y, y, axis=0) / (2 * draws), np.add.reduce(y) / -draws))
+    return np.array((np.vecdot(y.T, y.T) / (2 * draws), np.add.reduce(y) / -draws))
