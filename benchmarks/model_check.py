@@ -1,7 +1,5 @@
 """How often `robustsweep fit relu_network` says that the model fits badly, when it does and does not."""
 
-import argparse
-
 import numpy as np
 
 from robustsweep.fitting.model_check import check_model
@@ -40,11 +38,9 @@ def zeros_at_random(N, rng):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=40)
-    seeds = parser.parse_args().seeds
     print("| Rows | N = 300 | N = 3,000 |\n|---|---|---|")
     for draw in (network, network_with_outliers, squared, lognormal, uniform, zeros_at_random):
+        seeds = 60 if draw in (network, network_with_outliers) else 10  # false alarms are the rarer event
         samples = [[draw(N, np.random.default_rng(seed)) for seed in range(seeds)] for N in (300, 3000)]
         counts = [sum(check_model(X, robust(X).inliers).fits_badly for X in group) for group in samples]
         print(f"| `{draw.__name__}` |", *(f"{count} of {seeds} |" for count in counts), flush=True)

@@ -76,6 +76,13 @@ def test_no_intercept(fit):
     assert result["coef"] == pytest.approx(np.linalg.lstsq(data[:, :2], data[:, 2])[0])
 
 
+def test_weights_that_the_data_cannot_determine_are_named(fit):
+    frame = pd.read_csv("line.csv")
+    frame.assign(twice=2 * frame["a"] + 1, fixed=0.1, ms=1.7e12 + frame.index).to_csv("more.csv", index=False)
+    notes = fit("neuron more.csv --target y --json")["notes"]
+    assert "Column(s) 'a', 'twice', 'fixed' are constant or collinear" in notes[-1]
+
+
 def test_flagged_rows_are_the_files_rows_and_stay_text(fit):
     frame = pd.read_csv("line.csv")
     frame.loc[[2, 9], "y"] = [np.nan, -500]

@@ -16,7 +16,7 @@ from robustsweep.errors import UserError
 from robustsweep.fit import Fit
 from robustsweep.fitting.model_check import check_model
 from robustsweep.fitting.network import fit_network
-from robustsweep.fitting.neuron import fit_neuron
+from robustsweep.fitting.neuron import fit_neuron, undetermined_columns
 from robustsweep.fitting.output import summarise, write_outliers
 from robustsweep.fitting.scheme import Scheme
 from robustsweep.neuron.activations import Activation
@@ -113,6 +113,12 @@ def _neuron(
     if hasattr(neuron.fit.estimate, "predict"):
         notes.append(
             f"{scheme.name} is no {activation} neuron. These are the weights nearest its predictions."
+        )
+    trusted = X if neuron.fit.inliers is None else X[neuron.fit.inliers]
+    if names := [table.columns[j] for j in undetermined_columns(trusted, intercept=arguments.intercept)]:
+        notes.append(
+            f"Column(s) {', '.join(map(repr, names))} are constant or collinear in the unflagged rows, so other "
+            "weights for them fit equally well. Leave some out with --exclude."
         )
     low, high = {"sigmoid": (0, 1), "tanh": (-1, 1), "relu": (0, np.inf)}.get(activation, (-np.inf, np.inf))
     if not low <= np.median(y) <= high:

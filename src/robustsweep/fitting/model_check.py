@@ -1,5 +1,6 @@
 """Tests whether any network describes a set of rows."""
 
+import zlib
 from dataclasses import dataclass
 
 import numpy as np
@@ -46,7 +47,9 @@ def check_model(data: Array, inliers: Mask) -> ModelCheck:
     There is one Kolmogorov–Smirnov gap for each column, and one for the rows' Mahalanobis distances.
     Each is studentised over the data and the simulations, and the largest is the test's statistic.
     """
-    rng, X = np.random.default_rng(0), data[inliers]
+    X = data[inliers]
+    # Seeded by the rows: one fixed set of simulations would be too strict, or too lax, for every file.
+    rng = np.random.default_rng(zlib.crc32(X.tobytes()))
     rows, columns = rng.permutation(len(X))[:_MOST_ROWS], np.flatnonzero((X[:1] != X).any(axis=0))
     if not columns.size:
         raise UserError("every column is constant.")

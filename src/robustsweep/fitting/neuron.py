@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from robustsweep.annotations import Array
+from robustsweep.annotations import Array, Indices
 from robustsweep.errors import UserError
 from robustsweep.fit import Fit
 from robustsweep.fitting.scheme import Scheme
@@ -59,6 +59,17 @@ def fit_neuron(scheme: Scheme, X: Array, y: Array, activation: Activation, *, in
     else:
         scale = np.median(np.abs(residuals)) / ndtri(0.75)
     return NeuronFit(coef, float(offset), float(scale), residuals, fit)
+
+
+def undetermined_columns(X: Array, *, intercept: bool) -> Indices:
+    """The columns whose weights can change without changing any prediction."""
+    Z = X / or_one(np.abs(X).max(axis=0, initial=0))
+    if intercept and len(Z):
+        Z = Z - Z[0]
+        Z -= Z.mean(axis=0)
+    Z /= or_one(np.linalg.norm(Z, axis=0))
+    values, vectors = np.linalg.eigh(Z.T @ Z)
+    return np.flatnonzero(np.linalg.norm(vectors[:, values < 1e-12], axis=1) > 1e-4)
 
 
 def _weights(estimate: Any, count: int) -> Array:
