@@ -117,8 +117,8 @@ def _neuron(
     trusted = X if neuron.fit.inliers is None else X[neuron.fit.inliers]
     if names := [table.columns[j] for j in undetermined_columns(trusted, intercept=arguments.intercept)]:
         notes.append(
-            f"Column(s) {', '.join(map(repr, names))} are constant or collinear in the unflagged rows, so other "
-            "weights for them fit equally well. Leave some out with --exclude."
+            f"Column(s) {', '.join(map(repr, names))} are constant or collinear in the unflagged rows, "
+            "so other weights for them fit equally well. Leave some out with --exclude."
         )
     low, high = {"sigmoid": (0, 1), "tanh": (-1, 1), "relu": (0, np.inf)}.get(activation, (-np.inf, np.inf))
     if not low <= np.median(y) <= high:
