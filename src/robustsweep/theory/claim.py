@@ -5,14 +5,15 @@ import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 from robustsweep.errors import UserError, unknown
 from robustsweep.registry import find_model, load
 
-# Each of these functions is given a `robustsweep.theory.cube.CellView`.
-Formula = Callable[[Any], float]
-Conditions = Mapping[str, Callable[[Any], bool]]
+# A `robustsweep.theory.cube.CellView`, which is not imported because it loads netCDF4.
+Cell: TypeAlias = Any
+Formula = Callable[[Cell], float]
+Conditions = Mapping[str, Callable[[Cell], bool]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,7 +56,8 @@ class Rate(Claim):
         axes: Where the bound bites: each axis and its limit, 0 or infinity.
         delta: The failure probability. None means the study's.
         tolerance: Exponents closer than this count as equal.
-        allowance: A term of the bound that hides no constant.
+        allowance: By metric, a term of the bound that hides no constant.
+        proxy: The metric only bounds the claim's own from above, so it can confirm but not refute.
         samples: The N that it asks for, up to a constant, given a cell and a target error.
     """
 
@@ -63,7 +65,8 @@ class Rate(Claim):
     axes: Mapping[str, float]
     delta: float | None = None
     tolerance: float = 0.1
-    allowance: Formula | None = None
+    allowance: Mapping[str, Formula] = field(default_factory=dict)
+    proxy: bool = False
     tie: Tie | None = None
     samples: Callable[[Any, float], float] | None = None
 

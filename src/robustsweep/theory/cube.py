@@ -69,7 +69,7 @@ class Cube:
         return getattr(self._variables.get(name), "long_name", name.removeprefix("scheme_").replace("_", " "))
 
     def reduce(self, metric: str, function: Callable[[Array], Array]) -> Array:
-        """Apply `function`, from (..., seeds) to (..., k), in chunks if the cube is large. Gives (cells, k)."""
+        """Shape (cells, k), from a `function` of (..., seeds) to (..., k). A large cube goes in chunks."""
         if self.status.size <= CHUNK_TRIALS:
             return function(self.values(metric))
         import dask.array as da
@@ -136,9 +136,13 @@ class CellView:
         """The share of trials that stopped at their cap."""
         return float(np.mean(self.cube.status[self.index] == CAPPED))
 
+    def values(self, metric: str) -> Array:
+        """A cube variable, in the trials that did not fail."""
+        return self.cube.values(metric)[self.index, self.cube.status[self.index] != FAILED]
+
     def median(self, metric: str) -> float:
-        """The median of a cube variable over the trials that did not fail, or NaN if there are none."""
-        values = self.cube.values(metric)[self.index]
+        """The median of those values where they are defined, or NaN."""
+        values = self.values(metric)
         values = values[np.isfinite(values)]
         return float(quantile(values, 0.5)) if len(values) else math.nan
 

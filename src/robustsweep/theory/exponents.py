@@ -25,8 +25,8 @@ class Exponent:
     low: float
     high: float
 
-    def __str__(self) -> str:
-        return f"{self.value:z.2f} ({self.low:z.2f} to {self.high:z.2f})"
+    def __format__(self, style: str) -> str:
+        return f"{self.value:{style}} ({self.low:{style}} to {self.high:{style}})"
 
     def excess(self, predicted: float, sign: float) -> "Exponent":
         """How far it lies from `predicted`, positive on the side that `sign` names."""

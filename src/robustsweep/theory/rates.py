@@ -63,13 +63,14 @@ class _Curve:
         self.x = np.array([x for x, _ in points], dtype=float)
         self.cells = [inside or cells for inside, (_, cells) in zip(met, points, strict=True)]
         self.error = np.array([worst(cells, metric, self.delta) for cells in self.cells])
-        self.allowance = np.array(
-            [claim.allowance(cells[0]) if claim.allowance else 0 for cells in self.cells]
-        )
+        allowance = claim.allowance.get(metric, lambda cell: 0)
+        self.allowance = np.array([allowance(cells[0]) for cells in self.cells])
         terms = np.array(np.broadcast_arrays(*(_terms(claim, cells[0]) for cells in self.cells)))
         defined = np.isfinite(terms).all(axis=1) & (terms.sum(axis=1) > 0)
-        self.inside = np.array([bool(cells) for cells in met]) & defined
-        self.rate = self._leading_term(terms, self.inside if self.inside.sum() > 1 else defined)
+        # Where every trial fails there are no measures for a rate to use, and the failures must still count.
+        self.inside = np.array([bool(cells) for cells in met]) & (defined | np.isinf(self.error[:, 0]))
+        known = self.inside & defined
+        self.rate = self._leading_term(terms, known if known.sum() > 1 else defined)
         self.used = np.flatnonzero(self.inside)
 
     def _leading_term(self, terms: Array, known: Array) -> Array:
@@ -166,7 +167,7 @@ class _Curve:
         linearly, so there are two readings.
         """
         error = self.error[self.used] - self.allowance[self.used, None]
-        if self.claim.allowance and self.allowance.any():
+        if self.allowance.any():
             self.notes.append("the bound's explicit term is subtracted first")
         if self.line.axis != "epsilon" or self.claim.tie or self.metric in ("seconds", "iterations"):
             return [error], True
@@ -200,13 +201,16 @@ class _Curve:
     def _compare(self, measured: Exponent, last_step: Exponent, floor_known: bool) -> tuple[Outcome, str]:
         tolerance, symbol = self.claim.tolerance, self.line.symbol
         excess = measured.excess(self.verdict.predicted, self.against)
-        found = f"the exponent in {symbol} is {measured} against a claimed {self.verdict.predicted:z.2f}"
+        style = "z.2f" if tolerance >= 0.05 else "z.3f"
+        found = f"the exponent in {symbol} is {measured:{style}} against a claimed {self.verdict.predicted:{style}}"
         limit = f"{symbol} → {'∞' if self.claim.axes[self.line.axis] else '0'}"
         if excess.low > tolerance:
             if self.claim.bound == "lower":
                 return "inconclusive", f"{found}, but the bound is minimax, so a stronger attack is needed"
             if not floor_known:
                 return "inconclusive", f"{found}, which may be the sampling floor: add p = 1 to measure it"
+            if self.claim.proxy:
+                return "inconclusive", f"{found}, but this metric only bounds the claim's own from above"
             if last_step.high < tolerance:
                 return "inconclusive", f"{found}, but the last step keeps to the rate: go on toward {limit}"
             return "violated", f"{found}, so its ratio to the rate keeps growing as {limit}"
