@@ -44,7 +44,8 @@ def _plate(claim: str, verdicts: list[dict[Any, Any]], curves: list[pd.DataFrame
     # Only a claim about a rate has a δ.
     delta = first["delta"]
     is_rate = not np.isnan(delta)
-    note = f"Under each verdict: the {'fitted exponent' if is_rate else 'measurement'} [95% interval] vs the claim."
+    finding = "fitted exponent" if is_rate else "measurement"
+    note = f"Under each verdict: the {finding} [95% interval] vs the claim."
     if is_rate:
         note += f" δ = {number(delta)}. The claim's curve is scaled to meet one point."
     if len(verdicts) < total:

@@ -36,7 +36,7 @@ def composite_plate(results: Path, name: str, request: Mapping[str, Any]) -> Pla
     width = min(len(columns), 2 if len(columns) == 4 else MOST_COLUMNS)
     parts = [(axis, part) for _, axis, part in columns]
     title = request.get("title") or ""
-    figure = spread_figure(_panels(columns, width), width, parts, seeds, heading="", note=" ".join(notes))
+    figure = spread_figure(_panels(columns, width), width, parts, seeds, heading=title, note=" ".join(notes))
     marks = "bands" if any(has_curves(part, axis) for axis, part in parts) else "bars"
     caption = " ".join([f"From {'; '.join(described)}.", statistic_note(seeds, marks), *notes])
     return Plate(name, title or name, caption, figure)

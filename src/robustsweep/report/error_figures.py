@@ -27,6 +27,7 @@ from robustsweep.report.spread import (
 )
 
 MOST_PARTS = 4  # figures that one plot is split into, when it has too many schemes for one legend
+MOST_TRACE_PANELS = 6
 MOST_ROWS = 48  # of dots, in one figure's height
 HEADLINE_SETTINGS = (*SIZES, "attack")
 
@@ -110,7 +111,7 @@ def _heading(cube: xr.Dataset, spread: xr.Dataset) -> str:
 
 def _trace_plates(cube: xr.Dataset) -> Iterator[Plate]:
     """Traces are large, so only the slices to be drawn are read."""
-    slices = choose_slices(cube, swept(cube["status"]), MOST_PANELS // len(error_labels(cube)))
+    slices = choose_slices(cube, swept(cube["status"]), MOST_TRACE_PANELS // len(error_labels(cube)))
     spread = error_spread(cube.isel(slices.kept), "_trace")
     # A trial's failure is known only at its end.
     spread["failed"] = spread["failed"].where(spread["iteration"] == spread["iteration"][-1], 0)

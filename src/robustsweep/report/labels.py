@@ -11,6 +11,7 @@ AXIS_LABELS = {
     "epsilon": "Share of outliers, ε",
     "N": "Sample size, N",
     "d": "Dimension, d",
+    "iteration": "Iteration",
 }
 SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 

@@ -11,11 +11,12 @@ COLOURS = (
     *("#bd1f01", "#717581", "#94a4a2", "#b9ac70", "#92dadd"),
 )
 MARKERS = ("o", "s", "<", "v", "^", "D", "P", "h", "p", ">", "d", "*")
+MARKER_SIZES = {"o": 5.2, "s": 3.3, "D": 3.2, "*": 6}  # unequal, so that curves that coincide both show
 DASHES = ((), (), (4, 1.5), (4, 1.5), (), (), (), (1, 1.2), (5, 1.2, 1, 1.2), (2.5, 1.2), (4, 1.5))
 SPARE_DASHES = ((7, 2), (1, 2.2), (3, 1, 1, 1, 1, 1), (2, 2.5))
 MOST_SCHEMES = len(MARKERS)  # that one legend can tell apart
 
-# Chosen so that no two built-in schemes of a model share a colour.
+# Chosen so that the schemes that each paper compares all get different colours.
 _MULTIPLIER = 404551883
 
 
@@ -30,7 +31,7 @@ class Look:
         return {
             "color": self.colour,
             "marker": self.marker,
-            "markersize": 6 if self.marker == "*" else 4,
+            "markersize": MARKER_SIZES.get(self.marker, 4.4),
             "markeredgewidth": 0.4,
             "linestyle": (0, self.dashes) if self.dashes else "-",
         }

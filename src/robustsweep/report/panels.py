@@ -15,6 +15,8 @@ from robustsweep.report.scales import Scale, categories, error_scale, grid_scale
 from robustsweep.report.sheet import Panel
 from robustsweep.report.spread import is_numeric
 
+MOST_LINEAR_ITERATIONS = 30
+
 
 def common_scale(label: str, parts: Sequence[xr.Dataset]) -> Scale:
     def gathered(*names: str) -> np.ndarray:
@@ -31,7 +33,8 @@ def panel_of(title: str, part: xr.Dataset, axis: str, errors: Scale, looks: Mapp
     """`part` is the spread of one metric, along `axis` and `scheme`."""
     if has_curves(part, axis):
         grid = part[axis].values.astype(float)
-        x = grid_scale(axis_label(axis), grid, log=axis == "epsilon" or None)
+        log = {"epsilon": True, "iteration": bool(grid[-1] > MOST_LINEAR_ITERATIONS)}.get(axis)
+        x = grid_scale(axis_label(axis), grid, log=log)
         return Panel(title, x, errors, partial(draw_curves, series=series_of(part, axis, grid, looks)))
     names = [setting(value) for value in part[axis].values.tolist()]
     if axis == "scheme":

@@ -123,7 +123,7 @@ def log_scale(label: str, values: Array, most_ticks: int = MOST_TICKS) -> Scale:
     exponents = np.log10(values[values > 0]).clip(min=-100)
     low, high = float(exponents.min()), float(exponents.max())
     has_zero = bool((values == 0).any())
-    margin = max(MARGIN * (high - low), (0.35 - (high - low)) / 2)
+    margin = max(MARGIN * (high - low), (0.36 - (high - low)) / 2)
     low, high = (math.floor(low) if has_zero else low - margin), high + margin
     high = max(high, low + 0.7) if has_zero else high
     ticks = _log_ticks(low, high, most_ticks - has_zero)
@@ -136,11 +136,15 @@ def log_scale(label: str, values: Array, most_ticks: int = MOST_TICKS) -> Scale:
 
 def _log_ticks(low: float, high: float, most: int) -> list[float]:
     decades = range(math.floor(low), math.ceil(high) + 1)
-    for multiples in ((1, 1.5, 2, 3, 5, 7), (1, 2, 5), (1, 3), (1,))[high - low > 0.65 :]:
+    finer: list[float] = []
+    for multiples in ((1, 1.5, 2, 3, 4, 5, 7), (1, 2, 5), (1, 3), (1,))[high - low > 0.75 :]:
         ticks = [m * 10.0**k for k in decades for m in multiples if low <= k + math.log10(m) <= high]
+        if len(ticks) < 2:
+            return finer[::2] or ticks
         wide_labels = len(multiples) > 1 and (low < -3 or high > 4)
         if len(ticks) <= (min(most, 4) if wide_labels else most):
             return ticks
+        finer = ticks
     return ticks[:: math.ceil(len(ticks) / most)]
 
 

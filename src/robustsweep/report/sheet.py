@@ -65,6 +65,10 @@ def compose(
         (row, column): (row, column - 1) not in placed or placed[row, column - 1].y != panel.y
         for (row, column), panel in placed.items()
     }
+    for (row, column), panel in placed.items():
+        below = placed.get((row + 1, column))
+        if below and below.x == panel.x:
+            placed[row, column] = replace(panel, x=replace(panel.x, label=""))
     gutters = [
         max([TICK, *(_gutter(placed[at].y) for at in placed if at[1] == column and labelled[at])])
         for column in range(columns)

@@ -11,9 +11,14 @@ from robustsweep.report.latex import tabular
 
 VERDICT_ORDER = ("violated", "tight", "holds", "inconclusive", "not_applicable")  # the most decisive first
 MOST_LATEX_ROWS = 400
-TEXT_COLUMNS = ("claim", "scheme", "metric", "axis", "slice", "attacks", "reason", "title", "statement")
+NAME_COLUMNS = ("claim", "scheme", "against", "metric", "axis", "slice", "attacks")
+TEXT_COLUMNS = (*NAME_COLUMNS, "reason", "title", "statement")
 # A setting is printed as it was given, and a measurement to three digits.
 EXACT_COLUMNS = ("p", "epsilon")
+CONTEXT_COLUMNS = (
+    *("p", "N", "d", "attack", "metric", "trials", "delta"),
+    *("claim", "axis", "slice", "note", "target_error", "breakdown_error"),
+)
 
 TITLES = {
     "errors": "Errors",
@@ -25,9 +30,15 @@ TITLES = {
     "differences": "Paired differences between schemes",
 }
 MCSE = "mcse is the mean's Monte Carlo standard error."
+INTERVAL = "low and high bound a 95% interval."
 NOTES = {
     "errors": f"{MCSE} A failed trial counts as an infinite error; a capped one ran out of iterations.",
     "run_times": MCSE,
+    "verdicts": INTERVAL,
+    "worst_case": f"The (1 − δ) quantile under the attack that makes it largest. {INTERVAL}",
+    "breakdown": f"The first ε at which the (1 − δ) quantile passes the breakdown error. {INTERVAL}",
+    "sample_size": f"growth is the N needed, over that at the largest p. {INTERVAL}",
+    "differences": f"A scheme's error less the other's, on the same data. {INTERVAL} {MCSE}",
 }
 
 
@@ -63,13 +74,12 @@ def write_tables(folder: Path, out: Path) -> None:
 
 
 def printed(name: str, table: pd.DataFrame, most_rows: int) -> Printed:
-    """What is the same in every row moves to the note, but for results and counts of failures."""
+    """Context that is the same in every row moves to the note."""
     table = _essentials(name, table)
     constant = [
         column
         for column in table
-        if column in ("p", "N", "d", "metric", "trials", "delta", "attack", "slice", "claim", "axis")
-        and (table[column] == table[column].iloc[0]).all()
+        if column in CONTEXT_COLUMNS and (table[column] == table[column].iloc[0]).all()
     ]
     cells = {column: _texts(table[column].head(most_rows)) for column in table}
     same = ", ".join(f"{_heading(column)} = {cells[column][0]}" for column in constant if cells[column][0])

@@ -1,0 +1,116 @@
+"""From a cube to the page, through the judge."""
+
+import json
+from dataclasses import replace
+from html.parser import HTMLParser
+
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+
+from robustsweep.errors import UserError
+from robustsweep.registry import find_model
+from robustsweep.report import study
+from robustsweep.report.composite import composite_plate
+from robustsweep.report.page import write_report
+from robustsweep.theory.judge import judge_study
+
+MARKUP = "x<script>alert(1)</script>"
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.text = [], ""
+        self.feed(path.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, data):
+        self.text += data
+
+    def values(self, attribute):
+        return [attributes[attribute] for _, attributes in self.tags if attribute in attributes]
+
+
+def own_figure(cube):
+    """Its caption.
+
+    Not this.
+    """
+    return Figure(figsize=(1, 1))
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory, synthetic):
+    results = tmp_path_factory.mktemp("results")
+    folder = results / "first"
+    folder.mkdir()
+    cube = synthetic.cube(["oracle", "robust[size=2]", MARKUP], N=[100, 1000])
+    synthetic.fail(cube, scheme=MARKUP, seed=[0, 1]).to_netcdf(folder / "cube.nc")
+    judge_study(folder / "cube.nc", folder)
+    verdicts, curves = synthetic.verdicts({"claim": "my:rate", "title": MARKUP, "reason": "=1+1"})
+    verdicts.to_csv(folder / "verdicts.csv", index=False)
+    curves.to_csv(folder / "curves.csv", index=False)
+    with pytest.MonkeyPatch.context() as patch:
+        hooks = {"my:own_figure": own_figure, "my:absent": lambda cube: None}
+        patch.setattr(study, "find_model", lambda name: replace(find_model(name), figures=tuple(hooks)))
+        patch.setattr(study, "load", hooks.get)
+        study.plot_study(folder, folder)
+    write_report(results, ["first"], {"figure_1": {"studies": ["first"], "title": MARKUP}}, results)
+    return results
+
+
+def test_the_page_opens_with_the_verdicts_and_needs_no_other_file(results):
+    page = Page(results / "report.html")
+    assert next(attributes for tag, attributes in page.tags if tag in ("table", "img")) == {"id": "overview"}
+    assert "δ = 0.1" in page.text
+    assert len(page.values("src")) == len(list(results.rglob("*.png"))) == 4
+    assert all(source.startswith("data:image/png;base64,iVBOR") for source in page.values("src"))
+
+
+def test_every_link_leads_somewhere(results):
+    page = Page(results / "report.html")
+    links = [attributes["href"] for tag, attributes in page.tags if tag == "a"]
+    assert any(link.startswith("#figure-1-claim_my_rate") for link in links)
+    assert [
+        link for link in links if link[1:] not in page.values("id") and not (results / link).is_file()
+    ] == []
+
+
+def test_users_text_stays_text(results):
+    page = Page(results / "report.html")
+    assert MARKUP in page.text
+    assert "script" not in [tag for tag, _ in page.tags]
+    assert pd.read_csv(results / "first/tables/verdicts.csv")["reason"].tolist() == ["'=1+1"]
+
+
+def test_failures_are_counted_with_their_message(results):
+    text = Page(results / "report.html").text
+    assert "4 of 60 trials failed" in text
+    assert "4 × ValueError: <b>diverged</b>" in text
+
+
+def test_run_times_have_standard_errors_and_failure_counts(results):
+    table = pd.read_csv(results / "first/tables/run_times.csv")
+    assert table.groupby("scheme")["failures"].sum().to_dict() == {
+        "oracle": 0,
+        "robust[size=2]": 0,
+        MARKUP: 4,
+    }
+    assert "mean & mcse" in (results / "first/tables/run_times.tex").read_text()
+
+
+def test_a_models_own_figure_is_captioned_by_its_docstring(results):
+    entries = json.loads((results / "first/figures/captions.json").read_text())
+    assert {entry["stem"]: entry["caption"] for entry in entries}["own_figure"] == "Its caption."
+
+
+def test_a_composite_figure_has_a_column_a_study_and_the_chosen_schemes(results):
+    figure = composite_plate(results, "f", {"studies": ["first", "first"], "schemes": ["robust"]}).figure
+    left, right = (axes.get_position() for axes in figure.axes)
+    assert left.y0 == right.y0 and left.x1 < right.x0
+    assert [text.get_text() for text in figure.legends[0].texts] == ["robust[size=2]"]
+    with pytest.raises(UserError, match=r"figures\.f: the study 'first' has none of the schemes robsut"):
+        composite_plate(results, "f", {"studies": ["first"], "schemes": ["robsut"]})

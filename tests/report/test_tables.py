@@ -1,0 +1,58 @@
+import shutil
+import subprocess
+
+import pandas as pd
+import pytest
+
+from robustsweep.report.latex import escape, tabular
+from robustsweep.report.tables import printed, read_table
+
+NAMES = [
+    "[first]",
+    "*star",
+    r"a_b & 50% #1 $x^2$ {~} \input{nothing}",
+    'x < y | "z" -- !`',
+    "naïve Çé ε ≤ 10⁻³ ‖Σ̂‖ 中文 🙂",
+    "two\n\nparagraphs\x07 ^^5c",
+]
+
+
+def test_escape():
+    assert (
+        escape("gd_median[size=5] ε é 10⁻³ 中")
+        == r"gd\_median{[}size=5{]} $\varepsilon$ \'{e} 10$^{-3}$ (U+4E2D)"
+    )
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+@pytest.mark.parametrize("preamble", ["", r"\usepackage{booktabs}"])
+def test_latex_compiles_whatever_the_names(tmp_path, preamble):
+    every_character = "".join(map(chr, [*range(0x500), *range(0x2000, 0x2300)]))
+    rows = [[name, "−1.5×10⁻⁷"] for name in NAMES * 20]
+    (tmp_path / "table.tex").write_text(
+        tabular(["[scheme]", "δ"], rows, [False, True], every_character), "ascii"
+    )
+    (tmp_path / "paper.tex").write_text(
+        rf"\documentclass{{article}}{preamble}\begin{{document}}\input{{table}}\end{{document}}"
+    )
+    command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper.tex"]
+    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
+    assert run.returncode == 0, run.stdout[-1500:]
+    assert r"Overfull \vbox" not in run.stdout
+
+
+def test_names_that_look_like_numbers_or_gaps_are_kept(tmp_path):
+    (tmp_path / "table.csv").write_text("scheme,against,slice,mean\n007,1e3,,inf\nNA,2,,\n")
+    table = read_table(tmp_path / "table.csv")
+    assert printed("differences", table, 10).rows == [["007", "1e3", "∞"], ["NA", "2", ""]]
+
+
+def test_a_long_table_is_cut_and_says_so():
+    table = pd.DataFrame(
+        {"N": 20000, "scheme": list("abcde"), "mean": 0.12345, "mcse": 0.001234, "failures": 0}
+    )
+    text = printed("run_times", table, 2)
+    assert text.header == ["scheme", "mean", "mcse", "failures"]
+    assert text.rows == [["a", "0.123", "0.0012", "0"], ["b", "0.123", "0.0012", "0"]]
+    assert "N = 20,000" in text.note
+    assert "first 2 of 5 rows; run_times.csv has all" in text.note
