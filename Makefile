@@ -3,7 +3,7 @@ CORES ?= all
 CONFIG ?= config/config.yaml
 BIN := .venv/bin
 
-.PHONY: run setup test test-cluster lint
+.PHONY: run setup test test-cluster test-install lint
 
 run: setup
 	$(BIN)/snakemake --cores $(CORES) --configfile $(CONFIG)
@@ -24,6 +24,9 @@ test: setup
 # Needs root, and Debian's slurm-wlm, munge and iproute2.
 test-cluster: setup
 	tests/cluster/with-slurm $(BIN)/pytest -m cluster
+
+test-install: setup
+	$(BIN)/pytest -m install
 
 lint: setup
 	$(BIN)/ruff check .

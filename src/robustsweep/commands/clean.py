@@ -1,4 +1,4 @@
-"""`robustsweep clean`: the files that a config no longer uses. Only files that robustsweep wrote are touched."""
+"""`robustsweep clean`: the files that a config no longer uses, among those that robustsweep wrote."""
 
 import argparse
 from contextlib import suppress

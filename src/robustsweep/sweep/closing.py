@@ -16,14 +16,10 @@ def close(store: Store) -> int:
         trials, failed, capped = (
             sum(scheme[key] for scheme in schemes) for key in ("trials", "failed", "capped")
         )
-        print(
-            f"  {store.results / study}/  {trials:,} trials, {failed:,} failed, {capped:,} stopped at their cap"
-        )
+        print(f"  {store.results / study}/  {trials:,} trials, {failed:,} failed, {capped:,} at their cap")
         for scheme in schemes:
             if scheme["failed"]:
-                print(
-                    f"    {scheme['label']} failed {scheme['failed']:,} of {scheme['trials']:,}: {scheme['message']}"
-                )
+                print("    {label} failed {failed:,} of {trials:,}: {message}".format_map(scheme))
             if scheme["failed"] == scheme["trials"]:
                 hopeless.append(f"{scheme['label']} failed every trial of {study}.")
         for library, versions in receipt["versions"].items():

@@ -31,8 +31,8 @@ def check_size(trials: int, cells: int) -> None:
     for count, limit, what in ((trials, MAX_TRIALS, "trials"), (cells, MAX_CELLS, "cells")):
         if count > limit:
             raise UserError(
-                f"this sweep has {count:,} {what}, and the limit is {limit:,}. Use fewer seeds or grid values, "
-                "or split it into configs with their own `results` folders."
+                f"this sweep has {count:,} {what}, and the limit is {limit:,}. Use fewer seeds "
+                "or grid values, or split it into configs with their own `results` folders."
             )
 
 
@@ -41,6 +41,7 @@ def check_cell_fits(N: int, d: int, memory_limit: int | None) -> None:
     if trial_bytes(N, d) > limit:
         owner = "memory_limit is" if memory_limit else "this machine has"
         raise UserError(
-            f"a trial at N = {N:,}, d = {d:,} needs about {spell_bytes(trial_bytes(N, d))} of memory, and {owner} "
-            f"{spell_bytes(limit)}. Lower N or d, or set `memory_limit` to what your cluster's nodes have."
+            f"a trial at N = {N:,}, d = {d:,} needs about {spell_bytes(trial_bytes(N, d))} of memory, "
+            f"and {owner} {spell_bytes(limit)}. "
+            "Lower N or d, or set `memory_limit` to what your cluster's nodes have."
         )

@@ -4,7 +4,7 @@ import numpy as np
 
 
 def huber(X: np.ndarray, y: np.ndarray, *, threshold: float = 1.345, steps: int = 30) -> np.ndarray:
-    """Huber's regression by reweighted least squares. X has one row a sample; the options come from the config."""
+    """Huber's regression by reweighted least squares. X has one row a sample."""
     weights = np.linalg.lstsq(X, y)[0]
     for _ in range(steps):
         residuals = np.abs(y - X @ weights)

@@ -1,0 +1,132 @@
+"""What the workflow costs beyond its trials. Run from the checkout, on an idle machine.
+
+python benchmarks/scale.py overhead    100,000 trials: a bare loop, then the workflow on one and two cores
+python benchmarks/scale.py million     config/large.yaml: plan it, run it, and rerun it with nothing to do
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from robustsweep.sweep.job import use_one_thread
+from robustsweep.sweep.store import Store, read_json
+
+CHECKOUT = Path(__file__).parents[1]
+
+
+@dataclass(frozen=True)
+class Usage:
+    wall: float
+    cpu: float
+    peak_mb: float
+
+
+def measure(folder: Path, *command: object) -> Usage:
+    """Of a command and all its descendants."""
+    with (folder / "output.log").open("w") as log:
+        start = time.perf_counter()
+        process = subprocess.Popen(list(map(str, command)), cwd=folder, stdout=log, stderr=log)
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit((folder / "output.log").read_text())
+    return Usage(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000)
+
+
+def snakemake(folder: Path, *arguments: object, snakefile: Path = CHECKOUT / "Snakefile") -> Usage:
+    return measure(folder, sys.executable, "-m", "snakemake", "--snakefile", snakefile, *arguments)
+
+
+def bare_loop(config: Path) -> None:
+    """Draw, fit and score each trial, with no job, file or process around it."""
+    from robustsweep.sweep.draw import Sampler
+    from robustsweep.sweep.studies import load_sweep
+    from robustsweep.sweep.trial import Runner
+
+    sweep = load_sweep([config])
+    (study,) = sweep.studies
+    runner = Runner(study.schemes[0].recipe)
+    start = time.process_time()
+    for cell in sweep.cells[study.name]:
+        sampler = Sampler(cell.recipe)
+        for seed in range(study.config.seeds):
+            runner.run(sampler, sampler.draw(seed), seed)
+    print(time.process_time() - start)
+
+
+def overhead(folder: Path, trials: int) -> None:
+    p = [0.95, 0.96, 0.97, 0.98]
+    study = {
+        "model": "relu_network",
+        "p": p,
+        "N": 2000,
+        "d": 5,
+        "seeds": trials // len(p),
+        "schemes": "gd_median",
+    }
+    config = folder / "config.yaml"
+    config.write_text(yaml.safe_dump({"studies": {"overhead": study}}))
+    bare = float(subprocess.check_output([sys.executable, __file__, "bare", "--config", config]))
+    one, two = (
+        snakemake(folder, "--cores", cores, "--configfile", config, "--config", f"results=cores{cores}")
+        for cores in (1, 2)
+    )
+    print(f"bare loop  {bare:.0f} s CPU, {1000 * bare / trials:.2f} ms a trial, {trials:,} trials")
+    for name, usage in (("one core", one), ("two cores", two)):
+        print(
+            f"{name:<10} {usage.cpu:.0f} s CPU, {usage.cpu / bare:.2f} of the loop (target 1.25); {usage.wall:.0f} s"
+        )
+    print(f"two cores are {one.wall / two.wall:.2f} times as fast as one (target 1.8)")
+
+
+def million(folder: Path) -> None:
+    large = ["--cores", "all", "--configfile", CHECKOUT / "config/large.yaml"]
+    empty = folder / "empty.smk"
+    empty.write_text("rule nothing:\n    input: []\n")
+
+    def against_start_up(what: str, *arguments: object) -> None:
+        start_up = min(snakemake(folder, "--cores", 1, "--dry-run", snakefile=empty).wall for _ in range(3))
+        wall = min(snakemake(folder, *arguments).wall for _ in range(3))
+        print(
+            f"{what}: {wall:.1f} s, {wall / start_up:.2f} of Snakemake's {start_up:.1f} s start-up (target 4)"
+        )
+
+    against_start_up("plan", *large, "--dry-run")
+    whole = snakemake(folder, *large)
+    store = Store(folder / "results/large")
+    plan = read_json(store.plan)
+    (study,) = plan["studies"]
+    schemes = read_json(store.receipt(f"aggregate/{study}"))["schemes"]
+    trials, failed = (sum(scheme[key] for scheme in schemes) for key in ("trials", "failed"))
+    print(f"run: {trials:,} trials, {failed:,} failed, {len(plan['jobs']):,} jobs (target 2,000)")
+    print(f"     {whole.wall:.0f} s, {whole.cpu:.0f} s CPU")
+    against_start_up("rerun with nothing to do", *large)
+    for stage in ("aggregate", "judge", "plot"):
+        usage = measure(
+            folder, sys.executable, "-m", "robustsweep.sweep.job", store.results, f"{stage}/{study}"
+        )
+        print(f"{stage}: {usage.wall:.0f} s, peak {usage.peak_mb:.0f} MB (target 1,000)")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("part", choices=["overhead", "million", "bare"])
+    parser.add_argument("--trials", type=int, default=100_000, help="for overhead")
+    parser.add_argument("--config", type=Path, help="for bare, which overhead calls")
+    arguments = parser.parse_args()
+    use_one_thread()
+    with tempfile.TemporaryDirectory() as scratch:
+        if arguments.part == "overhead":
+            overhead(Path(scratch), arguments.trials)
+        elif arguments.part == "million":
+            million(Path(scratch))
+        else:
+            bare_loop(arguments.config)
