@@ -42,7 +42,7 @@ MODEL = Model(
         ),
         "sever": Estimator(f"{_HERE}.estimators.sever:sever", cost=5),
         "term": Estimator(f"{_HERE}.estimators.term:term", cost=5),
-        "robust": Estimator(f"{_HERE}.estimators.robust:robust", cost=10),
+        "robust": Estimator(f"{_HERE}.estimators.robust:robust", cost=5),
     },
     attacks={name: f"{_HERE}.attacks:{name}" for name in _ATTACKS},
     claims=f"{_HERE}.theorems",

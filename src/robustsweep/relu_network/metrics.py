@@ -53,7 +53,7 @@ def measures(settings: Cell, data: DataSet, parts: dict[str, Array]) -> dict[str
 
 
 def total_variation(W: Array, b: Array, covariance: Array, bias: Array) -> float:
-    """TV(P, Q) for P = N(b, WWᵀ) and Q = N(bias, covariance), to about 1%.
+    """TV(P, Q) for P = N(b, WWᵀ) and Q = N(bias, covariance), to within 2%.
 
     With M(s) = ∫ p^(1−s) q^s, which has a closed form, TV = (1/π) ∫₀^∞ (1 − Re M(½ + it)) / (t² + ¼) dt.
     A covariance that is not positive definite projects to a singular one, at distance 1.

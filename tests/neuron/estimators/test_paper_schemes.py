@@ -162,7 +162,7 @@ def test_the_default_step_shrinks_when_far_rows_join_the_kept_set():
 )
 def test_a_diverging_fit_raises(name, activation):
     with pytest.raises(FloatingPointError, match="diverged"):
-        fit(name, *sample(activation), activation, p=0.9, step=50.0, max_iterations=500)
+        fit(name, *sample(activation), activation, p=0.9, step=4.0, max_iterations=500)
 
 
 @pytest.mark.parametrize("name", ["least_squares", "full_solve", "sever", "term"])
