@@ -10,6 +10,8 @@ from robustsweep.annotations import Array
 _ROOT_TWO_PI = np.sqrt(2 * np.pi)
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(12)
 _NEWTON_STEPS = 60
+_FEW_ROWS = 10
+_COMPLETION_STEPS = 12
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,8 @@ class Moments:
         count = columns.shape[1]
         mean = columns.mean(axis=1)
         centred = columns - mean[:, None]
-        return cls(count, (columns > 0).sum(axis=1) / count, mean, centred @ centred.T / count)
+        active = np.array([np.count_nonzero(column) for column in columns > 0]) / count
+        return cls(count, active, mean, centred @ centred.T / count)
 
     def pooled(self, other: "Moments", share: float) -> "Moments":
         """The moments of a mixture in which `other` has this share."""
@@ -52,7 +55,7 @@ class Latent:
     @classmethod
     def matching(cls, moments: Moments) -> "Latent":
         bias, scale = tobit(moments.active, moments.mean, np.diag(moments.covariance))
-        return cls(bias, scale, correlation_root(latent_correlation(moments, bias, scale)))
+        return cls(bias, scale, completed_root(*latent_correlation(moments, bias, scale)))
 
     def rectify(self, noise: Array) -> Array:
         """The (d, N) samples that standard normal `noise` of that shape gives."""
@@ -62,7 +65,7 @@ class Latent:
 
 
 def tobit(active: Array, mean: Array, variance: Array) -> tuple[Array, Array]:
-    """Each column's maximum likelihood (b, σ), given its share q > 0 of positives, mean and variance.
+    """Each column's maximum likelihood (b, σ), given its share q of positives, mean and variance.
 
     With m and v the mean and variance of the positives, α = b/σ and h = m/σ, the log-likelihood is
 
@@ -71,7 +74,7 @@ def tobit(active: Array, mean: Array, variance: Array) -> tuple[Array, Array]:
     It is concave. The best h for a given α solves a quadratic, which leaves Newton's method on α.
     """
     bias, scale = mean.copy(), np.sqrt(variance)
-    cut = active < 1
+    cut = (active > 0) & (active < 1)
     q = active[cut]
     m = mean[cut] / q
     odds = (1 - q) / q
@@ -90,15 +93,23 @@ def tobit(active: Array, mean: Array, variance: Array) -> tuple[Array, Array]:
     return bias, scale
 
 
-def latent_correlation(moments: Moments, bias: Array, scale: Array) -> Array:
-    """For each pair of columns, the ρ at which two rectified Gaussians have the observed correlation."""
+def latent_correlation(moments: Moments, bias: Array, scale: Array) -> tuple[Array, Array]:
+    """For each pair of columns, the ρ at which two rectified Gaussians have the observed correlation.
+
+    Also returns how many rows should then have both columns positive, which is N·C′(ρ).
+    """
     varies = scale > 0
     deviation = np.where(varies, np.sqrt(np.diag(moments.covariance)), 1)
     # Beyond 8 deviations nothing is ever cut off.
     alpha = np.minimum(bias, 8 * scale) / np.where(varies, scale, 1)
-    active, density = ndtr(alpha), np.exp(-alpha * alpha / 2) / _ROOT_TWO_PI
-    mean = alpha * active + density
-    rescale = np.sqrt(active + mean * (alpha - mean)) / deviation * varies
+    # Move α to where mean/deviation is as observed, so that E[xy] = 0 in the data is 0 in the model too.
+    observed = np.where(varies, moments.mean / deviation, 1)
+    for _ in range(3):
+        active, mean, variance = _rectified_moments(alpha)
+        miss = np.log(mean / np.sqrt(variance) / observed)
+        alpha = np.clip(alpha - miss / (active / mean - mean * (1 - active) / variance), -8, 8)
+    active, mean, variance = _rectified_moments(alpha)
+    rescale = np.sqrt(variance) / deviation * varies
 
     i, j = np.triu_indices(len(bias), 1)
     target = moments.covariance[i, j] * rescale[i] * rescale[j]
@@ -110,17 +121,26 @@ def latent_correlation(moments: Moments, bias: Array, scale: Array) -> Array:
 
     # The covariance is convex in ρ, so Newton's method descends from its tangent at 0 to the root.
     rho = np.clip(target / (active[i] * active[j]), -1, 1)
-    moving = np.arange(len(rho))
+    moving, together = np.arange(len(rho)), np.empty(len(rho))
     for _ in range(_NEWTON_STEPS):
         before = rho[moving]
         value, slope = rectified_covariance(before, alpha[i[moving]], alpha[j[moving]])
         rho[moving] = np.clip(before - (value - target[moving]) / np.maximum(slope, 1e-12), -1, before)
+        together[moving] = slope * moments.count
         moving = moving[before - rho[moving] > 1e-4]
         if not moving.size:
             break
-    correlation = np.eye(len(bias))
+    correlation, joint_rows = np.eye(len(bias)), np.full((len(bias), len(bias)), moments.count)
     correlation[i, j] = correlation[j, i] = rho
-    return correlation
+    joint_rows[i, j] = joint_rows[j, i] = together
+    return correlation, joint_rows
+
+
+def _rectified_moments(alpha: Array) -> tuple[Array, Array, Array]:
+    """The chance of being positive, the mean and the variance of max(0, N(α, 1))."""
+    active = ndtr(alpha)
+    mean = alpha * active + np.exp(-alpha * alpha / 2) / _ROOT_TWO_PI
+    return active, mean, active + mean * (alpha - mean)
 
 
 def rectified_covariance(rho: Array, alpha: Array, beta: Array) -> tuple[Array, Array]:
@@ -140,6 +160,20 @@ def rectified_covariance(rho: Array, alpha: Array, beta: Array) -> tuple[Array, 
     width = end / (2 * np.pi)
     slope = ndtr(alpha) * ndtr(beta) + width * (_WEIGHTS @ density)
     return rho * slope - width * (_WEIGHTS @ (t * density)), slope
+
+
+def completed_root(correlation: Array, joint_rows: Array) -> Array:
+    """`correlation_root`, with the pairs that are hardly ever positive together inferred from the rest."""
+    doubt = 1 / (1 + (joint_rows / _FEW_ROWS) ** 2)
+    guess = correlation
+    for _ in range(_COMPLETION_STEPS):
+        root = correlation_root(guess)
+        # Over-relaxed, as plain alternation crawls when the answer is singular.
+        step = 1.9 * (correlation + doubt * (root @ root.T - correlation) - guess)
+        if np.linalg.norm(step) < 1e-3 * len(step):
+            break
+        guess = guess + step
+    return root
 
 
 def correlation_root(correlation: Array) -> Array:
