@@ -178,6 +178,7 @@ def proposition_2(cell: Cell) -> float:
     | {
         "a square W with d > 1": lambda cell: _is_square(cell) and cell.d > 1,
         "p > 1 − 1/(2κd)": lambda cell: cell.p > 1 - 1 / (2 * cell.condition * cell.d),
+        "a bound of at most 1/2": lambda cell: cell.condition * cell.d * sampling_error(cell) <= 0.5,
     },
     caveats=PRINTED,
     allowance={"latent_total_variation": lambda cell: cell.condition * cell.d * (1 - cell.p)},

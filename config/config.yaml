@@ -1,0 +1,212 @@
+# The quick sweep, which `make` runs. config/paper.yaml is the full size, and config/README.md explains
+# every key. `robustsweep list` shows the schemes, attacks and claims.
+#
+# p is the share of clean rows, and ε is 1 − p. A rate is judged only with 20 seeds or more, so the
+# studies with fewer only draw figures and compare schemes.
+
+results: results
+disk_budget: 300 MB
+
+figures:
+  figure_1:
+    title: The GD schemes, beside the robust estimator
+    studies: [vary_p, vary_N, vary_d]
+    schemes: [gd_oracle, gd_unfiltered, gd_median, gd_trimmed, robust, censored_oracle]
+  figure_2:
+    title: GD against SGD
+    studies: [vary_p, vary_N, vary_d]
+    schemes: [gd_oracle, gd_unfiltered, gd_median, gd_trimmed, sgd_oracle, sgd_unfiltered, sgd_median, sgd_trimmed]
+
+studies:
+  # Paper 1: a ReLU network. These three are its Figures 1 and 2, and its Table 1.
+  vary_p:
+    model: relu_network
+    p: [0.8, 0.9, 0.95, 1.0]
+    N: 20000
+    d: 5
+    seeds: 10
+    attack: gaussian
+    schemes: &network_schemes
+      - gd_oracle
+      - gd_unfiltered
+      - gd_median
+      - gd_trimmed
+      - sgd_oracle
+      - sgd_unfiltered
+      - sgd_median
+      - sgd_trimmed
+      - robust
+      - censored_oracle
+    claims: [gd_beats_sgd, filters_help, median_beats_trimmed, sgd_is_faster]
+
+  vary_N:
+    model: relu_network
+    p: 0.95
+    N: [600, 2000, 6000, 20000]
+    d: 5
+    seeds: 20
+    attack: gaussian
+    schemes: *network_schemes
+    claims: [theorem_2]
+
+  vary_d:
+    model: relu_network
+    p: 0.95
+    N: 20000
+    d: [2, 5, 20]
+    seeds: 10
+    attack: gaussian
+    schemes: *network_schemes
+    claims: []
+
+  # Theorem 1 with and without outliers, on the printed form run to convergence and on the default.
+  error_floor:
+    model: relu_network
+    p: [0.95, 1.0]
+    N: [1000, 3000, 10000, 30000, 100000]
+    d: 5
+    seeds: 30
+    attack: gaussian
+    schemes: [gd_median_printed, gd_median]
+    claims: [theorem_1, abstract_rate, theorem_1_time, corollary_1]
+
+  # Small batches leave the median biased, and large ones all hold an outlier.
+  batch_window:
+    model: relu_network
+    p: [0.95, 0.99, 0.999]
+    N: [4000, 40000]
+    d: 5
+    seeds: 20
+    attack: gaussian
+    schemes:
+      - {estimator: gd_median_printed, batch_size: [1, 3, 10, 30, 100, 300]}
+    claims: [theorem_1_batch]
+
+  network_trace:
+    model: relu_network
+    p: 0.95
+    N: 10000
+    d: 5
+    seeds: 10
+    attack: gaussian
+    schemes: [gd_oracle, gd_median, sgd_median]
+    trace: true
+    claims: []
+
+  # Paper 2: a single neuron. These five vary one setting each, for several activations.
+  neuron_epsilon:
+    model: neuron
+    activation: [linear, sigmoid, tanh, leaky_relu, smooth_leaky_relu, relu]
+    p: [0.8, 0.9, 0.97]
+    N: 2000
+    d: 5
+    seeds: 10
+    attack: in_band
+    schemes: [oracle, thresholding, robust]
+    claims: []
+
+  neuron_N:
+    model: neuron
+    activation: &activations [linear, sigmoid, leaky_relu, relu]
+    p: 0.9
+    N: [500, 2000, 8000]
+    d: 5
+    seeds: 10
+    attack: in_band
+    schemes: [oracle, thresholding]
+    claims: []
+
+  neuron_d:
+    model: neuron
+    activation: *activations
+    p: 0.9
+    N: 2000
+    d: [2, 5, 20]
+    seeds: 10
+    attack: in_band
+    schemes: [oracle, thresholding]
+    claims: []
+
+  neuron_noise:
+    model: neuron
+    activation: *activations
+    noise: [0.02, 0.1, 0.5]
+    p: 0.9
+    N: 2000
+    d: 5
+    seeds: 10
+    attack: in_band
+    schemes: [oracle, thresholding]
+    claims: []
+
+  neuron_condition:
+    model: neuron
+    activation: *activations
+    condition: [1, 2, 5]
+    p: 0.9
+    N: 2000
+    d: 5
+    seeds: 10
+    attack: in_band
+    schemes: [oracle, thresholding]
+    claims: []
+
+  # Thresholding needs an upper bound on ε, not the lower bound of the paper's §3.3.1.
+  assumed_epsilon:
+    model: neuron
+    p: [0.8, 0.9, 0.95]
+    N: 2000
+    d: 5
+    seeds: 20
+    attack: gross
+    schemes:
+      - {estimator: thresholding, epsilon: [0.02, 0.05, 0.1, 0.2, 0.3]}
+    claims: []
+
+  # Each scheme's worst error is in worst_case.csv.
+  all_attacks:
+    model: neuron
+    p: 0.9
+    N: 2000
+    d: 5
+    seeds: 20
+    attack: [gross, leverage, rival, zero, in_band, in_band_tail, in_band_leverage, gradient_cancel]
+    schemes: [oracle, least_squares, thresholding, full_solve, stochastic_thresholding, sever, term, robust]
+    claims: []
+
+  neuron_trace:
+    model: neuron
+    p: 0.9
+    N: 2000
+    d: 5
+    seeds: 20
+    attack: gross
+    schemes:
+      - {estimator: thresholding, tolerance: [1e-4, 1e-8, 1e-12]}
+      - full_solve
+    trace: true
+    claims: [run_time]
+
+  # A rate in ε shows only above the sampling floor, so d is small and N large. p = 1 measures that floor.
+  linear_rate:
+    model: neuron
+    p: [0.9, 0.95, 0.98, 0.993, 1.0]
+    N: 50000
+    d: 2
+    seeds: 20
+    attack: [in_band_tail, in_band_leverage]
+    schemes: [thresholding]
+    claims: [theorem_7, corollary_8, gao_floor]
+
+  # Theorem 13 reaches only ε ≤ γ⁴/32 under this attack, so the slope γ is large.
+  relu_rate:
+    model: neuron
+    activation: [leaky_relu, relu]
+    slope: 0.8
+    p: [0.97, 0.99, 0.997, 0.999, 1.0]
+    N: 20000
+    d: 2
+    seeds: 20
+    attack: in_band_leverage
+    schemes: [thresholding]
+    claims: [theorem_13, theorem_15]

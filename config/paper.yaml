@@ -1,0 +1,366 @@
+# The full-size sweep, with a study for every claim of both papers:
+#     snakemake --cores all --configfile config/paper.yaml
+# p is the share of clean rows, and ε is 1 − p. config/README.md explains every key.
+
+results: results/paper
+disk_budget: 1 GB
+
+figures:
+  figure_1:
+    title: The GD schemes, beside the robust estimator
+    studies: [vary_p, vary_N, vary_d]
+    schemes: [gd_oracle, gd_unfiltered, gd_median, gd_trimmed, robust, censored_oracle]
+  figure_2:
+    title: GD against SGD
+    studies: [vary_p, vary_N, vary_d]
+    schemes: [gd_oracle, gd_unfiltered, gd_median, gd_trimmed, sgd_oracle, sgd_unfiltered, sgd_median, sgd_trimmed]
+
+studies:
+  # Paper 1: a ReLU network. These three are its Figures 1 and 2, and its Table 1.
+  vary_p:
+    model: relu_network
+    p: [0.7, 0.8, 0.9, 0.95, 0.99, 1.0]
+    N: 20000
+    d: 5
+    seeds: 20
+    attack: gaussian
+    schemes: &network_schemes
+      - gd_oracle
+      - gd_unfiltered
+      - gd_median
+      - gd_trimmed
+      - sgd_oracle
+      - sgd_unfiltered
+      - sgd_median
+      - sgd_trimmed
+      - robust
+      - censored_oracle
+    claims: [gd_beats_sgd, filters_help, median_beats_trimmed, sgd_is_faster]
+
+  vary_N:
+    model: relu_network
+    p: 0.95
+    N: [1000, 2000, 6000, 20000, 100000]
+    d: 5
+    seeds: 20
+    attack: gaussian
+    schemes: *network_schemes
+    claims: [theorem_2]
+
+  # At d = 500 an error averages over so many entries that few seeds are needed.
+  vary_d:
+    model: relu_network
+    p: 0.95
+    N: 20000
+    d: [5, 20, 100, 500]
+    seeds: 5
+    attack: gaussian
+    schemes: *network_schemes
+    claims: []
+
+  # Theorem 1 with and without outliers, on the printed form run to convergence and on the default.
+  error_floor:
+    model: relu_network
+    p: [0.8, 0.95, 1.0]
+    N: [2000, 6000, 20000, 60000, 200000]
+    d: 5
+    seeds: 40
+    attack: gaussian
+    schemes: [gd_median_printed, gd_median]
+    claims: [theorem_1, abstract_rate, corollary_1]
+
+  # Small batches leave the median biased, and large ones all hold an outlier.
+  batch_window:
+    model: relu_network
+    p: [0.95, 0.99, 0.999]
+    N: [10000, 100000]
+    d: 5
+    seeds: 30
+    attack: gaussian
+    schemes:
+      - {estimator: gd_median_printed, batch_size: [1, 3, 6, 12, 25, 50, 100, 300]}
+    claims: [theorem_1_batch]
+
+  # Only at p = 1 is the window (11) open for every N. The largest of many biases needs a wider D_r.
+  dimension:
+    model: relu_network
+    p: 1.0
+    N: 20000
+    d: [2, 4, 8, 20, 60, 200]
+    seeds: 30
+    schemes:
+      - {estimator: gd_median_printed, r: 5}
+    claims: [theorem_1, corollary_1]
+
+  network_condition:
+    model: relu_network
+    condition: [1, 2, 5, 10]
+    p: 1.0
+    N: 100000
+    d: 3
+    seeds: 30
+    schemes:
+      - {estimator: gd_median_printed, r: 20}
+    claims: [corollary_1]
+
+  time_and_space:
+    model: relu_network
+    p: 0.95
+    N: [2000, 6000, 20000]
+    d: [5, 30, 200]
+    seeds: 20
+    attack: gaussian
+    schemes:
+      - gd_median_printed
+      - {name: gd_median_metered, estimator: "robustsweep.relu_network.estimators.metered:gd_median_metered"}
+    claims: [theorem_1_time, theorem_1_space]
+
+  # L and η do not depend on the data.
+  curvature:
+    model: relu_network
+    p: 1.0
+    N: 2000
+    d: 2
+    seeds: 1
+    schemes:
+      - {estimator: gd_median_printed, r: [1, 2, 3, 5, 10]}
+    claims: [proposition_1_smoothness, proposition_1_convexity]
+
+  # The step 1/L is tiny unless r is small, so the bias is fixed well inside a small D_r.
+  fixed_step:
+    model: relu_network
+    bias: zero
+    bias_shift: 0.5
+    p: 1.0
+    N: 2000
+    d: 2
+    seeds: 20
+    schemes:
+      - name: gd_fixed_step
+        estimator: gd_median
+        standardise: false
+        step: fixed
+        r: 1.5
+        tolerance: [1e-4, 1e-6, 1e-8, 1e-10, 1e-12]
+    claims: [proposition_2]
+
+  # Only an oracle can follow Theorem 2 to small p.
+  lower_bound:
+    model: relu_network
+    p: [0.01, 0.03, 0.1, 0.3, 1.0]
+    N: 20000
+    d: 5
+    seeds: 60
+    attack: gaussian
+    schemes: [gd_oracle, censored_oracle]
+    claims: [theorem_2]
+
+  # sample_size.csv sets the N for an error of 0.1 beside Theorems 1 and 2. See breakdown.csv too.
+  sample_size:
+    model: relu_network
+    p: [0.7, 0.8, 0.9, 0.95, 0.99, 1.0]
+    N: [100, 300, 1000, 3000, 10000, 30000]
+    d: 5
+    seeds: 20
+    attack: gaussian
+    schemes: [gd_median_printed, gd_oracle, robust]
+    target_error: 0.1
+    claims: []
+
+  network_attacks:
+    model: relu_network
+    p: 0.9
+    N: 20000
+    d: 5
+    seeds: 20
+    attack: [gaussian, far, zeros, point_mass, shift, correlated, cauchy]
+    schemes: [gd_median, gd_trimmed, censored, robust, censored_oracle]
+    claims: []
+
+  network_trace:
+    model: relu_network
+    p: 0.95
+    N: 20000
+    d: 5
+    seeds: 20
+    attack: gaussian
+    schemes: [gd_oracle, gd_median, sgd_median]
+    trace: true
+    claims: []
+
+  # Paper 2: a single neuron. These five vary one setting each, for several activations.
+  neuron_epsilon:
+    model: neuron
+    activation: [linear, sigmoid, tanh, leaky_relu, smooth_leaky_relu, relu]
+    p: [0.8, 0.9, 0.95, 0.98]
+    N: 5000
+    d: 5
+    seeds: 20
+    attack: in_band
+    schemes: [oracle, thresholding]
+    claims: []
+
+  neuron_N:
+    model: neuron
+    activation: &activations [linear, sigmoid, leaky_relu, relu]
+    p: 0.9
+    N: [500, 2000, 5000, 20000]
+    d: 5
+    seeds: 20
+    attack: in_band
+    schemes: [oracle, thresholding]
+    claims: []
+
+  neuron_d:
+    model: neuron
+    activation: *activations
+    p: 0.9
+    N: 5000
+    d: [2, 5, 20, 50]
+    seeds: 20
+    attack: in_band
+    schemes: [oracle, thresholding]
+    claims: []
+
+  neuron_noise:
+    model: neuron
+    activation: *activations
+    noise: [0.005, 0.02, 0.1, 0.5]
+    p: 0.9
+    N: 5000
+    d: 5
+    seeds: 20
+    attack: in_band
+    schemes: [oracle, thresholding]
+    claims: [theorem_7, corollary_8, theorem_15]
+
+  neuron_condition:
+    model: neuron
+    activation: *activations
+    condition: [1, 3, 10]
+    p: 0.9
+    N: 5000
+    d: 5
+    seeds: 20
+    attack: in_band
+    schemes: [oracle, thresholding]
+    claims: [theorem_7, theorem_15, run_time_in_condition]
+
+  # Thresholding needs an upper bound on ε, not the lower bound of the paper's §3.3.1.
+  assumed_epsilon:
+    model: neuron
+    p: [0.8, 0.9, 0.95]
+    N: 5000
+    d: 5
+    seeds: 20
+    attack: [gross, rival]
+    schemes:
+      - {estimator: thresholding, epsilon: [0.02, 0.05, 0.1, 0.2, 0.3]}
+    claims: []
+
+  # See worst_case.csv and breakdown.csv.
+  all_attacks:
+    model: neuron
+    p: [0.8, 0.9]
+    N: 5000
+    d: 10
+    seeds: 20
+    attack: [gross, leverage, rival, zero, in_band, in_band_tail, in_band_leverage, gradient_cancel]
+    schemes: [oracle, least_squares, thresholding, full_solve, stochastic_thresholding, sever, term, robust]
+    claims: []
+
+  neuron_trace:
+    model: neuron
+    p: 0.9
+    N: 5000
+    d: 5
+    seeds: 20
+    attack: gross
+    schemes:
+      - {estimator: thresholding, tolerance: [1e-4, 1e-6, 1e-8, 1e-10, 1e-12]}
+      - full_solve
+    trace: true
+    claims: [run_time]
+
+  # A rate in ε shows only above the sampling floor, so d is small and N large. p = 1 measures that floor.
+  linear_rate:
+    model: neuron
+    p: [0.9, 0.95, 0.98, 0.99, 0.995, 1.0]
+    N: 100000
+    d: 2
+    seeds: 20
+    attack: [in_band_tail, in_band_leverage]
+    schemes: [thresholding, robust]
+    claims: [theorem_7, corollary_8, gao_floor]
+
+  # Theorem 7's factors √B and √K.
+  leverage_and_targets:
+    model: neuron
+    targets: [1, 3, 10]
+    p: 0.99
+    N: 20000
+    d: 2
+    seeds: 20
+    attack: {name: in_band_leverage, B: [4, 16, 64]}
+    schemes: [thresholding]
+    claims: [theorem_7]
+
+  # Theorem 7 says that the error vanishes with the noise, whatever the attack.
+  vanishing_noise:
+    model: neuron
+    noise: [0.005, 0.02, 0.1, 0.5]
+    p: [0.9, 0.98]
+    N: 5000
+    d: 2
+    seeds: 20
+    attack: gradient_cancel
+    schemes: [thresholding]
+    claims: [theorem_7]
+
+  # ε falls and N grows by factors of 4, so the diagonals keep Nε fixed, and a steeper one Nε².
+  linear_samples:
+    model: neuron
+    p: [0.936, 0.984, 0.996]
+    N: [500, 2000, 8000, 32000, 128000]
+    d: 5
+    seeds: 30
+    attack: gross
+    schemes: [thresholding]
+    claims: [corollary_8_samples, corollary_8_amended]
+
+  sigmoid_rate:
+    model: neuron
+    activation: sigmoid
+    covariates: bounded
+    p: [0.8, 0.9, 0.95, 0.98, 0.99, 1.0]
+    N: 50000
+    d: 2
+    seeds: 20
+    attack: in_band_tail
+    schemes: [thresholding]
+    claims: [theorem_12]
+
+  # Theorem 13 reaches only ε ≤ γ⁴/32 under this attack, so the slope γ is large.
+  relu_rate:
+    model: neuron
+    activation: [leaky_relu, smooth_leaky_relu, relu]
+    slope: 0.8
+    p: [0.97, 0.99, 0.997, 0.999, 0.9997, 1.0]
+    N: 50000
+    d: 2
+    seeds: 20
+    attack: in_band_leverage
+    schemes: [thresholding]
+    claims: [theorem_13, theorem_15]
+
+  # A start costs next to nothing, and a probability needs many seeds. The lemma ends at radius 0.178.
+  random_start:
+    model: neuron
+    activation: relu
+    p: 1.0
+    N: 20
+    d: 5
+    seeds: 2000
+    schemes:
+      - {estimator: random_start, radius: [0.03, 0.06, 0.12, 0.17]}
+    claims: [lemma_14]
