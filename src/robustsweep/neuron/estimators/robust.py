@@ -7,13 +7,22 @@ from robustsweep.errors import UserError
 from robustsweep.fit import Fit
 from robustsweep.neuron.activations import LINEAR, Activation
 from robustsweep.neuron.robust_steps.design import Design, make_design, middle, typical_size
-from robustsweep.neuron.robust_steps.mixture import Mixture, Part, Problem, cutoff, noise_covariance, settle
+from robustsweep.neuron.robust_steps.mixture import (
+    Mixture,
+    Part,
+    Problem,
+    cutoff,
+    noise_covariance,
+    settle,
+    tail_for,
+)
 from robustsweep.neuron.robust_steps.screen import find_suspects
 from robustsweep.neuron.robust_steps.search import search
-from robustsweep.neuron.robust_steps.second_looks import add_rival, mend_rare_levels, take_back
+from robustsweep.neuron.robust_steps.second_looks import add_rival, mend_rare_levels, take_back, widen_cutoff
 
 _SEARCH_ROWS, _SEARCH_ROWS_PER_WEIGHT = 1000, 30
 _LARGEST_LABEL = 1e60  # in spreads; keeps squares finite
+_OPTIMISM = 0.75
 _SURELY_RIVAL = 0.9
 
 
@@ -30,16 +39,23 @@ def robust(X: Array, y: Array, *, activation: Activation = LINEAR, intercept: bo
     labels = y.reshape(len(y), -1).T
     Y, y_centre, y_unit = _standard_labels(labels, design.sample, activation, intercept)
 
-    suspects = find_suspects(X, design) & design.tame
-    core = design.tame & ~suspects
-    problem, start = _resistant_start(design, Y, core, activation, np.abs(y_centre / y_unit))
-    mixture = settle(problem, Mixture(mend_rare_levels(problem, start, X, design)), core)
-    mixture = add_rival(problem, mixture, core)
-    mixture, used = take_back(problem, mixture, core, suspects)
+    filled = np.any([_filled_in(row, design, activation) for row in Y], axis=0) & design.tame
+    suspects = find_suspects(design) & ~filled
+    core = design.tame & ~suspects & ~filled
+    if np.count_nonzero(core[design.sample]) <= 2 * len(design.Z):
+        core, suspects, filled = design.tame, np.zeros_like(core), np.zeros_like(core)
 
-    main = mixture.main
-    chances, rival_chances = mixture.memberships()
-    inliers = used & (main.distances() <= cutoff(len(Y))) & (rival_chances < _SURELY_RIVAL)
+    labels_offset = np.abs(y_centre / y_unit)
+    problem, mixture, used = _fit(X, design, Y, labels_offset, activation, core, [suspects, filled])
+    if len(X) <= _SEARCH_ROWS and (suspects & used).any():
+        # Few rows cannot spare the innocent suspects: search again with them.
+        core = core | (used & (mixture.memberships(problem.tail)[0] > 0.5))
+        groups = [suspects & ~core, filled & ~core]
+        problem, mixture, used = _fit(X, design, Y, labels_offset, activation, core, groups)
+
+    main, edge = mixture.main, cutoff(len(Y), tail_for(len(X)))
+    chances, rival_chances = mixture.memberships(problem.tail)
+    inliers = used & (main.distances() <= edge) & (rival_chances < _SURELY_RIVAL)
     deviations = np.sqrt(np.diag(noise_covariance(problem, main, chances * used)))
     scales = y_unit * deviations * (deviations > 1.001 * problem.floor)
     weights, offsets = design.in_users_units(main.W)
@@ -48,7 +64,7 @@ def robust(X: Array, y: Array, *, activation: Activation = LINEAR, intercept: bo
         raise UserError("the weights overflow: y is too large for the size of some column. Rescale them.")
     wild = ~design.tame
     misses = np.abs(labels[:, wild].T - activation(X[wild] @ weights + offsets))
-    inliers[wild] = (misses <= np.sqrt(cutoff(1)) * scales + 1e-9 * np.abs(labels[:, wild].T)).all(axis=1)
+    inliers[wild] = (misses <= np.sqrt(edge) * scales + 1e-9 * np.abs(labels[:, wild].T)).all(axis=1)
 
     details = {"scale": float(np.hypot.reduce(scales) / np.sqrt(len(scales)))}
     if intercept:
@@ -61,6 +77,26 @@ def robust(X: Array, y: Array, *, activation: Activation = LINEAR, intercept: bo
         inliers=inliers,
         details=details,
     )
+
+
+def _fit(
+    X: Array,
+    design: Design,
+    Y: Array,
+    y_offset: Array,
+    activation: Activation,
+    core: Mask,
+    groups: list[Mask],
+) -> tuple[Problem, Mixture, Mask]:
+    """Fit the core, then offer each group of suspects its way back. The mask is the rows in use."""
+    problem, start = _resistant_start(design, Y, core, activation, y_offset)
+    mixture = settle(problem, Mixture(mend_rare_levels(problem, start, X, design)), core, tolerance=1)
+    mixture = add_rival(problem, mixture, core)
+    used = core
+    for suspects in groups:
+        mixture, used = take_back(problem, mixture, used, suspects)
+    problem = widen_cutoff(problem, mixture, used)
+    return problem, settle(problem, mixture, used), used
 
 
 def _check(X: Array, y: Array, activation: Activation, intercept: bool) -> None:
@@ -113,27 +149,25 @@ def _resistant_start(
     floor = 1e-10 * middle(np.abs(Y[:, sample])) + 1e-15 * y_offset + 1e-13
     W, scales = np.empty((len(Y), p)), np.empty(len(Y))
     for k, y in enumerate(Y):
-        rows = sample[~_filled_in(y[sample], activation, p)]
-        W[k], scales[k] = search(Z[:, rows], y[rows], activation, floor[k])
-    ceiling = scales * small_sample_factor(len(sample), p)
-    problem = Problem(Z, Y, activation, floor, ceiling, design.discrete.any() or Z.shape[1] < 100 * p)
+        W[k], scales[k] = search(Z.take(sample, axis=1), y[sample], activation, floor[k])
+    # A minimum over p weights is too low. On normal noise this makes its median the true deviation.
+    ceiling = scales * (1 + _OPTIMISM * p / len(sample))
+    problem = Problem(
+        Z, Y, activation, floor, ceiling, design.discrete.any() or Z.shape[1] < 100 * p, tail_for(Z.shape[1])
+    )
     index = W @ Z
     return problem, Part(W, index, Y - activation(index), np.diag(ceiling**2))
 
 
-def small_sample_factor(n: int, p: int) -> float:
-    return 1.0
-
-
-def _filled_in(y: Array, activation: Activation, p: int) -> Mask:
+def _filled_in(y: Array, design: Design, activation: Activation) -> Mask:
     """The rows that share one label far more often than noise would allow, such as a 0 for "missing".
 
     A flat fit matches them perfectly, which would sway the search. If they are the majority, the flat fit is
     the answer, unless the label is just what a dead ReLU gives.
     """
-    values, counts = np.unique(y, return_counts=True)
+    values, counts = np.unique(y[design.sample], return_counts=True)
     runner_up, most = np.sort(np.append(counts, 0))[-2:]
     value = values[counts.argmax()]
     dead = value == 0 and not activation(np.array([-1.0, 0.0])).any()
-    stands_out = dead or 10 * runner_up <= most < len(y) / 2
-    return (y == value) & (stands_out and len(y) - most > 2 * p)
+    stands_out = max(10 * runner_up, 0.01 * counts.sum()) <= most < counts.sum() / 2
+    return (y == value) & (dead or stands_out)

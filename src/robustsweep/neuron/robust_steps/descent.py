@@ -6,19 +6,29 @@ from robustsweep.annotations import Array
 from robustsweep.neuron.activations import Activation
 from robustsweep.neuron.robust_steps.design import blocks
 
-_HALVINGS = 12
+_SHORTENINGS = 12
+_ROUGH_ROWS_PER_WEIGHT, _RUNS = 80, 16
 
 
 def curvature(Z: Array, weights: Array) -> Array:
     """Σᵢ weightᵢ zᵢzᵢᵀ for each row of `weights`, with a ridge so that undetermined directions stay put."""
     total = np.zeros((len(weights), len(Z), len(Z)))
-    roots = np.sqrt(weights)[:, None]
     for rows in blocks(Z.shape[1], len(Z)):
-        scaled = Z[:, rows] * roots[..., rows]
-        total += scaled @ scaled.mT
+        total += (Z[:, rows] * weights[:, None, rows]) @ Z[:, rows].T
     diagonal = np.einsum("sii->si", total)
     diagonal += 1e-14 * diagonal.sum(axis=1, keepdims=True) + 1e-100
     return total
+
+
+def rough_curvature(Z: Array, weights: Array) -> Array:
+    """`curvature` of one row of weights, from evenly spaced runs of rows. Its eigenvalues are within about 20%."""
+    p, N = Z.shape
+    run = max(int(_ROUGH_ROWS_PER_WEIGHT * p * N / (weights.sum() + 1)) // _RUNS, 64)
+    if 2 * run * _RUNS > N:
+        return curvature(Z, weights[None])
+    runs = [slice(start, start + run) for start in np.linspace(0, N - run, _RUNS).astype(int)]
+    some = np.concatenate([weights[rows] for rows in runs])
+    return curvature(np.hstack([Z[:, rows] for rows in runs]), some[None] * (N / len(some)))
 
 
 def descend(
@@ -38,15 +48,22 @@ def descend(
     residuals = Y - activation(index)
     pull = weights * residuals
     if activation == "linear":
-        hessian = curvature(Z, weights) if hessian is None else hessian
-        W = W + np.linalg.solve(hessian, (pull @ Z.T)[..., None])[..., 0]
-        return W, W @ Z
+        gradient = pull @ Z.T
+        move = np.linalg.solve(curvature(Z, weights) if hessian is None else hessian, gradient[..., None])[
+            ..., 0
+        ]
+        shift = move @ Z
+        if hessian is not None:
+            # The exact minimum along the move, so that an old curvature can never overshoot.
+            length = (np.vecdot(gradient, move) / (np.vecdot(weights * shift, shift) + 1e-300))[:, None]
+            move, shift = length * move, length * shift
+        return W + move, index + shift
 
     slopes = activation.derivative(index)
     move = np.linalg.solve(curvature(Z, weights * slopes**2), (pull * slopes @ Z.T)[..., None])[..., 0]
     shift, loss = move @ Z, np.vecdot(pull, residuals)
     length = np.ones((len(W), 1))
-    for _ in range(_HALVINGS):
+    for _ in range(_SHORTENINGS):
         residuals = Y - activation(index + length * shift)
         worse = ~(np.vecdot(weights * residuals, residuals) <= loss)
         if not worse.any():

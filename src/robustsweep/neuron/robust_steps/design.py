@@ -10,7 +10,7 @@ from robustsweep.errors import UserError
 
 WILD = 1e6  # spreads from a column's median; a row beyond that would drown the others in rounding
 RANK_TOLERANCE = 1e-11
-SAMPLE_ROWS, SAMPLE_ROWS_PER_COLUMN = 2000, 40
+SAMPLE_ROWS, SAMPLE_ROWS_PER_COLUMN = 1200, 40
 _ROWS_PER_RARE_COLUMN = 30
 _BLOCK_ENTRIES = 2**16
 
@@ -22,10 +22,16 @@ class Design:
     Z: Array  # (rank, N), zero in wild rows
     centre: Array
     unit: Array
+    spread: Array  # about the median, which without an intercept may be far less than the unit
     basis: Array  # (d + intercept, rank)
     tame: Mask  # the rows that are not wild
     sample: Indices  # tame rows in a fixed random order, those added for rare columns first
     discrete: Mask  # the columns in which one value holds at least half of the rows
+
+    def columns(self) -> Array:
+        """The matrix (d, rank) that takes z back to (x − centre) / spread."""
+        inverse = self.basis / np.sum(self.basis**2, axis=0)  # its columns are orthogonal
+        return inverse[: len(self.unit)] * (self.unit / self.spread)[:, None]
 
     def in_users_units(self, W: Array) -> tuple[Array, Array]:
         """The weights (d, K) and intercepts (K,) of coefficients W (K, rank)."""
@@ -61,41 +67,33 @@ def make_design(X: Array, *, intercept: bool) -> Design:
     discrete = spread == 0
     for column in np.flatnonzero(discrete):
         deviation = X[:, column] - median[column]
-        spread[column] = typical_size(deviation)
-        if not deviation.any():
-            spread[column] = abs(median[column]) or 1.0
+        spread[column] = typical_size(deviation) if deviation.any() else abs(median[column]) or 1.0
         if np.count_nonzero(deviation[sample]) < _ROWS_PER_RARE_COLUMN:
             sample = _with_rows(sample, np.flatnonzero(deviation))
-
     centre = median * intercept
     unit = np.maximum(spread, np.abs(median - centre))
-
-    def standard(rows: Indices | slice) -> tuple[Array, Mask]:
-        block = (X[rows] - centre) / unit
-        tame = np.ones(len(block), dtype=bool)
-        if max(block.max(), -block.min()) > WILD:
-            tame = np.abs(block).max(axis=1) <= WILD
-        if intercept:
-            block = np.column_stack([block, np.ones(len(block))])
-        block[~tame] = 0
-        return block, tame
 
     Z, tame = np.empty((d + intercept, N)), np.empty(N, dtype=bool)
     # A direction that the sample lacks may live in a few other rows. Each round finds at least one more.
     for _ in range(d + 1):
-        basis, null = _whitening(standard(sample)[0])
-        outside = np.zeros(N, dtype=bool)
+        standard = np.column_stack([(X[sample] - centre) / unit, np.ones((len(sample), int(intercept)))])
+        axes, rank = _whitening(np.where(_tame_rows(standard, np.ones(1))[:, None], standard, 0))
+        transform = axes[:d].T / unit
         for rows in blocks(N, d):
-            block, tame[rows] = standard(rows)
-            Z[: basis.shape[1], rows] = basis.T @ block.T
-            if null.size:
-                outside[rows] = np.abs(block @ null).max(axis=1) > 1e-6 * (1 + np.abs(block).max(axis=1))
+            block = X[rows] - centre if intercept else X[rows]
+            tame[rows] = _tame_rows(block, unit)
+            np.matmul(transform, block.T, out=Z[:, rows])
+            if intercept:
+                Z[:, rows] += axes[d, :, None]
+        Z[:, ~tame] = 0
+        outside = np.zeros(N, dtype=bool)
+        for coordinate in Z[rank:]:
+            outside |= np.abs(coordinate) > 1e-4
         outside[sample] = False
         if not outside.any():
             break
         sample = _with_rows(sample, np.flatnonzero(outside))
 
-    rank = basis.shape[1]
     if tame.sum() <= max(rank, N / 2):
         raise UserError(
             f"only {tame.sum()} of {N} rows lie within {WILD:g} spreads of every column's median, too few to "
@@ -104,7 +102,13 @@ def make_design(X: Array, *, intercept: bool) -> Design:
             else f"{N} sample(s) fit {rank} weights exactly, which leaves no way to tell noise from "
             "outliers. Give more rows, or fewer columns."
         )
-    return Design(Z[:rank], centre, unit, basis, tame, sample[tame[sample]], discrete)
+    return Design(Z[:rank], centre, unit, spread, axes[:, :rank], tame, sample[tame[sample]], discrete)
+
+
+def _tame_rows(block: Array, unit: Array) -> Mask:
+    if max(block.max(), -block.min()) <= WILD * unit.min():
+        return np.ones(len(block), dtype=bool)
+    return (np.abs(block) <= WILD * unit).all(axis=1)
 
 
 def _with_rows(sample: Indices, rows: Indices) -> Indices:
@@ -112,11 +116,12 @@ def _with_rows(sample: Indices, rows: Indices) -> Indices:
     return np.concatenate([added, sample[~np.isin(sample, added)]])
 
 
-def _whitening(rows: Array) -> tuple[Array, Array]:
-    """A whitening basis of the rows' span, and an orthonormal one of its complement.
+def _whitening(rows: Array) -> tuple[Array, int]:
+    """Orthogonal axes, and the rank. The first `rank` axes whiten the rows; the others have length 1.
 
     By QR, since a Gram matrix would lose half of the digits that tell two timestamps apart.
     """
     _, singular, axes = np.linalg.svd(np.linalg.qr(rows, mode="r"))
-    rank = np.count_nonzero(singular > RANK_TOLERANCE * singular[0])
-    return axes[:rank].T * (np.sqrt(len(rows)) / singular[:rank]), axes[rank:].T
+    rank = int(np.count_nonzero(singular > RANK_TOLERANCE * singular[0]))
+    axes[:rank] *= np.sqrt(len(rows)) / singular[:rank, None]
+    return axes.T, rank

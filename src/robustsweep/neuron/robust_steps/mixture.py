@@ -6,19 +6,22 @@
   its rows, since many lie among the clean ones.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import Any
 
 import numpy as np
 from scipy.special import chdtri, expit, gammaincinv
 
 from robustsweep.annotations import Array, Mask
 from robustsweep.neuron.activations import Activation
-from robustsweep.neuron.robust_steps.descent import curvature, descend
+from robustsweep.neuron.robust_steps.descent import descend, rough_curvature
 
-TAIL = 1e-3  # the share of normal noise beyond the cutoff: 3.29 deviations for one target
+TAIL = 1e-3  # 3.29 deviations for one target
 _MOST_STEPS = 100
-_TOLERANCE = 0.1  # of the sampling error
+_TOLERANCE = 0.15  # of the sampling error
+_LONGEST_LEAP = 6.0
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,8 @@ class Problem:
     activation: Activation
     floor: Array  # (K,), the noise that rounding alone explains
     ceiling: Array  # (K,), the most noise that the resistant start allows
-    rare_directions: bool  # whether a few rows alone may determine some weight
+    exact_steps: bool  # needed where a few rows alone may determine some weight
+    tail: float  # the share of normal noise beyond the cutoff
 
 
 @dataclass(frozen=True)
@@ -45,14 +49,19 @@ class Part:
     hessian_weights: Array | float = 0.0
 
     def standardised(self) -> Array:
-        if len(self.noise) == 1:
-            return self.residuals / np.sqrt(self.noise)
         return np.linalg.inv(np.linalg.cholesky(self.noise)) @ self.residuals
 
     def distances(self) -> Array:
         """rᵀ noise⁻¹ r for each row."""
-        standard = self.standardised()
-        return np.einsum("ki,ki->i", standard, standard)
+        if len(self.noise) == 1:
+            return self.residuals[0] ** 2 * (1 / self.noise[0, 0])
+        return np.sum(self.standardised() ** 2, axis=0)
+
+    def on(self, problem: Problem) -> "Part":
+        """The same neuron on other rows."""
+        index = self.W @ problem.Z
+        residuals = problem.Y - self.offset - problem.activation(index)
+        return Part(self.W, index, residuals, self.noise, self.rows, self.offset)
 
     def log_height(self) -> float:
         return float(np.log(self.rows + 1e-9) - np.linalg.slogdet(self.noise)[1] / 2)
@@ -65,9 +74,9 @@ class Mixture:
     steps: int = 0
     converged: bool = True
 
-    def memberships(self, inflation: Array | float = 1.0) -> tuple[Array, Array | float]:
+    def memberships(self, tail: float, inflation: Array | float = 1.0) -> tuple[Array, Array | float]:
         """Each row's chance of belonging to the main neuron, and to the rival."""
-        edge = cutoff(len(self.main.W))
+        edge = cutoff(len(self.main.W), tail)
         main = _odds((edge - self.main.distances() / inflation) / 2)
         rival: Array | float = 0.0
         if self.rival:
@@ -82,16 +91,21 @@ def _odds(log_odds: Array) -> Array:
     return np.exp(np.clip(log_odds, -30, 600)) * (log_odds > -30)
 
 
-@cache
-def cutoff(K: int) -> float:
-    return float(chdtri(K, TAIL))
+def tail_for(N: int) -> float:
+    """In the manner of Chauvenet's criterion, a small data set may expect a fifth of a false flag."""
+    return float(np.clip(0.2 / N, TAIL, 0.01))
 
 
 @cache
-def _kept_variance(K: int) -> float:
+def cutoff(K: int, tail: float = TAIL) -> float:
+    return float(chdtri(K, tail))
+
+
+@cache
+def _kept_variance(K: int, tail: float) -> float:
     """The share of normal noise's variance that the soft cutoff leaves."""
     distances = 2 * gammaincinv(K / 2, (np.arange(5000) + 0.5) / 5000)
-    return float(np.average(distances, weights=expit((cutoff(K) - distances) / 2)) / K)
+    return float(np.average(distances, weights=expit((cutoff(K, tail) - distances) / 2)) / K)
 
 
 def noise_covariance(problem: Problem, part: Part, weights: Array) -> Array:
@@ -101,7 +115,7 @@ def noise_covariance(problem: Problem, part: Part, weights: Array) -> Array:
         # A dead ReLU matches a label of zero whatever the noise is.
         weights = weights * ((part.residuals[0] != 0) | (problem.activation.derivative(part.index[0]) != 0))
     freedom = max(float(weights.sum()) - p, 0.5)
-    noise = (part.residuals * weights) @ part.residuals.T / (freedom * _kept_variance(K))
+    noise = (part.residuals * weights) @ part.residuals.T / (freedom * _kept_variance(K, problem.tail))
     variances = np.maximum(np.diag(noise), problem.floor**2)
     # Shrinking the correlations keeps it invertible when rows are few or targets repeat.
     noise *= freedom / (freedom + K)
@@ -113,10 +127,11 @@ def improve(problem: Problem, part: Part, weights: Array) -> Part:
     """The M step for one neuron's weights and noise."""
     Z, Y, activation = problem.Z, problem.Y - part.offset, problem.activation
     rows = float(weights.sum())
-    if activation == "linear" and (
-        problem.rare_directions or np.abs(weights - part.hessian_weights).sum() >= 0.15 * rows
-    ):
-        part = replace(part, hessian=curvature(Z, weights[None]), hessian_weights=weights)
+    # The curvature is most of a step's cost, and a linear neuron's depends on the weights alone.
+    if activation != "linear" or problem.exact_steps:
+        part = replace(part, hessian=None)
+    elif np.abs(weights - part.hessian_weights).sum() >= 0.3 * rows:
+        part = replace(part, hessian=rough_curvature(Z, weights), hessian_weights=weights)
     W, index = descend(Z, Y, part.W, part.index, weights[None], activation, part.hessian)
     part = replace(part, W=W, index=index, residuals=Y - activation(index), rows=rows)
     return replace(part, noise=noise_covariance(problem, part, weights))
@@ -136,20 +151,76 @@ def improve_rival(problem: Problem, rival: Part, weights: Array, main: Part) -> 
     return replace(rival, noise=rival.noise + 1e-6 * main.noise)
 
 
-def settle(problem: Problem, mixture: Mixture, usable: Mask, most_steps: int = _MOST_STEPS) -> Mixture:
-    """EM steps on the usable rows, until the main neuron moves by far less than its sampling error."""
+def em_step(problem: Problem, mixture: Mixture, usable: Mask) -> tuple[Mixture, float]:
+    """The next mixture, and how far the main neuron moved, in units of its sampling error."""
+    before, rival = mixture.main, mixture.rival
+    weights, rival_weights = mixture.memberships(problem.tail)
+    weights *= usable
+    main = improve_main(problem, before, weights)
+    if rival:
+        rival = improve_rival(problem, rival, rival_weights * usable, main)
+    variances = np.diag(main.noise)
+    moved = np.sum((main.residuals - before.residuals) ** 2 @ weights / variances) / main.W.size
+    # A change of the noise matters through the rows that it lets in or out at the next step.
+    rescaled = 5 * np.abs(np.diag(before.noise) / variances - 1).max()
+    return Mixture(main, rival, mixture.steps + 1), float(max(np.sqrt(moved), rescaled))
+
+
+def settle(
+    problem: Problem,
+    mixture: Mixture,
+    usable: Mask,
+    tolerance: float = _TOLERANCE,
+    most_steps: int = _MOST_STEPS,
+) -> Mixture:
+    """EM steps on the usable rows, until the way that is left is `tolerance` times the sampling error."""
+    path, moves = [mixture], []
     for _ in range(most_steps):
-        before, rival = mixture.main, mixture.rival
-        weights, rival_weights = mixture.memberships()
-        weights *= usable
-        main = improve_main(problem, before, weights)
-        if rival:
-            rival = improve_rival(problem, rival, rival_weights * usable, main)
-        variances = np.diag(main.noise)
-        moved = np.sum((main.residuals - before.residuals) ** 2 @ weights / variances)
-        rescaled = np.abs(np.diag(before.noise) / variances - 1).max()
-        converged = bool(moved <= _TOLERANCE**2 * main.W.size and rescaled < 0.02)
-        mixture = Mixture(main, rival, mixture.steps + 1, converged)
-        if converged:
-            break
-    return mixture
+        mixture, move = em_step(problem, path[-1], usable)
+        path.append(mixture)
+        moves.append(move)
+        # The rest of a geometric series. A rival overlaps the main neuron, which makes EM slow.
+        rate = np.clip(move / moves[-2], 0.1, 0.8) if len(moves) > 1 and moves[-2] else 0.5
+        left = move * rate / (1 - rate)
+        if (max(left / 2, move / 1.5) if mixture.rival else left) <= tolerance:
+            return mixture
+        if len(path) == 3:
+            path = [_leap(problem, path) if mixture.rival else mixture]
+    return replace(mixture, converged=False)
+
+
+def _leap(problem: Problem, path: list[Mixture]) -> Mixture:
+    """Extrapolate two EM steps, by Varadhan and Roland's SQUAREM: θ₀ + 2α Δθ + α² Δ²θ, α = ‖Δθ‖ / ‖Δ²θ‖."""
+    mains, rivals = [mixture.main for mixture in path], [mixture.rival for mixture in path if mixture.rival]
+    deviations = np.sqrt(np.diag(mains[-1].noise))[:, None]
+    points = np.array(
+        [
+            np.append(main.W / deviations, [np.log(rival.rows + 1) / 4, rival.log_height() / 4])
+            for main, rival in zip(mains, rivals, strict=True)
+        ]
+    )
+    first, second = np.linalg.norm(points[1] - points[0]), np.linalg.norm(np.diff(points, 2, axis=0))
+    alpha = np.clip(first / (second + 1e-300), 1, _LONGEST_LEAP)
+    shares = ((1 - alpha) ** 2, 2 * alpha * (1 - alpha), alpha**2)
+
+    def ahead(values: Iterable[Any]) -> Any:
+        return sum(share * value for share, value in zip(shares, values, strict=True))
+
+    def leap(parts: list[Part]) -> Part:
+        last = parts[-1]
+        index, offset = ahead(part.index for part in parts), ahead(part.offset for part in parts)
+        widen = np.exp(
+            np.clip(ahead(np.log(np.diag(part.noise) / np.diag(last.noise)) for part in parts), -4, 1) / 2
+        )
+        grow = np.exp(np.clip(ahead(np.log((part.rows + 1) / (last.rows + 1)) for part in parts), -1, 1))
+        return replace(
+            last,
+            W=ahead(part.W for part in parts),
+            index=index,
+            offset=offset,
+            residuals=problem.Y - offset - problem.activation(index),
+            noise=last.noise * widen * widen[:, None],
+            rows=last.rows * grow,
+        )
+
+    return replace(path[-1], main=leap(mains), rival=leap(rivals))

@@ -4,7 +4,7 @@ A cluster of such rows can bend a fit through itself and so hide its own residua
 suspects: the fit starts without them, and takes back those that agree with it.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,74 +15,73 @@ CUTOFF = 3.3  # robust deviations along any one view
 _ROUNDS = 4
 _ROWS_PER_COLUMN = 5  # with fewer, every row stands apart in some direction
 _STARTS, _PRINCIPAL_AXES, _PURSUIT_STEPS = 10, 3, 6
-_NOTABLE_SHARE, _LEAST_CORE = 0.01, 0.55
+_NOTABLE_SHARE, _LEAST_CORE = 0.015, 0.55
 
 
 @dataclass(frozen=True)
 class Views:
     """Numbers that describe a row: its Mahalanobis distance, and its projections on some directions."""
 
-    mean: Array
-    whitening: Array  # (rank, d)
+    whitening: Array  # (rank, p)
+    mean: Array  # (rank, 1), after whitening
     directions: Array  # (count, rank)
 
-    def __call__(self, rows: Array) -> Array:
-        white = self.whitening @ (rows - self.mean).T
+    def __call__(self, Z: Array) -> Array:
+        white = self.whitening @ Z
+        white -= self.mean
         # The cube root of a χ² variable is nearly normal (Wilson and Hilferty).
         return np.vstack([np.cbrt(np.einsum("ij,ij->j", white, white)), self.directions @ white])
 
 
-def find_suspects(X: Array, design: Design) -> Mask:
+def find_suspects(design: Design) -> Mask:
     """Peel off outlying rows in rounds, since one far cluster can mask a nearer one."""
+    Z, core, rank = design.Z, design.sample, 0
     # A rare level of a discrete column is no anomaly, and nothing else could tell its weight.
-    columns = np.flatnonzero(~design.discrete)
-    unit = design.unit[columns]
-    outlyingness = np.zeros(len(X))
-    core, rank = design.sample, 0
+    columns = design.columns()[~design.discrete]
+    outlyingness = np.zeros(Z.shape[1])
     for _ in range(_ROUNDS):
         if not len(columns) or len(core) < _ROWS_PER_COLUMN * (len(columns) + 1):
             break
-        rows = X[core][:, columns]
-        views = _telling_views(rows, unit)
+        rows = Z.take(core, axis=1)
+        views = _telling_views(rows, columns)
         if len(views.whitening) < max(rank, 1):
-            return np.zeros(len(X), dtype=bool)  # the suspects alone span some direction
+            return np.zeros(Z.shape[1], dtype=bool)  # the suspects alone span some direction
         values = views(rows)
         centre, spread = _bulk(values)
-        shares = np.mean(np.abs(values - centre) > CUTOFF * spread, axis=1)
-        notable = shares > _NOTABLE_SHARE
+        notable = np.mean(np.abs(values - centre) > CUTOFF * spread, axis=1) > _NOTABLE_SHARE
         if rank and not notable.any():
             break
-        rank = len(views.whitening)
+        rank, last = len(views.whitening), not notable.any()
         notable[0] = True
-        views = Views(views.mean, views.whitening, views.directions[notable[1:]])
-        for block in blocks(len(X), len(columns)):
-            values = views(X[block][:, columns] if design.discrete.any() else X[block])
-            farthest = np.max(np.abs(values - centre[notable]) / spread[notable], axis=0)
+        views = replace(views, directions=views.directions[notable[1:]])
+        for block in blocks(Z.shape[1], len(Z)):
+            farthest = np.max(np.abs(views(Z[:, block]) - centre[notable]) / spread[notable], axis=0)
             np.fmax(outlyingness[block], farthest, out=outlyingness[block])
         core = core[outlyingness[core] <= CUTOFF]
-        if shares.max() <= _NOTABLE_SHARE or len(core) < _LEAST_CORE * len(design.sample):
+        if last or len(core) < _LEAST_CORE * len(design.sample):
             break
     cutoff = max(CUTOFF, np.sort(outlyingness[design.sample])[int(_LEAST_CORE * len(design.sample))])
-    return outlyingness > cutoff
+    return (outlyingness > cutoff) & design.tame
 
 
-def _telling_views(rows: Array, unit: Array) -> Views:
+def _telling_views(rows: Array, columns: Array) -> Views:
     """The top principal axes, and directions of locally greatest skewness, by v ← E[z (v·z)²]."""
-    mean = rows.mean(axis=0)
-    standard = (rows - mean) / unit
-    variances, axes = np.linalg.eigh(standard.T @ standard / len(rows))
+    n, mean = rows.shape[1], rows.mean(axis=1, keepdims=True)
+    standard = columns @ (rows - mean)
+    variances, axes = np.linalg.eigh(standard @ standard.T / n)
     kept = variances > 1e-13 * variances[-1]
     whitening = (axes[:, kept] / np.sqrt(variances[kept])).T
-    white = whitening @ standard.T
+    white = whitening @ standard
     principal = np.eye(len(white))[-_PRINCIPAL_AXES:]
     # A cluster's own rows point at it, and they share a distance: so start from rows at every distance.
+    # Single precision keeps rounding from breaking ties.
     by_distance = np.argsort(np.einsum("ij,ij->j", white, white).astype(np.float32), kind="stable")
-    starts = by_distance[np.linspace(0, len(rows) - 1, _STARTS).astype(int)]
-    directions = np.vstack([principal, white.T[starts]])
+    directions = np.vstack([principal, white.T[by_distance[np.linspace(0, n - 1, _STARTS).astype(int)]]])
     for _ in range(_PURSUIT_STEPS):
         directions = (directions @ white) ** 2 @ white.T
-        directions /= np.linalg.norm(directions, axis=1, keepdims=True) + 1e-6 * len(rows)
-    return Views(mean, whitening / unit, np.vstack([principal, directions]))
+        directions /= np.linalg.norm(directions, axis=1, keepdims=True) + 1e-6 * n
+    whitening = whitening @ columns
+    return Views(whitening, whitening @ mean, np.vstack([principal, directions]))
 
 
 def _bulk(values: Array) -> tuple[Array, Array]:

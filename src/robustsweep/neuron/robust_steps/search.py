@@ -26,7 +26,7 @@ def search(Z: Array, y: Array, activation: Activation, floor: float) -> tuple[Ar
 
     scale = np.maximum(middle(np.abs(y - activation(index))) / 0.6745, floor)
     # Sampling moves the scale by about n^−½, so a much smaller gain is not worth a step.
-    tolerance = min(1e-3, 1e-6 * n)
+    tolerance = min(3e-3, 3e-6 * n)
     for step in range(_MOST_STEPS):
         squares = (y - activation(index)) ** 2
         before = scale

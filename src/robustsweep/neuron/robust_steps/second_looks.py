@@ -3,12 +3,13 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import chdtri
+from scipy.special import chdtri, fdtri
 
 from robustsweep.annotations import Array, Mask
-from robustsweep.neuron.robust_steps.descent import curvature
+from robustsweep.neuron.robust_steps.descent import curvature, rough_curvature
 from robustsweep.neuron.robust_steps.design import Design, blocks, middle
 from robustsweep.neuron.robust_steps.mixture import (
+    TAIL,
     Mixture,
     Part,
     Problem,
@@ -21,7 +22,11 @@ from robustsweep.neuron.robust_steps.mixture import (
 _LEVEL = 1e-3  # of both tests
 _ROWS_PER_RIVAL_WEIGHT = 30
 _LARGEST_RIVAL = 0.75  # of the main neuron's rows; two near equals are one neuron with flat-topped noise
-_LEAST_GAP = 0.25  # a mean squared shift of the predictions that is worth acting on, in noise variances
+_PILOT_ROWS, _PILOT_ROWS_PER_WEIGHT = 4000, 150
+# Mean squared differences of predictions, in noise variances.
+_LEAST_RIVAL_GAP = 1.5  # a nearer rival cannot be told from skewed noise
+_LEAST_GAP = 0.25  # between the core and the suspects
+_THIN_TAIL = 1e-6
 
 
 def mend_rare_levels(problem: Problem, main: Part, X: Array, design: Design) -> Part:
@@ -61,60 +66,101 @@ def add_rival(problem: Problem, mixture: Mixture, usable: Mask) -> Mixture:
     if not _lopsided(problem, main, tail):
         return mixture
 
-    rival = replace(main, hessian=None, hessian_weights=0.0)
-    rival = improve_rival(problem, rival, tail, main)
-    rival = replace(rival, noise=main.noise, rows=2 * rival.rows)
-    both = settle(problem, replace(mixture, rival=rival), usable)
-    assert both.rival
-    gap = replace(both.main, residuals=both.main.residuals - both.rival.residuals).distances()
-    distinct = np.sum(gap * both.memberships()[1], where=usable) > _LEAST_GAP * both.rival.rows
-    return both if distinct and both.rival.rows < _LARGEST_RIVAL * both.main.rows else mixture
+    # Many rows get a head start from a few.
+    stride = len(usable) // max(_PILOT_ROWS, _PILOT_ROWS_PER_WEIGHT * p)
+    if stride > 1:
+        pilot = replace(problem, Z=problem.Z[:, ::stride].copy(), Y=problem.Y[:, ::stride].copy())
+        both = _grow_rival(pilot, main.on(pilot), tail[::stride], usable[::stride])
+        if both and both.rival:
+            both = Mixture(both.main.on(problem), both.rival.on(problem), both.steps)
+    else:
+        both = _grow_rival(problem, main, tail, usable)
+    return replace(both, steps=mixture.steps + both.steps) if both else mixture
+
+
+def _grow_rival(problem: Problem, main: Part, seed: Array, usable: Mask) -> Mixture | None:
+    rival = improve_rival(problem, replace(main, hessian=None, hessian_weights=0.0), seed, main)
+    both = Mixture(replace(main, rows=usable.sum()), replace(rival, noise=main.noise, rows=3 * rival.rows))
+    for most_steps, least_gap in ((5, _LEAST_RIVAL_GAP / 2), (60, _LEAST_RIVAL_GAP)):
+        both = settle(problem, both, usable, most_steps=most_steps)
+        assert both.rival
+        gaps = replace(both.main, residuals=both.main.residuals - both.rival.residuals).distances()
+        gap = np.sum(gaps * both.memberships(problem.tail)[1], where=usable) / (both.rival.rows + 1)
+        if gap < least_gap or both.rival.rows > _LARGEST_RIVAL * both.main.rows:
+            return None
+    return both
 
 
 def _lopsided(problem: Problem, main: Part, tail: Array) -> bool:
     """A score test. Noise that is symmetric given x, however heavy or uneven, has E[tail · r · (z, 1)] = 0."""
     rows = np.flatnonzero(tail)
     slopes = problem.activation.derivative(main.index[0, rows])
-    features = np.vstack([problem.Z[:, rows] * slopes, np.ones(len(rows))])
+    features = np.vstack([problem.Z.take(rows, axis=1) * slopes, np.ones(len(rows))])
     pulls = main.standardised()[:, rows] * tail[rows]
     scores = pulls @ features.T
     statistic = np.sum(scores * np.linalg.solve(curvature(features, pulls**2), scores[..., None])[..., 0])
     return bool(statistic > chdtri(scores.size, _LEVEL))
 
 
-def take_back(problem: Problem, mixture: Mixture, core: Mask, suspects: Mask) -> tuple[Mixture, Mask]:
-    """Take back the suspects that the core predicts, unless together they contradict it.
+def take_back(problem: Problem, mixture: Mixture, used: Mask, suspects: Mask) -> tuple[Mixture, Mask]:
+    """Take back the suspects that the used rows predict, unless together they contradict them.
 
     A row outside the fit is predicted with variance σ²(1 + zᵀH⁻¹z). So a good leverage point returns, and
     a bad one only if it can move the fit by no more than a few standard errors.
     """
+    if not suspects.any():
+        return mixture, used
     main, Z = mixture.main, problem.Z
-    rows = np.flatnonzero(suspects)
     slopes = problem.activation.derivative(main.index[0])
-    weights = mixture.memberships()[0]
-    hessian = main.hessian if main.hessian is not None else curvature(Z, (weights * core * slopes**2)[None])
+    hessian = main.hessian
+    if hessian is None:
+        weights = mixture.memberships(problem.tail)[0] * used * slopes**2
+        hessian = curvature(Z, weights[None]) if problem.exact_steps else rough_curvature(Z, weights)
     whitening = np.linalg.inv(np.linalg.cholesky(hessian[0]))
-    inflation = np.ones(len(suspects))
-    for block in blocks(len(rows), len(Z)):
-        white = whitening @ Z[:, rows[block]] * slopes[rows[block]]
-        inflation[rows[block]] += np.einsum("ij,ij->j", white, white)
-    weights = mixture.memberships(inflation)[0] * (core | suspects)
 
-    rows = np.flatnonzero(suspects & (weights > 0.01))
+    rows, inflation = np.flatnonzero(suspects), np.ones(len(used))
+    for block in blocks(len(rows), len(Z)):
+        white = whitening @ Z.take(rows[block], axis=1)
+        inflation[rows[block]] += np.einsum("ij,ij->j", white, white) * slopes[rows[block]] ** 2
+    weights = mixture.memberships(problem.tail, inflation)[0]
+    rows = rows[weights[rows] > 0.01]
     if not len(rows):
-        return mixture, core
-    # Hausman's test: the pull g of the suspects has covariance G + GH⁻¹G, where G is their own curvature.
-    white = whitening @ Z[:, rows] * slopes[rows]
-    sizes, axes = np.linalg.eigh(curvature(white, weights[None, rows])[0])
+        return mixture, used
+    white = Z.take(rows, axis=1)
+    white *= slopes[rows]
+    added = curvature(white, weights[None, rows])
+    residuals = main.standardised()[:, rows]
+    pull = residuals * weights[rows] @ white.T @ whitening.T
+    if _contradict(pull, whitening @ added[0] @ whitening.T, residuals, weights[rows], main.rows - len(Z)):
+        return mixture, used
+
+    used = used | suspects
+    weights *= used
+    main = replace(main, hessian=hessian + added, hessian_weights=weights)
+    if inflation[rows].max() > 1.1:
+        # Only after this step are the far rows predicted well enough to pass the plain cutoff.
+        main = improve_main(problem, main, weights)
+    return replace(mixture, main=main), used
+
+
+def _contradict(pull: Array, added: Array, residuals: Array, weights: Array, freedom: float) -> bool:
+    """Hausman's test, in units where the fit's curvature and the noise are 1.
+
+    Rows with curvature G that follow the same neuron have a gradient, `pull`, of covariance G + G².
+    """
+    sizes, axes = np.linalg.eigh(added)
     spanned = sizes > 1e-10 * sizes[-1]
-    standard = main.standardised()[:, rows]
-    pulls = ((standard * weights[rows]) @ white.T @ axes)[:, spanned] ** 2 / sizes[spanned]
-    variance = max(
-        1.0, np.average(standard**2, axis=1, weights=weights[rows]).mean() - pulls.sum() / len(rows)
-    )
-    significant = np.sum(pulls / (1 + sizes[spanned])) > variance * chdtri(pulls.size, _LEVEL)
-    if significant and pulls.sum() > _LEAST_GAP * weights[rows].sum():
-        return mixture, core
-    # A far row can dominate its direction, so the old curvature will not do.
-    main = improve_main(problem, replace(main, hessian_weights=0.0), weights)
-    return settle(problem, replace(mixture, main=main), core | suspects), core | suspects
+    explained = (pull @ axes)[:, spanned] ** 2 / sizes[spanned]
+    variance = max(1.0, (np.sum(residuals**2 @ weights) - explained.sum()) / (len(pull) * weights.sum()))
+    limit = variance * fdtri(explained.size, max(freedom, 1), 1 - _LEVEL)
+    significant = np.mean(explained / (1 + sizes[spanned])) > limit
+    return bool(significant and explained.sum() > _LEAST_GAP * weights.sum())
+
+
+def widen_cutoff(problem: Problem, mixture: Mixture, usable: Mask) -> Problem:
+    """If no more rows lie just past the cutoff than normal noise puts there, it only costs accuracy."""
+    distances, edge = mixture.main.distances(), cutoff(len(problem.Y))
+    expected = TAIL * mixture.main.rows
+    found = np.count_nonzero(usable & (distances > edge) & (distances < 4 * edge))
+    normal = expected >= 2 and found <= expected + 3 * np.sqrt(expected)
+    return replace(problem, tail=_THIN_TAIL) if normal else problem
