@@ -73,7 +73,7 @@ def test_the_page_opens_with_the_verdicts_and_needs_no_other_file(results):
 def test_every_link_leads_somewhere(results):
     page = Page(results / "report.html")
     links = [attributes["href"] for tag, attributes in page.tags if tag == "a"]
-    assert any(link.startswith("#figure-1-claim_my_rate") for link in links)
+    assert any(link.startswith("#first.claim_my_rate") for link in links)
     assert [
         link for link in links if link[1:] not in page.values("id") and not (results / link).is_file()
     ] == []

@@ -16,10 +16,9 @@ from robustsweep.report.scales import is_geometric
 from robustsweep.report.sheet import MOST_PANELS, Panel, Plate, columns_for, compose
 from robustsweep.report.slices import Slices, choose_slices
 from robustsweep.report.spread import (
-    SIZES,
+    chief_settings,
     error_labels,
     error_spread,
-    fixed_settings,
     is_numeric,
     swept,
     with_epsilon,
@@ -29,7 +28,6 @@ from robustsweep.report.spread import (
 MOST_PARTS = 4  # figures that one plot is split into, when it has too many schemes for one legend
 MOST_TRACE_PANELS = 6
 MOST_ROWS = 48  # of dots, in one figure's height
-HEADLINE_SETTINGS = (*SIZES, "attack")
 
 
 def error_plates(cube: xr.Dataset) -> Iterator[Plate]:
@@ -102,11 +100,8 @@ def statistic_note(seeds: Sequence[int], marks: str) -> str:
 
 
 def _heading(cube: xr.Dataset, spread: xr.Dataset) -> str:
-    """The chief settings that all panels share. The page gives the others."""
-    fixed = fixed_settings(cube)
-    if spread.sizes.get("attack") == 1:  # one attack's family
-        fixed["attack"] = spread["attack"].item()
-    return settings({name: value for name, value in fixed.items() if name in HEADLINE_SETTINGS})
+    one_family = {"attack": spread["attack"].item()} if spread.sizes.get("attack") == 1 else {}
+    return settings(chief_settings(cube) | one_family)
 
 
 def _trace_plates(cube: xr.Dataset) -> Iterator[Plate]:
@@ -149,7 +144,7 @@ def _plates(
         )
         notes = [remark, chosen.note]
         if len(groups) > 1:
-            notes.append(f"Shows schemes {group[0] + 1} to {group[-1] + 1} of {count}; the tables have all.")
+            notes.append(f"Shows schemes {group[0] + 1} to {group[-1] + 1} of {count}.")
         note = " ".join(filter(None, notes))
         figure = _faceted(cube, part, axis, chosen, note)
         caption = f"{statistic_note([cube.sizes['seed']], 'bands' if curves else 'bars')} {note}".strip()

@@ -81,9 +81,10 @@ def _replacement(match: re.Match[str]) -> str:
         return f"${MATH[character]}$"
     if character.isascii() and character.isprintable():
         return character
-    letter, *accents = unicodedata.normalize("NFD", character)
-    if letter.isascii() and letter.isalpha() and len(accents) == 1 and accents[0] in ACCENTS:
-        return f"\\{ACCENTS[accents[0]]}{{{letter}}}"
+    decomposed = unicodedata.normalize("NFD", character)
+    letter, accent = decomposed[0], decomposed[1:]
+    if letter.isascii() and letter.isalpha() and accent in ACCENTS:
+        return f"\\{ACCENTS[accent]}{{{letter}}}"
     return f"(U+{ord(character):04X})"
 
 

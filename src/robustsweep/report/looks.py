@@ -26,14 +26,14 @@ class Look:
     marker: str
     dashes: tuple[float, ...] = ()
 
-    def line(self) -> dict[str, Any]:
+    def line(self, *, joined: bool = True) -> dict[str, Any]:
         """Keywords for `Axes.plot`."""
         return {
             "color": self.colour,
             "marker": self.marker,
             "markersize": MARKER_SIZES.get(self.marker, 4.4),
             "markeredgewidth": 0.4,
-            "linestyle": (0, self.dashes) if self.dashes else "-",
+            "linestyle": "none" if not joined else (0, self.dashes) if self.dashes else "-",
         }
 
 

@@ -73,9 +73,9 @@ def draw_curves(axes: Axes, series: Sequence[Series]) -> None:
         if not inside.all():
             aside = [other is each for other in off_scale].index(True) - (len(off_scale) - 1) / 2
             shift = ScaledTranslation(aside * min(0.1, 0.3 / len(off_scale)), 0, axes.figure.dpi_scale_trans)
-            on_edge = {"transform": axes.transData + shift, "clip_on": False}
+            on_edge: dict[str, Any] = {"transform": axes.transData + shift, "clip_on": False}
             shown = np.flatnonzero(~inside)[::step]
-            axes.plot(each.at[shown], middle[shown], **each.look.line() | on_edge | {"linestyle": "none"})
+            axes.plot(each.at[shown], middle[shown], **each.look.line(joined=False), **on_edge)
             _cross(axes, each.at[shown], middle[shown], **on_edge)
 
 
@@ -85,19 +85,16 @@ def draw_dots(axes: Axes, series: Sequence[Series]) -> None:
     for each in series:
         low, middle, high = (values.clip(left, right) for values in (each.low, each.middle, each.high))
         axes.hlines(each.at, low, high, color=each.look.colour, linewidth=1.2)
-        axes.plot(middle, each.at, clip_on=False, zorder=3, **each.look.line() | {"linestyle": "none"})
+        axes.plot(middle, each.at, clip_on=False, zorder=3, **each.look.line(joined=False))
         _cross(axes, middle[each.failed], each.at[each.failed], clip_on=False)
 
 
 def scheme_keys(looks: Mapping[str, Look], names: Sequence[str], *, lines: bool) -> list[tuple[Artist, str]]:
-    return [
-        (Line2D([], [], **looks[name].line() | ({} if lines else {"linestyle": "none"})), name)
-        for name in names
-    ]
+    return [(Line2D([], [], **looks[name].line(joined=lines)), name) for name in names]
 
 
-def band_key(label: str) -> tuple[Artist, str]:
-    return Patch(color="black", alpha=BAND_OPACITY, linewidth=0), label
+def band_key(label: str, colour: str) -> tuple[Artist, str]:
+    return Patch(color=colour, alpha=BAND_OPACITY, linewidth=0), label
 
 
 def failure_key(label: str) -> tuple[Artist, str]:

@@ -5,7 +5,6 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -32,16 +31,18 @@ class Picture:
 class Judged:
     """One claim in one study."""
 
+    study: str
+    title: str
+    anchor: str
     rows: list[dict[Any, Any]]
     total: int
     schemes: dict[str, Counter[str]]  # verdict → how often each scheme got it
-    figure: str  # its stem, if there is one
+    figure: str  # its anchor, if there is one
 
 
 @dataclass(frozen=True)
 class Study:
     name: str
-    link: str
     claims: list[Judged]
     pictures: list[Picture]
     tables: dict[str, Printed]
@@ -54,8 +55,12 @@ def write_report(results: Path, studies: list[str], figures: dict[str, dict], ou
         (composite_plate(results, name, request) for name, request in figures.items()), out / "figures"
     )
     sections = [_study(results / name) for name in studies]
+    # By paper, and then by claim, so that a claim's studies stand together.
+    claims = [claim for study in sections for claim in study.claims]
+    models = {study.name: study.provenance.model for study in sections}
+    claims.sort(key=lambda claim: (list(models.values()).index(models[claim.study]), claim.title))
     totals: Counter[str] = Counter()
-    for claim in (claim for study in sections for claim in study.claims):
+    for claim in claims:
         totals.update({verdict: schemes.total() for verdict, schemes in claim.schemes.items()})
     environment = Environment(
         loader=PackageLoader("robustsweep.report"),
@@ -64,9 +69,12 @@ def write_report(results: Path, studies: list[str], figures: dict[str, dict], ou
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(number=number, exponent=exponent, counted=counted, axis_name=axis_name)
+    environment.filters.update(
+        number=number, exponent=exponent, counted=counted, axis_name=axis_name, stem=file_stem
+    )
     page = environment.get_template("report.html").stream(
         studies=sections,
+        claims=claims,
         pictures=_pictures(out / "figures", "figures"),
         totals={verdict: totals[verdict] for verdict in VERDICT_ORDER},
     )
@@ -74,15 +82,15 @@ def write_report(results: Path, studies: list[str], figures: dict[str, dict], ou
 
 
 def _study(folder: Path) -> Study:
-    link = quote(folder.name, safe="")
-    pictures = _pictures(folder / "figures", f"{link}/figures")
+    pictures = _pictures(folder / "figures", f"{folder.name}/figures")
     verdicts = read_table(folder / "verdicts.csv")
     paths = {name: folder / "tables" / f"{name}.csv" for name in TITLES if name != "verdicts"}
     with open_cube(folder) as cube:
         return Study(
             name=folder.name,
-            link=link,
-            claims=[_judged(rows, pictures) for _, rows in verdicts.groupby("claim", sort=False)],
+            claims=[
+                _judged(folder.name, rows, pictures) for _, rows in verdicts.groupby("claim", sort=False)
+            ],
             pictures=pictures,
             tables={
                 name: printed(name, read_table(path), MOST_TABLE_ROWS)
@@ -93,14 +101,19 @@ def _study(folder: Path) -> Study:
         )
 
 
-def _judged(rows: pd.DataFrame, pictures: list[Picture]) -> Judged:
+def _judged(study: str, rows: pd.DataFrame, pictures: list[Picture]) -> Judged:
     schemes = {verdict: Counter(rows["scheme"][rows["verdict"] == verdict]) for verdict in VERDICT_ORDER}
     stem = file_stem(f"claim_{rows['claim'].iloc[0]}")
     return Judged(
+        study=study,
+        title=rows["title"].iloc[0],
+        anchor=f"verdicts.{file_stem(study)}.{stem}",
         rows=most_decisive(rows, MOST_VERDICTS).to_dict("records"),
         total=len(rows),
         schemes={verdict: counts for verdict, counts in schemes.items() if counts},
-        figure=stem if any(picture.entry.stem == stem for picture in pictures) else "",
+        figure=f"{file_stem(study)}.{stem}"
+        if any(picture.entry.stem == stem for picture in pictures)
+        else "",
     )
 
 

@@ -21,6 +21,8 @@ HEADROOM = 0.15  # between the largest value and the place of infinity
 LARGEST = 1e100  # Anything past it is drawn as infinite.
 NARROWEST_PANEL = 1.7  # inches
 MOST_TICKS = 6
+# Where a log axis may have ticks in each decade, and on at most how many decades.
+TICK_MULTIPLES = {(1, 1.5, 2, 3, 4, 5, 7): 0.7, (1, 2, 3, 5): 1.05, (1, 2, 5): 2, (1, 3): 3, (1,): math.inf}
 BAND_REACH = 30.0  # A band is cut off this far past the curves, so that it cannot flatten them.
 
 
@@ -137,7 +139,7 @@ def log_scale(label: str, values: Array, most_ticks: int = MOST_TICKS) -> Scale:
 def _log_ticks(low: float, high: float, most: int) -> list[float]:
     decades = range(math.floor(low), math.ceil(high) + 1)
     finer: list[float] = []
-    for multiples in ((1, 1.5, 2, 3, 4, 5, 7), (1, 2, 5), (1, 3), (1,))[high - low > 0.75 :]:
+    for multiples in (each for each, widest in TICK_MULTIPLES.items() if high - low <= widest):
         ticks = [m * 10.0**k for k in decades for m in multiples if low <= k + math.log10(m) <= high]
         if len(ticks) < 2:
             return finer[::2] or ticks

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
 
+from matplotlib import rc_context
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
@@ -78,9 +79,9 @@ def compose(
         EDGE + gutter + column * (panel_width + GAP) for column, gutter in enumerate(accumulate(gutters))
     ]
 
-    heading = fitted(heading, text_width, size=FONT_SIZE)
+    heading = fitted(heading, text_width, most_lines=5, size=FONT_SIZE)
     cursor = EDGE + (height(heading) + GAP / 2 if heading else 0)
-    boxes = {}
+    boxes: dict[tuple[int, int], tuple[float, float, float, float]] = {}
     for row in sorted({row for row, _ in placed}):
         places = [at for at in placed if at[0] == row]
         panel_height = max(_panel_height(placed[at], panel_width) for at in places)
@@ -95,7 +96,8 @@ def compose(
     note = fitted(note, text_width, most_lines=8)
     total_height = cursor + legend_height + height(note) + EDGE
 
-    figure = Figure(figsize=(total_width, total_height), layout="none")
+    with rc_context({"figure.constrained_layout.use": False}):
+        figure = Figure(figsize=(total_width, total_height))
     for at, (left, bottom, across, up) in boxes.items():
         axes = figure.add_axes(
             (left / total_width, 1 - bottom / total_height, across / total_width, up / total_height)

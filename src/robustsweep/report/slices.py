@@ -25,7 +25,7 @@ class Slices:
     def note(self) -> str:
         if self.count == self.total:
             return ""
-        return f"Shows {self.count} of {self.total:,} slices; the tables have all."
+        return f"Shows {self.count} of {self.total:,} slices; the cube has all."
 
     def each(self, data: xr.Dataset) -> list[tuple[str, xr.Dataset]]:
         """Each slice with its title."""

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
+from robustsweep.report.labels import setting
 from robustsweep.theory.cube import FAILED
 from robustsweep.theory.uncertainty import quantile
 
@@ -34,12 +35,13 @@ def fixed_settings(cube: xr.Dataset) -> dict[str, object]:
         if coordinate.size == 1 and coordinate.dims in ((), (name,))
         if name not in NOT_SETTINGS and not str(name).startswith("attack_")
     }
-    ordered = sorted(single, key=lambda name: (name not in SIZES, name == "attack"))
-    return {
-        name: single[name]
-        for name in (*SIZES, *ordered)
-        if name in single and cube[name].notnull() and single[name] != ""
-    }
+    names = (*SIZES, *sorted(single))
+    return {name: single[name] for name in names if setting(single.get(name, "")) not in ("", "default")}
+
+
+def chief_settings(cube: xr.Dataset) -> dict[str, object]:
+    """The fixed settings that head a figure. The page gives the others."""
+    return {name: value for name, value in fixed_settings(cube).items() if name in (*SIZES, "attack")}
 
 
 def is_numeric(coordinate: xr.DataArray) -> bool:

@@ -11,15 +11,17 @@ from robustsweep.registry import find_model, load
 from robustsweep.report.claim_figures import claim_plates
 from robustsweep.report.error_figures import error_plates
 from robustsweep.report.gallery import save_plates
+from robustsweep.report.labels import settings
 from robustsweep.report.sheet import Plate
-from robustsweep.report.spread import open_cube
+from robustsweep.report.spread import chief_settings, open_cube
 from robustsweep.report.tables import read_table, write_tables
 
 
 def plot_study(folder: Path, out: Path) -> None:
     """Read the cube and the judge's files in `folder`, and write `out/figures` and `out/tables`."""
-    claims = claim_plates(read_table(folder / "verdicts.csv"), read_table(folder / "curves.csv"))
+    verdicts, curves = read_table(folder / "verdicts.csv"), read_table(folder / "curves.csv")
     with open_cube(folder) as cube:
+        claims = claim_plates(verdicts, curves, settings(chief_settings(cube)))
         save_plates(chain(claims, _model_plates(cube), error_plates(cube)), out / "figures")
     write_tables(folder, out / "tables")
 

@@ -71,6 +71,7 @@ def style() -> AbstractContextManager[None]:
             "lines.linewidth": 1.2,
             "lines.markersize": 4,
             "figure.constrained_layout.use": True,
+            "figure.autolayout": False,
             "savefig.bbox": "standard",
             "pdf.fonttype": 42,  # Journals refuse Type 3 fonts.
         }
