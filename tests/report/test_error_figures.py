@@ -93,7 +93,9 @@ def test_traces_name_the_schemes_that_have_none(synthetic):
 
 
 def test_slices_that_are_left_out_are_counted(synthetic):
-    plate = next(error_plates(synthetic.cube(["oracle"], N=list(range(1, 41)), d=list(range(1, 31)))))
+    cube = synthetic.cube(["oracle"], N=list(range(1, 41)), d=list(range(1, 31)))
+    plate = next(error_plates(synthetic.fail(cube, d=2)))
+    assert "Trials failed in slices that are not shown" in plate.caption
     assert len(plate.figure.axes) == MOST_PANELS
     assert "12 of 30 slices" in plate.figure.texts[-1].get_text().replace("\n", " ")
 

@@ -50,7 +50,7 @@ def results(tmp_path_factory, synthetic):
     cube = synthetic.cube(["oracle", "robust[size=2]", MARKUP], N=[100, 1000])
     synthetic.fail(cube, scheme=MARKUP, seed=[0, 1]).to_netcdf(folder / "cube.nc")
     judge_study(folder / "cube.nc", folder)
-    verdicts, curves = synthetic.verdicts({"claim": "my:rate", "title": MARKUP, "reason": "=1+1"})
+    verdicts, curves = synthetic.verdicts({"claim": "my:rate", "title": MARKUP})
     verdicts.to_csv(folder / "verdicts.csv", index=False)
     curves.to_csv(folder / "curves.csv", index=False)
     with pytest.MonkeyPatch.context() as patch:
@@ -83,7 +83,7 @@ def test_users_text_stays_text(results):
     page = Page(results / "report.html")
     assert MARKUP in page.text
     assert "script" not in [tag for tag, _ in page.tags]
-    assert pd.read_csv(results / "first/tables/verdicts.csv")["reason"].tolist() == ["'=1+1"]
+    assert r"x\textless{}script" in (results / "first/tables/errors.tex").read_text()
 
 
 def test_failures_are_counted_with_their_message(results):

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from robustsweep.report.latex import escape, tabular
-from robustsweep.report.tables import printed, read_table
+from robustsweep.report.tables import printed
 
 NAMES = [
     "[first]",
@@ -42,16 +42,16 @@ def test_latex_compiles_whatever_the_names(tmp_path, preamble):
 
 
 def test_names_that_look_like_numbers_or_gaps_are_kept(tmp_path):
-    (tmp_path / "table.csv").write_text("scheme,against,slice,mean\n007,1e3,,inf\nNA,2,,\n")
-    table = read_table(tmp_path / "table.csv")
-    assert printed("differences", table, 10).rows == [["007", "1e3", "∞"], ["NA", "2", ""]]
+    (tmp_path / "differences.csv").write_text("scheme,against,slice,mean\n007,1e3,,inf\nNA,2,,\n")
+    assert printed(tmp_path / "differences.csv", 10).rows == [["007", "1e3", "∞"], ["NA", "2", ""]]
 
 
-def test_a_long_table_is_cut_and_says_so():
+def test_a_long_table_is_cut_and_says_so(tmp_path):
     table = pd.DataFrame(
         {"N": 20000, "scheme": list("abcde"), "mean": 0.12345, "mcse": 0.001234, "failures": 0}
     )
-    text = printed("run_times", table, 2)
+    table.to_csv(tmp_path / "run_times.csv", index=False)
+    text = printed(tmp_path / "run_times.csv", 2)
     assert text.header == ["scheme", "mean", "mcse", "failures"]
     assert text.rows == [["a", "0.123", "0.0012", "0"], ["b", "0.123", "0.0012", "0"]]
     assert "N = 20,000" in text.note

@@ -35,7 +35,7 @@ def error_plates(cube: xr.Dataset) -> Iterator[Plate]:
     for axis, along in axes_of(spread):
         yield from _plates(cube, along, axis, "error", "Error")
     for axis, along in option_spreads(cube, spread):
-        remark = "A line without markers is a scheme that does not sweep this option."
+        remark = "A scheme that does not sweep this option is drawn level."
         yield from _plates(cube, along, axis, "error", "Error", remark if along.attrs["level"] else "")
     if spread.sizes.get("attack", 1) > 1:
         labels = [f"Worst {label[0].lower()}{label[1:]}" for label in spread["metric"].values]
@@ -143,6 +143,8 @@ def _plates(
             part, [each for each in swept(part) if each != axis], _room(part, axis)
         )
         notes = [remark, chosen.note]
+        if part["failed"].sum() > part["failed"].isel(chosen.kept).sum():
+            notes.append("Trials failed in slices that are not shown.")
         if len(groups) > 1:
             notes.append(f"Shows schemes {group[0] + 1} to {group[-1] + 1} of {count}.")
         note = " ".join(filter(None, notes))

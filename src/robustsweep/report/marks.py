@@ -36,7 +36,6 @@ class Series:
     middle: Array
     high: Array
     failed: Mask
-    level: bool = False  # one measurement, drawn across the axis for comparison
 
 
 def series_of(spread: xr.Dataset, axis: str, at: Array, looks: Mapping[str, Look]) -> list[Series]:
@@ -50,7 +49,7 @@ def series_of(spread: xr.Dataset, axis: str, at: Array, looks: Mapping[str, Look
     for row, scheme in enumerate(spread["scheme"].values):
         has = ~np.isnan(middle[row])
         values = (at[has], low[row, has], middle[row, has], high[row, has], failed[row, has] > 0)
-        series.append(Series(looks[scheme], *values, level=scheme in spread.attrs.get("level", ())))
+        series.append(Series(looks[scheme], *values))
     return series
 
 
@@ -67,7 +66,7 @@ def draw_curves(axes: Axes, series: Sequence[Series]) -> None:
         elif len(each.at):
             axes.fill_between(each.at, low, high, color=colour, alpha=BAND_OPACITY, linewidth=0)
         step = max(1, round(len(each.at) / (MOST_MARKERS - 3))) if len(each.at) > MOST_MARKERS else 1
-        marked = inside & ((np.arange(len(each.at)) + rank) % step == 0) & (not each.level)
+        marked = inside & ((np.arange(len(each.at)) + rank) % step == 0)
         axes.plot(each.at, np.where(inside, middle, np.nan), markevery=marked.tolist(), **each.look.line())
         _cross(axes, each.at[each.failed & inside], middle[each.failed & inside])
         if not inside.all():

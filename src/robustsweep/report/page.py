@@ -92,11 +92,7 @@ def _study(folder: Path) -> Study:
                 _judged(folder.name, rows, pictures) for _, rows in verdicts.groupby("claim", sort=False)
             ],
             pictures=pictures,
-            tables={
-                name: printed(name, read_table(path), MOST_TABLE_ROWS)
-                for name, path in paths.items()
-                if path.exists()
-            },
+            tables={name: printed(path, MOST_TABLE_ROWS) for name, path in paths.items() if path.exists()},
             provenance=provenance(cube),
         )
 

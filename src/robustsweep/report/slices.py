@@ -44,7 +44,9 @@ def choose_slices(data: xr.Dataset, dimensions: Sequence[str], most: int) -> Sli
     total = math.prod(counts.values())
     while math.prod(counts.values()) > max(most, 1):
         counts[max(counts, key=lambda name: (counts[name] > 1 and is_numeric(data[name]), counts[name]))] -= 1
-    return Slices({name: _evenly(data.sizes[name], count) for name, count in counts.items()}, total)
+    # The last dimension runs across the page, which has three columns.
+    order = sorted(counts, key=lambda name: counts[name] == 3)
+    return Slices({name: _evenly(data.sizes[name], counts[name]) for name in order}, total)
 
 
 def _evenly(size: int, count: int) -> list[int]:

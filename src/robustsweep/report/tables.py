@@ -1,6 +1,9 @@
 """A study's tables, from the judge's CSV files: whole as CSV, and rounded for LaTeX and the page."""
 
+import csv
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import pandas as pd
@@ -53,39 +56,57 @@ class Printed:
     note: str
 
 
-def read_table(path: Path) -> pd.DataFrame:
+def read_table(path: Path, most_rows: int | None = None) -> pd.DataFrame:
     """A scheme called `NA` or `007` keeps its name."""
-    table = pd.read_csv(path, dtype=dict.fromkeys(TEXT_COLUMNS, str), keep_default_na=False, na_values=[""])
+    texts = dict.fromkeys(TEXT_COLUMNS, str)
+    table = pd.read_csv(path, dtype=texts, keep_default_na=False, na_values=[""], nrows=most_rows)
     return table.fillna(dict.fromkeys(TEXT_COLUMNS, ""))
 
 
 def write_tables(folder: Path, out: Path) -> None:
+    """Rows pass through one at a time, since a table can have millions."""
     out.mkdir(parents=True, exist_ok=True)
-    summary = read_table(folder / "summary.csv")
-    timed = summary["metric"] == "seconds"
-    tables = {"errors": summary[~timed], "run_times": summary[timed].drop(columns="metric")}
-    tables |= {name: read_table(folder / f"{name}.csv") for name in TITLES if name not in tables}
-    for name, table in tables.items():
-        if len(table):
-            _without_formulas(table).to_csv(out / f"{name}.csv", index=False)
-            text = printed(name, table, MOST_LATEX_ROWS)
-            latex = tabular(text.header, text.rows, text.numeric, f"{text.title}. {text.note}")
-            (out / f"{name}.tex").write_text(latex, encoding="ascii")
+    for name in TITLES:
+        rows = (
+            _summary_rows(folder, name) if name in ("errors", "run_times") else _rows(folder / f"{name}.csv")
+        )
+        header, first = next(rows), next(rows, None)
+        if first is None:
+            continue
+        with (out / f"{name}.csv").open("w", newline="", encoding="utf-8") as file:
+            csv.writer(file, lineterminator="\n").writerows(chain([header, first], rows))
+        text = printed(out / f"{name}.csv", MOST_LATEX_ROWS)
+        latex = tabular(text.header, text.rows, text.numeric, f"{text.title}. {text.note}")
+        (out / f"{name}.tex").write_text(latex, encoding="ascii")
 
 
-def printed(name: str, table: pd.DataFrame, most_rows: int) -> Printed:
-    """Context that is the same in every row moves to the note."""
+def _rows(path: Path) -> Iterator[list[str]]:
+    with path.open(newline="", encoding="utf-8") as file:
+        yield from csv.reader(file)
+
+
+def _summary_rows(folder: Path, name: str) -> Iterator[list[str]]:
+    rows = _rows(folder / "summary.csv")
+    header = next(rows)
+    metric = header.index("metric")
+    return chain([header], (row for row in rows if (row[metric] == "seconds") == (name == "run_times")))
+
+
+def printed(path: Path, most_rows: int) -> Printed:
+    """A table's first rows. Context that is the same in all of them moves to the note."""
+    name, total = path.stem, sum(1 for _ in _rows(path)) - 1
+    table = read_table(path, most_rows)
     table = _essentials(name, table)
     constant = [
         column
         for column in table
         if column in CONTEXT_COLUMNS and (table[column] == table[column].iloc[0]).all()
     ]
-    cells = {column: _texts(table[column].head(most_rows)) for column in table}
+    cells = {column: _texts(table[column]) for column in table}
     same = ", ".join(f"{_heading(column)} = {cells[column][0]}" for column in constant if cells[column][0])
-    notes = [f"In every row, {same}." if same else "", NOTES.get(name, "")]
-    if len(table) > most_rows:
-        notes.append(f"These are the first {most_rows} of {len(table):,} rows; {name}.csv has all.")
+    notes = [f"In these rows, {same}." if same else "", NOTES.get(name, "")]
+    if total > most_rows:
+        notes.append(f"These are the first {most_rows} of {total:,} rows; {name}.csv has all.")
     columns = [column for column in table if column not in constant]
     return Printed(
         TITLES[name],
@@ -121,14 +142,6 @@ def _texts(column: pd.Series) -> list[str]:
         return column.astype(object).fillna("").astype(str).tolist()
     digits = 6 if column.name in EXACT_COLUMNS else 2 if "mcse" in str(column.name) else 3
     return [number(value, digits) for value in column.astype(float)]
-
-
-def _without_formulas(table: pd.DataFrame) -> pd.DataFrame:
-    """A spreadsheet would run text that starts like a formula, unless a quote comes first."""
-    texts = [column for column in table if not is_numeric_dtype(table[column])]
-    return table.assign(
-        **{column: table[column].replace(r"^([=+@\t\r-])", r"'\1", regex=True) for column in texts}
-    )
 
 
 def most_decisive(verdicts: pd.DataFrame, most: int) -> pd.DataFrame:
