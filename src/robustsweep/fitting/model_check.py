@@ -16,6 +16,7 @@ from robustsweep.relu_network.outputs import output_moments, weights_of
 _SIMULATIONS = 99
 _LEVEL = 0.01
 _LEAST_GAP = 0.02  # below this, a misfit may be certain and still not matter
+_LEAST_ROWS = 20
 _MOST_ROWS = 3000
 _MOST_COLUMNS = 30
 _LEAST_TAIL = 0.05
@@ -51,8 +52,8 @@ def check_model(data: Array, inliers: Mask) -> ModelCheck:
     # Seeded by the rows: one fixed set of simulations would be too strict, or too lax, for every file.
     rng = np.random.default_rng(zlib.crc32(X.tobytes()))
     rows, columns = rng.permutation(len(X))[:_MOST_ROWS], np.flatnonzero((X[:1] != X).any(axis=0))
-    if not columns.size:
-        raise UserError("every column is constant.")
+    if len(rows) < _LEAST_ROWS or not columns.size:
+        raise UserError(f"the test needs {_LEAST_ROWS} rows, and a column that varies.")
     columns = np.sort(rng.permutation(columns)[:_MOST_COLUMNS])
     X = np.maximum(X[np.ix_(rows, columns)], 0)
     covariance, bias = censored(X).estimate
