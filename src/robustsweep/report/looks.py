@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 from zlib import crc32
 
+from matplotlib.colors import to_rgb
+
 # Black, and the ten colours that Petroff (2021) chose to stay apart under colour blindness.
 COLOURS = (
     *("#000000", "#3f90da", "#a96b59", "#e76300", "#832db6", "#ffa90e"),
@@ -33,6 +35,7 @@ class Look:
             "marker": self.marker,
             "markersize": MARKER_SIZES.get(self.marker, 4.4),
             "markeredgewidth": 0.4,
+            "markeredgecolor": tuple(0.65 * part for part in to_rgb(self.colour)),  # for the pale colours
             "linestyle": "none" if not joined else (0, self.dashes) if self.dashes else "-",
         }
 

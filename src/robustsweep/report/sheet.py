@@ -6,6 +6,7 @@ Every size follows from the text, so no layout pass is needed and a legend never
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
+from typing import Any
 
 from matplotlib import rc_context
 from matplotlib.artist import Artist
@@ -26,6 +27,15 @@ GAP = 0.13
 TICK = 0.07
 HANDLE = 0.5
 CATEGORY_WIDTH = 1.45
+
+LEGEND_SPACING: dict[str, Any] = {
+    "borderpad": 0,
+    "borderaxespad": 0,
+    "labelspacing": 0.3,
+    "handlelength": 2.6,
+    "handletextpad": 0.6,
+    "columnspacing": 1.4,
+}
 
 Legend = Sequence[tuple[Artist, str]]
 
@@ -49,6 +59,21 @@ class Plate:
     figure: Figure
 
 
+@dataclass(frozen=True)
+class _Frame:
+    """A panel's place, in inches from the top left. `gutter` is the room for its y labels."""
+
+    panel: Panel
+    left: float
+    bottom: float
+    width: float
+    height: float
+    gutter: float
+
+
+Grid = dict[tuple[int, int], Panel]  # by row and column
+
+
 def columns_for(panels: int) -> int:
     """Up to two panels are stacked in a journal's column. More take the page's width."""
     return 1 if panels <= 2 else 2 if panels == 4 else 3
@@ -58,72 +83,78 @@ def compose(
     panels: Sequence[Panel | None], columns: int, legend: Legend, *, heading: str = "", note: str = ""
 ) -> Figure:
     """Panels fill the grid row by row, and None leaves a place empty."""
-    total_width = COLUMN_WIDTH if columns == 1 else PAGE_WIDTH
-    text_width = total_width - 2 * EDGE
-    placed = {divmod(index, columns): _fit_categories(panel) for index, panel in enumerate(panels) if panel}
-    # A panel's y axis is labelled unless its left neighbour has the same one.
-    labelled = {
-        (row, column): (row, column - 1) not in placed or placed[row, column - 1].y != panel.y
-        for (row, column), panel in placed.items()
-    }
-    for (row, column), panel in placed.items():
-        below = placed.get((row + 1, column))
-        if below and below.x == panel.x:
-            placed[row, column] = replace(panel, x=replace(panel.x, label=""))
-    gutters = [
-        max([TICK, *(_gutter(placed[at].y) for at in placed if at[1] == column and labelled[at])])
-        for column in range(columns)
-    ]
-    panel_width = (total_width - EDGE - sum(gutters)) / columns - GAP
-    lefts = [
-        EDGE + gutter + column * (panel_width + GAP) for column, gutter in enumerate(accumulate(gutters))
-    ]
-
+    across = COLUMN_WIDTH if columns == 1 else PAGE_WIDTH
+    text_width = across - 2 * EDGE
     heading = fitted(heading, text_width, most_lines=5, size=FONT_SIZE)
-    cursor = EDGE + (height(heading) + GAP / 2 if heading else 0)
-    boxes: dict[tuple[int, int], tuple[float, float, float, float]] = {}
-    for row in sorted({row for row, _ in placed}):
-        places = [at for at in placed if at[0] == row]
-        panel_height = max(_panel_height(placed[at], panel_width) for at in places)
-        for at in places:
-            placed[at] = _fit_labels(placed[at], panel_width)
-        cursor += max(height(placed[at].title) for at in places) + TICK + panel_height
-        boxes |= {at: (lefts[at[1]], cursor, panel_width, panel_height) for at in places}
-        cursor += TICK + LINE_HEIGHT + max(height(placed[at].x.label) for at in places) + GAP * 0.8
-
+    note = fitted(note, text_width, most_lines=8)
     entries = [fitted(label, COLUMN_WIDTH - HANDLE - GAP) for _, label in legend]
     legend_columns, legend_height = _legend_shape(entries, text_width)
-    note = fitted(note, text_width, most_lines=8)
-    total_height = cursor + legend_height + height(note) + EDGE
+    grid = {divmod(index, columns): _fit_categories(panel) for index, panel in enumerate(panels) if panel}
+    frames, legend_top = _frames(
+        _without_repeats(grid), columns, across, EDGE + height(heading) + GAP / 2 * bool(heading)
+    )
+    up = legend_top + legend_height + height(note) + EDGE
 
     with rc_context({"figure.constrained_layout.use": False}):
-        figure = Figure(figsize=(total_width, total_height))
-    for at, (left, bottom, across, up) in boxes.items():
-        axes = figure.add_axes(
-            (left / total_width, 1 - bottom / total_height, across / total_width, up / total_height)
+        figure = Figure(figsize=(across, up))
+    for frame in frames:
+        _fill(
+            figure.add_axes(
+                (frame.left / across, 1 - frame.bottom / up, frame.width / across, frame.height / up)
+            ),
+            frame,
         )
-        _fill(axes, placed[at], labelled[at], (across, up), gutters[at[1]])
-    if heading:
-        figure.text(0.5, 1 - EDGE / total_height, heading, ha="center", va="top")
+    figure.text(0.5, 1 - EDGE / up, heading, ha="center", va="top")
+    figure.text(0.5, EDGE / up, note, ha="center", va="bottom", size=SMALL_FONT_SIZE, color="#444444")
     if legend:
         figure.legend(
             [handle for handle, _ in legend],
             entries,
             loc="upper center",
-            bbox_to_anchor=(0.5, 1 - cursor / total_height),
+            bbox_to_anchor=(0.5, 1 - legend_top / up),
             ncols=legend_columns,
-            borderpad=0,
-            borderaxespad=0,
-            labelspacing=0.3,
-            handlelength=2.6,
-            handletextpad=0.6,
-            columnspacing=1.4,
-        )
-    if note:
-        figure.text(
-            0.5, EDGE / total_height, note, ha="center", va="bottom", size=SMALL_FONT_SIZE, c="#444444"
+            **LEGEND_SPACING,
         )
     return figure
+
+
+def _without_repeats(grid: Grid) -> Grid:
+    """Drops the y labels that the left neighbour has, and a row's x labels if the next row has them."""
+    differing = {
+        row
+        for (row, column), panel in grid.items()
+        if getattr(grid.get((row + 1, column)), "x", None) != panel.x
+    }
+    plain = {}
+    for (row, column), panel in grid.items():
+        x = panel.x if row in differing else replace(panel.x, label="")
+        same_y = (row, column - 1) in grid and grid[row, column - 1].y == panel.y
+        y = replace(panel.y, label="", tick_labels=("",) * len(panel.y.ticks)) if same_y else panel.y
+        plain[row, column] = replace(panel, x=x, y=y)
+    return plain
+
+
+def _frames(grid: Grid, columns: int, across: float, top: float) -> tuple[list[_Frame], float]:
+    """Each panel's place, and how far down the last row reaches."""
+    gutters = [
+        max([TICK, *(_gutter(grid[at].y) for at in grid if at[1] == column)]) for column in range(columns)
+    ]
+    panel_width = (across - EDGE - sum(gutters)) / columns - GAP
+    lefts = [
+        EDGE + gutter + column * (panel_width + GAP) for column, gutter in enumerate(accumulate(gutters))
+    ]
+    rows = sorted({row for row, _ in grid})
+    frames = []
+    for row in rows:
+        panels = {at[1]: _fit_labels(grid[at], panel_width) for at in grid if at[0] == row}
+        panel_height = max(_panel_height(panel, panel_width, len(rows)) for panel in panels.values())
+        top += max(height(panel.title) for panel in panels.values()) + TICK + panel_height
+        frames += [
+            _Frame(panel, lefts[column], top, panel_width, panel_height, gutters[column])
+            for column, panel in panels.items()
+        ]
+        top += TICK + LINE_HEIGHT + max(height(panel.x.label) for panel in panels.values()) + 0.8 * GAP
+    return frames, top
 
 
 def _fit_categories(panel: Panel) -> Panel:
@@ -148,9 +179,9 @@ def _gutter(y: Scale) -> float:
     return TICK + max(map(width, y.tick_labels), default=0) + (height(_y_label(y)) + 0.06 if y.label else 0)
 
 
-def _panel_height(panel: Panel, across: float) -> float:
+def _panel_height(panel: Panel, across: float, rows: int) -> float:
     if panel.y.kind != "categories":
-        return min(1.7, max(1.35, 0.68 * across))
+        return min(1.7 if rows < 3 else 1.35, max(1.35, 0.68 * across))
     row = max(panel.row_height, *(height(name) + 0.03 for name in panel.y.tick_labels))
     return max(0.45, row * len(panel.y.ticks))
 
@@ -168,16 +199,17 @@ def _legend_shape(entries: Sequence[str], inches: float) -> tuple[int, float]:
     return count, max(sum(height(entry) + 0.008 for entry in column) for column in columns) + EDGE
 
 
-def _fill(axes: Axes, panel: Panel, labelled: bool, size: tuple[float, float], gutter: float) -> None:
+def _fill(axes: Axes, frame: _Frame) -> None:
+    panel = frame.panel
     _apply(panel.x, axes.xaxis, axes.set_xscale)
     _apply(panel.y, axes.yaxis, axes.set_yscale)
     axes.set(xlim=panel.x.limits, ylim=panel.y.limits)
     axes.set_title(panel.title, y=1, pad=5.5)
     axes.set_xlabel(panel.x.label)
-    axes.xaxis.set_label_coords(0.5, -(TICK + LINE_HEIGHT + 0.01) / size[1])
-    axes.set_ylabel(panel.y.label if labelled else "", va="top")
-    axes.yaxis.set_label_coords(-gutter / size[0], 0.5)
-    if not labelled:
+    axes.xaxis.set_label_coords(0.5, -(TICK + LINE_HEIGHT + 0.01) / frame.height)
+    axes.set_ylabel(panel.y.label, va="top")
+    axes.yaxis.set_label_coords(-frame.gutter / frame.width, 0.5)
+    if not any(panel.y.tick_labels):
         axes.tick_params(labelleft=False)
     panel.draw(axes)
 

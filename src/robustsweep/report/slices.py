@@ -50,4 +50,6 @@ def choose_slices(data: xr.Dataset, dimensions: Sequence[str], most: int) -> Sli
 
 
 def _evenly(size: int, count: int) -> list[int]:
-    return [size // 2] if count == 1 else np.linspace(0, size - 1, count).round().astype(int).tolist()
+    if count == 1:
+        return [(size - 1) // 2]  # of p = [0.9, 1], the one with outliers
+    return np.linspace(0, size - 1, count).round().astype(int).tolist()
