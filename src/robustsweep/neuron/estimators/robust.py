@@ -18,7 +18,12 @@ from robustsweep.neuron.robust_steps.mixture import (
 )
 from robustsweep.neuron.robust_steps.screen import find_suspects
 from robustsweep.neuron.robust_steps.search import search
-from robustsweep.neuron.robust_steps.second_looks import add_rival, mend_rare_levels, take_back, widen_cutoff
+from robustsweep.neuron.robust_steps.second_looks import (
+    add_rival,
+    mend_rare_directions,
+    take_back,
+    widen_cutoff,
+)
 
 _SEARCH_ROWS, _SEARCH_ROWS_PER_WEIGHT = 1000, 30
 _LARGEST_LABEL = 1e60  # in spreads; keeps squares finite
@@ -49,8 +54,8 @@ def robust(X: Array, y: Array, *, activation: Activation = LINEAR, intercept: bo
     problem, mixture, used = _fit(X, design, Y, labels_offset, activation, core, [suspects, filled])
     if len(X) <= _SEARCH_ROWS and (suspects & used).any():
         # Few rows cannot spare the innocent suspects: search again with them.
-        core = core | (used & (mixture.memberships(problem.tail)[0] > 0.5))
-        groups = [suspects & ~core, filled & ~core]
+        core = core | (suspects & used & (mixture.memberships(problem.tail)[0] > 0.5))
+        groups = [suspects & ~core, filled]
         problem, mixture, used = _fit(X, design, Y, labels_offset, activation, core, groups)
 
     main, edge = mixture.main, cutoff(len(Y), tail_for(len(X)))
@@ -66,6 +71,8 @@ def robust(X: Array, y: Array, *, activation: Activation = LINEAR, intercept: bo
     misses = np.abs(labels[:, wild].T - activation(X[wild] @ weights + offsets))
     inliers[wild] = (misses <= np.sqrt(edge) * scales + 1e-9 * np.abs(labels[:, wild].T)).all(axis=1)
 
+    # Weights that have run off to where σ is flat are determined by nothing.
+    saturated = np.count_nonzero(activation.derivative(main.index[0, used]) > 1e-8) < len(design.Z)
     details = {"scale": float(np.hypot.reduce(scales) / np.sqrt(len(scales)))}
     if intercept:
         names = ["intercept"] if len(Y) == 1 else [f"intercept_{k + 1}" for k in range(len(Y))]
@@ -73,7 +80,7 @@ def robust(X: Array, y: Array, *, activation: Activation = LINEAR, intercept: bo
     return Fit(
         weights.reshape(-1, *y.shape[1:]),
         iterations=mixture.steps,
-        converged=mixture.converged,
+        converged=mixture.converged and not saturated,
         inliers=inliers,
         details=details,
     )
@@ -90,7 +97,7 @@ def _fit(
 ) -> tuple[Problem, Mixture, Mask]:
     """Fit the core, then offer each group of suspects its way back. The mask is the rows in use."""
     problem, start = _resistant_start(design, Y, core, activation, y_offset)
-    mixture = settle(problem, Mixture(mend_rare_levels(problem, start, X, design)), core, tolerance=1)
+    mixture = settle(problem, Mixture(mend_rare_directions(problem, start, X, design)), core, tolerance=1)
     mixture = add_rival(problem, mixture, core)
     used = core
     for suspects in groups:
@@ -128,6 +135,7 @@ def _standard_labels(
         centre = median
     if activation in ("linear", "relu", "leaky_relu"):
         unit = np.array([typical_size(row) for row in labels[:, sample] - centre[:, None]])
+        unit = np.maximum(unit, 1e-15 * np.abs(centre))
     low, high = activation(np.array([-1e300, 1e300]))
     beyond = np.abs(median - np.clip(median, low, high))
     if activation != "linear" and beyond > 3 * middle(np.abs(labels[:, sample] - median)):

@@ -42,7 +42,7 @@ def descend(
 ) -> tuple[Array, Array]:
     """One step on Σᵢ weightᵢ (yᵢ − σ(w·zᵢ))² for each row w of W. Returns the new W and `index` = WZ.
 
-    `Y` and `weights` have one row, or one for each fit. A linear fit may pass the `hessian` of nearly the
+    Linear fits may share one row of `weights`, each with its own row of `Y`. They may pass the `hessian` of nearly the
     same weights, which is most of a step's cost.
     """
     residuals = Y - activation(index)
@@ -63,10 +63,11 @@ def descend(
     move = np.linalg.solve(curvature(Z, weights * slopes**2), (pull * slopes @ Z.T)[..., None])[..., 0]
     shift, loss = move @ Z, np.vecdot(pull, residuals)
     length = np.ones((len(W), 1))
+    worse = np.arange(len(W))
     for _ in range(_SHORTENINGS):
-        residuals = Y - activation(index + length * shift)
-        worse = ~(np.vecdot(weights * residuals, residuals) <= loss)
-        if not worse.any():
+        residuals = Y - activation(index[worse] + length[worse] * shift[worse])
+        worse = worse[~(np.vecdot(weights[worse] * residuals, residuals) <= loss[worse])]
+        if not len(worse):
             break
         length[worse] /= 3
     length[worse] = 0

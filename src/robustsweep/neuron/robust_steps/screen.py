@@ -4,7 +4,7 @@ A cluster of such rows can bend a fit through itself and so hide its own residua
 suspects: the fit starts without them, and takes back those that agree with it.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,62 +16,113 @@ _ROUNDS = 4
 _ROWS_PER_COLUMN = 5  # with fewer, every row stands apart in some direction
 _STARTS, _PRINCIPAL_AXES, _PURSUIT_STEPS = 10, 3, 6
 _NOTABLE_SHARE, _LEAST_CORE = 0.015, 0.55
+_PROBES, _NEIGHBOURS, _LEAST_NEIGHBOURS = 32, 0.04, 8
+_CROWDED_REACH = 0.3  # of the usual reach; for normal rows the least is about 0.5
+_CROWDED = 100.0  # the outlyingness of a row in a crowd
 
 
 @dataclass(frozen=True)
 class Views:
-    """Numbers that describe a row: its Mahalanobis distance, and its projections on some directions."""
+    """Numbers that describe a whitened row: its length, and its projections on some directions."""
 
-    whitening: Array  # (rank, p)
-    mean: Array  # (rank, 1), after whitening
     directions: Array  # (count, rank)
+    centre: Array  # (1 + count, 1), each view's
+    spread: Array
 
-    def __call__(self, Z: Array) -> Array:
-        white = self.whitening @ Z
-        white -= self.mean
-        # The cube root of a χ² variable is nearly normal (Wilson and Hilferty).
-        return np.vstack([np.cbrt(np.einsum("ij,ij->j", white, white)), self.directions @ white])
+    def outlyingness(self, white: Array) -> Array:
+        return np.abs(_describe(white, self.directions) - self.centre) / self.spread
+
+
+@dataclass(frozen=True)
+class Crowds:
+    """Balls that hold far more rows than their size explains, wherever they lie."""
+
+    centres: Array  # (count, rank)
+    radius: float
+
+    def hold(self, white: Array) -> Mask:
+        if not len(self.centres):
+            return np.zeros(white.shape[1], dtype=bool)
+        return (_squared_distances(self.centres, white) < self.radius**2).any(axis=0)
 
 
 def find_suspects(design: Design) -> Mask:
     """Peel off outlying rows in rounds, since one far cluster can mask a nearer one."""
-    Z, core, rank = design.Z, design.sample, 0
+    Z, core = design.Z, design.sample
     # A rare level of a discrete column is no anomaly, and nothing else could tell its weight.
     columns = design.columns()[~design.discrete]
-    outlyingness = np.zeros(Z.shape[1])
-    for _ in range(_ROUNDS):
-        if not len(columns) or len(core) < _ROWS_PER_COLUMN * (len(columns) + 1):
+    outlyingness, least_core = np.zeros(Z.shape[1]), int(_LEAST_CORE * len(core))
+    for round_ in range(_ROUNDS if len(columns) else 0):
+        if len(core) < max(_ROWS_PER_COLUMN * (len(columns) + 1), least_core):
             break
         rows = Z.take(core, axis=1)
-        views = _telling_views(rows, columns)
-        if len(views.whitening) < max(rank, 1):
-            return np.zeros(Z.shape[1], dtype=bool)  # the suspects alone span some direction
-        values = views(rows)
-        centre, spread = _bulk(values)
-        notable = np.mean(np.abs(values - centre) > CUTOFF * spread, axis=1) > _NOTABLE_SHARE
-        if rank and not notable.any():
+        whitening, mean = _whitening(rows, columns)
+        if not len(whitening):
             break
-        rank, last = len(views.whitening), not notable.any()
-        notable[0] = True
-        views = replace(views, directions=views.directions[notable[1:]])
+        white = whitening @ rows - mean
+        crowds = _find_crowds(white)
+        views, notable = _telling_views(white, ~crowds.hold(white))
+        notable |= len(crowds.centres) > 0
+        if round_ and not notable:
+            break
         for block in blocks(Z.shape[1], len(Z)):
-            farthest = np.max(np.abs(views(Z[:, block]) - centre[notable]) / spread[notable], axis=0)
+            white = whitening @ Z[:, block]
+            white -= mean
+            farthest = np.where(crowds.hold(white), _CROWDED, views.outlyingness(white).max(axis=0))
             np.fmax(outlyingness[block], farthest, out=outlyingness[block])
         core = core[outlyingness[core] <= CUTOFF]
-        if last or len(core) < _LEAST_CORE * len(design.sample):
+        if not notable:
             break
-    cutoff = max(CUTOFF, np.sort(outlyingness[design.sample])[int(_LEAST_CORE * len(design.sample))])
-    return (outlyingness > cutoff) & design.tame
+
+    suspects = design.tame & (outlyingness > max(CUTOFF, np.sort(outlyingness[design.sample])[least_core]))
+    rows = Z.take(design.sample[~suspects[design.sample]], axis=1)
+    # If the suspects alone span some direction, no other row can judge them.
+    return suspects & (np.linalg.eigvalsh(rows @ rows.T)[0] > 1e-13 * len(design.sample))
 
 
-def _telling_views(rows: Array, columns: Array) -> Views:
-    """The top principal axes, and directions of locally greatest skewness, by v ← E[z (v·z)²]."""
-    n, mean = rows.shape[1], rows.mean(axis=1, keepdims=True)
+def _whitening(rows: Array, columns: Array) -> tuple[Array, Array]:
+    """A and b such that Az − b are the principal components of the columns, at unit variance, ascending."""
+    mean = rows.mean(axis=1, keepdims=True)
     standard = columns @ (rows - mean)
-    variances, axes = np.linalg.eigh(standard @ standard.T / n)
-    kept = variances > 1e-13 * variances[-1]
-    whitening = (axes[:, kept] / np.sqrt(variances[kept])).T
-    white = whitening @ standard
+    variances, axes = np.linalg.eigh(standard @ standard.T / rows.shape[1])
+    kept = variances > 1e-13 * max(variances[-1], 1)
+    whitening = (axes[:, kept] / np.sqrt(variances[kept])).T @ columns
+    return whitening, whitening @ mean
+
+
+def _squared_distances(points: Array, white: Array) -> Array:
+    return np.sum(points**2, axis=1, keepdims=True) - 2 * points @ white + np.einsum("ij,ij->j", white, white)
+
+
+def _find_crowds(white: Array) -> Crowds:
+    """Probe some rows for the distance within which they have a few percent of all rows as neighbours."""
+    probes = white.T[:: max(white.shape[1] // _PROBES, 1)]
+    neighbours = max(int(_NEIGHBOURS * white.shape[1]), _LEAST_NEIGHBOURS)
+    if 4 * neighbours > white.shape[1]:
+        return Crowds(probes[:0], 0.0)
+    distances = np.sqrt(np.maximum(_squared_distances(probes, white), 1e-10))
+    reach = np.partition(distances, neighbours)[:, neighbours]
+    usual = float(np.sort(reach)[3 * len(reach) // 4])
+    chosen: list[int] = []
+    for probe in np.flatnonzero(reach < _CROWDED_REACH * usual):
+        if not np.any(np.linalg.norm(probes[chosen] - probes[probe], axis=1) < usual / 4):
+            chosen.append(probe)
+    if np.mean(np.any(distances[chosen] < usual / 2, axis=0)) > 1 - _LEAST_CORE:
+        chosen = []
+    return Crowds(probes[chosen], usual / 2)
+
+
+def _describe(white: Array, directions: Array) -> Array:
+    # The cube root of a χ² variable is nearly normal (Wilson and Hilferty).
+    return np.vstack([np.cbrt(np.einsum("ij,ij->j", white, white)), directions @ white])
+
+
+def _telling_views(white: Array, uncrowded: Mask) -> tuple[Views, bool]:
+    """The length, and those directions along which a notable share of rows stands apart; and whether any does.
+
+    The candidates are the top principal axes, and directions of locally greatest skewness: v ← E[z (v·z)²].
+    """
+    n = white.shape[1]
     principal = np.eye(len(white))[-_PRINCIPAL_AXES:]
     # A cluster's own rows point at it, and they share a distance: so start from rows at every distance.
     # Single precision keeps rounding from breaking ties.
@@ -80,8 +131,16 @@ def _telling_views(rows: Array, columns: Array) -> Views:
     for _ in range(_PURSUIT_STEPS):
         directions = (directions @ white) ** 2 @ white.T
         directions /= np.linalg.norm(directions, axis=1, keepdims=True) + 1e-6 * n
-    whitening = whitening @ columns
-    return Views(whitening, whitening @ mean, np.vstack([principal, directions]))
+    directions = np.vstack([principal, directions])
+
+    values = _describe(white.compress(uncrowded, axis=1), directions)
+    centre, spread = _bulk(values)
+    shares = np.mean(np.abs(values - centre) > CUTOFF * spread, axis=1)
+    # Where the bulk is barely a majority, it may well be the cluster.
+    spread[shares > 1 - _LEAST_CORE] = np.inf
+    notable = (shares > _NOTABLE_SHARE) & (shares <= 1 - _LEAST_CORE)
+    kept = np.append(True, notable[1:])
+    return Views(directions[kept[1:]], centre[kept], spread[kept]), bool(notable.any())
 
 
 def _bulk(values: Array) -> tuple[Array, Array]:

@@ -12,7 +12,7 @@ from robustsweep.neuron.robust_steps.descent import descend
 from robustsweep.neuron.robust_steps.design import middle
 
 BISQUARE = 1.5476  # makes s the deviation of normal noise
-_MOST_SUBSETS, _SUBSET_WORK = 500, 400_000
+_MOST_SUBSETS, _SUBSET_WORK = 500, 150_000
 _SCOUTING_STEPS, _FINALISTS, _MOST_STEPS = 2, 5, 100
 
 

@@ -29,24 +29,39 @@ _LEAST_GAP = 0.25  # between the core and the suspects
 _THIN_TAIL = 1e-6
 
 
-def mend_rare_levels(problem: Problem, main: Part, X: Array, design: Design) -> Part:
-    """Let the majority of a discrete column's rarer rows set its weight. They count little in the search."""
-    activation, sample = problem.activation, design.sample
+def mend_rare_directions(problem: Problem, main: Part, X: Array, design: Design) -> Part:
+    """Where a few rows alone determine a weight, let their majority set it. They count little in the search."""
+    Z, sample = problem.Z.take(design.sample, axis=1), design.sample
     for column in np.flatnonzero(design.discrete):
-        level = X[:, column] - middle(X[sample, column])
-        rows = np.flatnonzero((level != 0) & design.tame)
-        for _ in range(3):
-            agreeing = np.count_nonzero(_within_cutoff(main, main.residuals[:, rows]))
-            if 2 * agreeing >= len(rows):
-                break
-            direction = problem.Z[:, sample] @ (level[sample] / design.unit[column]) / len(sample)
-            slopes = activation.derivative(main.index[:, rows]) * (direction @ problem.Z[:, rows])
-            W = main.W + np.nan_to_num(middle(main.residuals[:, rows] / slopes))[:, None] * direction
-            index = W @ problem.Z
-            residuals = problem.Y - activation(index)
-            if _within_cutoff(main, residuals).sum() <= _within_cutoff(main, main.residuals).sum():
-                break
-            main = replace(main, W=W, index=index, residuals=residuals)
+        level = (X[:, column] - middle(X[sample, column])) / design.unit[column]
+        main = _follow_majority(problem, main, Z @ level[sample] / len(sample), (level != 0) & design.tame)
+    # Other such directions show when the trusted rows no longer span them, as with a rare reference level.
+    for _ in range(len(Z)):
+        trusted = Z.compress(_within_cutoff(main, main.residuals[:, sample]), axis=1)
+        sizes, axes = np.linalg.eigh(trusted @ trusted.T)
+        lost = axes[:, sizes < 1e-14 * len(sample)]
+        if not lost.size:
+            break
+        parts = lost.T @ Z
+        direction = lost @ parts[:, np.argmax(np.sum(parts**2, axis=0))]
+        before, main = main, _follow_majority(problem, main, direction, np.abs(direction @ problem.Z) > 1e-4)
+        if main is before:
+            break
+    return main
+
+
+def _follow_majority(problem: Problem, main: Part, direction: Array, concerned: Mask) -> Part:
+    """Move along `direction` to fit the median concerned row, if most are rejected and more rows then agree."""
+    rows = np.flatnonzero(concerned)
+    for _ in range(3):
+        if 2 * np.count_nonzero(_within_cutoff(main, main.residuals[:, rows])) >= len(rows):
+            break
+        slopes = problem.activation.derivative(main.index[:, rows]) * (direction @ problem.Z[:, rows])
+        length = np.nan_to_num(middle(main.residuals[:, rows] / slopes))
+        moved = replace(main, W=main.W + length[:, None] * direction).on(problem)
+        if _within_cutoff(main, moved.residuals).sum() <= _within_cutoff(main, main.residuals).sum():
+            break
+        main = moved
     return main
 
 
