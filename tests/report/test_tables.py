@@ -42,17 +42,24 @@ def test_latex_compiles_whatever_the_names(tmp_path, preamble):
 
 
 def test_names_that_look_like_numbers_or_gaps_are_kept(tmp_path):
-    (tmp_path / "differences.csv").write_text("scheme,against,slice,mean\n007,1e3,,inf\nNA,2,,\n")
+    (tmp_path / "differences.csv").write_text("scheme,against,metric,mean\n007,1e3,e,inf\nNA,2,e,\n")
     assert printed(tmp_path / "differences.csv", 10).rows == [["007", "1e3", "∞"], ["NA", "2", ""]]
 
 
 def test_a_long_table_is_cut_and_says_so(tmp_path):
     table = pd.DataFrame(
-        {"N": 20000, "scheme": list("abcde"), "mean": 0.12345, "mcse": 0.001234, "failures": 0}
+        {
+            "N": 20000,
+            "scheme": list("abcde"),
+            "metric": "seconds",
+            "mean": 0.12,
+            "mcse": 0.001234,
+            "failures": 0,
+        }
     )
     table.to_csv(tmp_path / "run_times.csv", index=False)
     text = printed(tmp_path / "run_times.csv", 2)
     assert text.header == ["scheme", "mean", "mcse", "failures"]
-    assert text.rows == [["a", "0.123", "0.0012", "0"], ["b", "0.123", "0.0012", "0"]]
+    assert text.rows == [["a", "0.120", "0.0012", "0"], ["b", "0.120", "0.0012", "0"]]
     assert "N = 20,000" in text.note
     assert "first 2 of 5 rows; run_times.csv has all" in text.note

@@ -16,8 +16,8 @@ AXIS_LABELS = {
 SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
-def number(value: float, digits: int = 3) -> str:
-    """`20,000`, `0.0123`, `1.2×10⁻⁵` or `∞`, and nothing for NaN."""
+def number(value: float, digits: int = 3, *, zeros: bool = False) -> str:
+    """`20,000`, `0.0123`, `1.2×10⁻⁵` or `∞`, and nothing for NaN. `zeros` keeps those of `0.100`."""
     if math.isnan(value):
         return ""
     if math.isinf(value):
@@ -27,7 +27,7 @@ def number(value: float, digits: int = 3) -> str:
     elif abs(value) >= 10**digits - 0.5 or value == round(value):
         text = f"{round(value):,}"
     else:
-        text = f"{value:.{digits}g}"
+        text = f"{value:{'#' * zeros}.{digits}g}".removesuffix(".")
     return text.replace("-", "−")
 
 

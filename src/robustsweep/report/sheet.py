@@ -3,6 +3,7 @@
 Every size follows from the text, so no layout pass is needed and a legend never covers data.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
@@ -187,10 +188,12 @@ def _panel_height(panel: Panel, across: float, rows: int) -> float:
 
 
 def _legend_shape(entries: Sequence[str], inches: float) -> tuple[int, float]:
-    """The most columns that fit, and the height that they take. Matplotlib fills the left ones first."""
+    """The columns that fit in the fewest rows, and the height that they take. Matplotlib fills the left ones first."""
     if not entries:
         return 1, 0.0
-    for count in range(len(entries), 0, -1):
+    for count in sorted(
+        {math.ceil(len(entries) / rows) for rows in range(1, len(entries) + 1)}, reverse=True
+    ):
         rows, longer = divmod(len(entries), count)
         starts = [column * rows + min(column, longer) for column in range(count + 1)]
         columns = [entries[starts[column] : starts[column + 1]] for column in range(count)]

@@ -16,8 +16,6 @@ VERDICT_ORDER = ("violated", "tight", "holds", "inconclusive", "not_applicable")
 MOST_LATEX_ROWS = 400
 NAME_COLUMNS = ("claim", "scheme", "against", "metric", "axis", "slice", "attacks")
 TEXT_COLUMNS = (*NAME_COLUMNS, "reason", "title", "statement")
-# A setting is printed as it was given, and a measurement to three digits.
-EXACT_COLUMNS = ("p", "epsilon")
 CONTEXT_COLUMNS = (
     *("p", "N", "d", "attack", "metric", "trials", "delta"),
     *("claim", "axis", "slice", "note", "target_error", "breakdown_error"),
@@ -33,7 +31,7 @@ TITLES = {
     "differences": "Paired differences between schemes",
 }
 MCSE = "mcse is the mean's Monte Carlo standard error."
-INTERVAL = "low and high bound a 95% interval."
+INTERVAL = "low and high bound a 95% interval, where there are seeds enough."
 NOTES = {
     "errors": f"{MCSE} A failed trial counts as an infinite error; a capped one ran out of iterations.",
     "run_times": MCSE,
@@ -97,12 +95,14 @@ def printed(path: Path, most_rows: int) -> Printed:
     name, total = path.stem, sum(1 for _ in _rows(path)) - 1
     table = read_table(path, most_rows)
     table = _essentials(name, table)
+    # The judge writes the settings first, then the metric, then the results.
+    results = set(table.loc[:, "metric":]) - set(CONTEXT_COLUMNS)
     constant = [
         column
         for column in table
         if column in CONTEXT_COLUMNS and (table[column] == table[column].iloc[0]).all()
     ]
-    cells = {column: _texts(table[column]) for column in table}
+    cells = {column: _texts(table[column], measured=column in results) for column in table}
     same = ", ".join(f"{_heading(column)} = {cells[column][0]}" for column in constant if cells[column][0])
     notes = [f"In these rows, {same}." if same else "", NOTES.get(name, "")]
     if total > most_rows:
@@ -137,11 +137,11 @@ def _is_number(column: pd.Series) -> bool:
     return is_numeric_dtype(column) and not is_bool_dtype(column)
 
 
-def _texts(column: pd.Series) -> list[str]:
+def _texts(column: pd.Series, *, measured: bool) -> list[str]:
     if not _is_number(column):
         return column.astype(object).fillna("").astype(str).tolist()
-    digits = 6 if column.name in EXACT_COLUMNS else 2 if "mcse" in str(column.name) else 3
-    return [number(value, digits) for value in column.astype(float)]
+    digits = 6 if not measured else 2 if "mcse" in str(column.name) else 3
+    return [number(value, digits, zeros=measured) for value in column.astype(float)]
 
 
 def most_decisive(verdicts: pd.DataFrame, most: int) -> pd.DataFrame:
