@@ -15,7 +15,7 @@ def censored(X: Array) -> Fit:
     semi-definite. A negative entry counts as a zero; `details["negative_entries"]` says how many did.
     """
     columns = checked_columns(X)
-    negative_entries = np.count_nonzero(columns < 0)
+    negative_entries = int(np.count_nonzero(columns < 0))
     np.maximum(columns, 0, out=columns)
     unit = column_units(columns, "every row")
     columns /= unit[:, None]

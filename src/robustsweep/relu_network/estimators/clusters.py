@@ -57,6 +57,8 @@ def separated_cluster(columns: Array, moments: Moments, noise: Array) -> Finding
 
 
 def _valley_shares(scores: Scores, edges: Scores) -> Array:
-    """Rows from edge k to edge k + 2, for each row beyond. One more is counted, so a few prove nothing."""
+    """Rows from edge k to edge k + 2, for each row beyond."""
     beyond = np.array([(scores > edge[:, None]).sum(axis=1) for edge in edges])
-    return (beyond[:2] - beyond[2:] + 1) / np.maximum(beyond[2:], 1)
+    within = beyond[:2] - beyond[2:]
+    # Rounded up by its sampling error, so that a few rows prove nothing.
+    return (within + 1 + 2 * np.sqrt(within)) / np.maximum(beyond[2:], 1)

@@ -85,7 +85,7 @@ def tobit(active: Array, mean: Array, variance: Array) -> tuple[Array, Array]:
         h = (alpha + radical) / (2 * power)
         hazard = 2 / (_ROOT_TWO_PI * erfcx(alpha / np.sqrt(2)))
         step = (h - alpha - odds * hazard) / (1 - h / radical + odds * hazard * (hazard - alpha))
-        if not (np.abs(step) > 1e-11).any():
+        if not (np.abs(step) > 1e-9).any():
             break
         alpha = alpha + step
     scale[cut] = m / h

@@ -11,22 +11,23 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import xlogy
 
-from robustsweep.annotations import Array, Indices
+from robustsweep.annotations import Array
 
 Scores = NDArray[np.floating]
+Levels = NDArray[np.uint8]
 
 LEVELS = 256
 LEVELS_A_UNIT = 16
 
 
-def levels_of(scores: Scores) -> Indices:
+def levels_of(scores: Scores) -> Levels:
     """`LEVELS_A_UNIT` steps a unit near a score of 0, widening so as to cover the whole line."""
     squeezed = np.abs(scores)
     squeezed += LEVELS / 2 / LEVELS_A_UNIT
     np.divide(scores, squeezed, out=squeezed)
     squeezed *= LEVELS / 2 - 1e-3
     squeezed += LEVELS / 2
-    return squeezed.astype(np.intp)
+    return squeezed.astype(np.uint8)
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class HalfSpace:
     normal: Array
     origin: Array
 
-    def levels(self, columns: Array) -> Indices:
+    def levels(self, columns: Array) -> Levels:
         return levels_of(self.normal @ columns - self.normal @ self.origin)
 
 
@@ -49,7 +50,7 @@ class Ball:
     centre: Array
     side: int
 
-    def levels(self, columns: Array) -> Indices:
+    def levels(self, columns: Array) -> Levels:
         whitened = self.whitener @ columns
         whitened -= (self.whitener @ self.centre)[:, None]
         return levels_of(self.side * (radii(whitened) + self.OFFSET))
@@ -74,7 +75,7 @@ def radii(whitened: Scores) -> Scores:
     return np.sqrt(np.einsum("ij,ij->j", whitened, whitened) / len(whitened))
 
 
-def tail_counts(levels: Indices) -> Array:
+def tail_counts(levels: Levels) -> Array:
     """How many of the rows (the last axis) lie at or above each level."""
     scores = len(levels) if levels.ndim > 1 else 1
     bins = levels + LEVELS * np.arange(scores)[:, None] if scores > 1 else levels

@@ -14,7 +14,8 @@ from robustsweep.relu_network.estimators.screening import plausible_rows
 from robustsweep.relu_network.estimators.truncated import TruncatedFit
 
 _MOST_CLUSTERS = 8
-_MOST_SEARCHES = 4
+_MOST_SEARCHES = 5
+_MOST_STRAGGLER_PASSES = 2
 _TRUSTED = "every row that can be trusted"
 
 
@@ -69,33 +70,43 @@ def _without_excesses(fit: TruncatedFit) -> tuple[TruncatedFit, bool]:
     Data from another law have excesses too, and chasing those would flag half of a sound table. So
     regions that overlap the model's own rows stand only if the model then explains the rest.
     """
-    cautious, converged = None, True
+    fallbacks: list[TruncatedFit] = []
     for _ in range(_MOST_SEARCHES):
         finding = _next_finding(fit)
         before = fit.snapshot()
         if finding is None or (region := fit.set_aside(finding)) is None:
             break
+        # A tail's outliers have stretched the fit toward them. A blurred fit might not come back.
         if finding.outer and finding.margin <= 1:
             fit.discount(region)
         fit.settle()
-        if region not in fit.regions:
+        # Without a column's positives, the fit can shrink until anything looks like an excess.
+        starved = finding.outer and (5 * fit.positives() < before.positives()).any()
+        if starved or region not in fit.regions:
             fit = before
             break
-        if cautious is None and (finding.outer or not fit.is_stark(region)):
-            cautious = before
+        if finding.outer or not fit.is_stark(region):
+            fallbacks.append(before)
+            # Past both tails, further overlapping regions cost much time and mend little.
+            if len(fallbacks) >= 2 and fit.explains_the_rest():
+                return fit, True
     else:
-        converged = False
-    if cautious is not None and not fit.explains_the_rest():
-        return cautious, True
-    return fit, converged
+        if not fallbacks or fit.explains_the_rest():
+            return fit, False
+    return (fallbacks[0] if fallbacks and not fit.explains_the_rest() else fit), True
 
 
 def _next_finding(fit: TruncatedFit) -> Finding | None:
     """The strongest excess, once the rows beyond the model's reach are out of the way."""
-    comparison = _comparison(fit)
-    if (stragglers := comparison.stragglers()) and fit.set_aside(stragglers, for_good=True):
-        fit.settle()
+    for _ in range(_MOST_STRAGGLER_PASSES):
         comparison = _comparison(fit)
+        stragglers, share_of_variance = comparison.stragglers(fit.latent.scale)
+        for finding in stragglers:
+            fit.set_aside(finding, for_good=True)
+        if stragglers:
+            fit.settle()
+        if share_of_variance < 0.01:
+            break
     return comparison.strongest()
 
 

@@ -2,12 +2,13 @@
 
 from copy import copy
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
-from robustsweep.annotations import Array, Indices, Mask
+from robustsweep.annotations import Array, Mask
 from robustsweep.relu_network.estimators.rectified import Latent, Moments
-from robustsweep.relu_network.estimators.regions import LEVELS, Finding, evidence, tail_counts
+from robustsweep.relu_network.estimators.regions import LEVELS, Finding, Levels, evidence, tail_counts
 
 # To stay, a region needs this log-likelihood ratio for at least this many times the model's rows.
 _EVIDENCE = 10.0
@@ -27,11 +28,11 @@ class Region:
 
     finding: Finding
     for_good: bool
-    levels: Indices
+    levels: Levels
     cut: int
     distrust_cut: int
     confirmed: bool = True
-    simulated_levels: Indices | None = None
+    simulated_levels: Levels | None = None
 
 
 class TruncatedFit:
@@ -93,6 +94,10 @@ class TruncatedFit:
         other.regions = [copy(region) for region in self.regions]
         return other
 
+    def positives(self) -> Array:
+        """How many positive entries the kept rows have in each column."""
+        return self.kept_moments.active * self.kept_moments.count
+
     def is_stark(self, region: Region) -> bool:
         """Whether the model accounts for less than a fifth of the rows in a region."""
         return bool(
@@ -100,7 +105,7 @@ class TruncatedFit:
         )
 
     def explains_the_rest(self) -> bool:
-        """A Kolmogorov–Smirnov test of each column of the kept rows, with 0.01 to spare. Ties are no fault."""
+        """A Kolmogorov–Smirnov test of each kept column, with 0.01 to spare. Ties are no fault."""
         real, simulated = np.sort(self.kept, axis=1), np.sort(self.kept_simulated(), axis=1)
         N, M = real.shape[1], simulated.shape[1]
         distance = 0.0
@@ -129,7 +134,7 @@ class TruncatedFit:
             before, hidden = self.moments, ~self._simulated_outside(self.regions)
             self._fill(hidden)
             count = int(np.count_nonzero(hidden))
-            if abs(count - hidden_before) <= 3 + np.sqrt(count) and _within_noise(before, self.moments):
+            if abs(count - hidden_before) <= 3 + 2 * np.sqrt(count) and _within_noise(before, self.moments):
                 break
             hidden_before = count
             self._simulate()
@@ -137,11 +142,16 @@ class TruncatedFit:
     def _recut(self, region: Region) -> None:
         """Moves both cuts, judging by the rows that no other region holds."""
         others = [other for other in self.regions if other is not region]
-        seen = tail_counts(region.levels[self._real_outside(others)])
-        simulated = tail_counts(self._simulated_levels(region)[self._simulated_outside(others)])
+        levels, simulated_levels = region.levels, self._simulated_levels(region)
+        if others:
+            levels = levels[self._real_outside(others)]
+            simulated_levels = simulated_levels[self._simulated_outside(others)]
+        seen, simulated = tail_counts(levels), tail_counts(simulated_levels)
         left, left_simulated = seen[0] - seen, simulated[0] - simulated
         weight = left[region.cut] / max(left_simulated[region.cut], 1)
         allowed = (left >= self.least_kept) & (left_simulated >= (1 - _MOST_HIDDEN) * self.noise.shape[1])
+        # Go inward slowly: until the fit has caught up, the clean bulk can look like an excess too.
+        allowed &= np.arange(LEVELS) >= region.cut - 3
         allowed[region.cut] = True
         region.cut = cut = _better_cut(region.cut, seen, simulated, _SET_ASIDE_RATIO * weight, allowed)
         region.distrust_cut = _better_cut(
@@ -174,7 +184,7 @@ class TruncatedFit:
         for region in self.regions:
             region.simulated_levels = None
 
-    def _simulated_levels(self, region: Region) -> Indices:
+    def _simulated_levels(self, region: Region) -> Levels:
         if region.simulated_levels is None:
             region.simulated_levels = region.finding.shape.levels(self._simulated)
         return region.simulated_levels
@@ -187,7 +197,7 @@ class TruncatedFit:
 
 
 def _all(masks: list[Mask], columns: Array) -> Mask:
-    return np.logical_and.reduce([np.ones(columns.shape[1], dtype=bool), *masks])
+    return reduce(np.logical_and, masks, np.ones(columns.shape[1], dtype=bool))
 
 
 def _better_cut(cut: int, seen: Array, simulated: Array, weight: float, allowed: Mask) -> int:
@@ -198,7 +208,7 @@ def _better_cut(cut: int, seen: Array, simulated: Array, weight: float, allowed:
 
 
 def _within_noise(before: Moments, after: Moments) -> bool:
-    """Whether the standardised covariance moved by less than half of its sampling error."""
+    """Whether the standardised covariance moved by less than its sampling error."""
     deviation = np.sqrt(np.maximum(np.diag(before.covariance), np.diag(after.covariance))) + 1e-100
     change = (after.covariance - before.covariance) / np.outer(deviation, deviation)
-    return bool(np.mean(change**2) * after.count < 0.25)
+    return bool(np.mean(change**2) * after.count < 1)
