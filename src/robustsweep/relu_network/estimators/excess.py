@@ -63,8 +63,8 @@ class Comparison:
         that is seldom positive has so long a tail that it hides outliers in the others.
         """
         used = self.frame.inverse_deviation > 0
-        plain = used / np.where(used, scale, 1)
-        plain_radii = [radii(plain[:, None] * (side - self.frame.mean[:, None])) for side in self.columns]
+        plain = (used / np.where(used, scale, 1)).astype(np.float32)
+        plain_radii = [radii(plain[:, None] * self.frame.centred(side)) for side in self.columns]
         findings, share = [], 0.0
         for whitener, (real, simulated) in [(self.frame.whitener, self.radii), (np.diag(plain), plain_radii)]:
             # An exponential tail, fitted to the largest simulated radii, that 1 table in 100 would pass.

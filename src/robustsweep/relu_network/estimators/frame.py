@@ -26,11 +26,14 @@ class Frame:
         self.spreads = np.sqrt(variances[::-1] + 0.02 + 2 * np.sqrt(d / N))
         self.whitener = (self.axes / self.spreads).T * self.inverse_deviation
 
-    def whiten(self, columns: Array, axes: int | None = None) -> Scores:
-        """Coordinates along the first `axes` axes, in single precision: they only serve to search."""
+    def centred(self, columns: Array) -> Scores:
+        """In single precision, which is enough to search in."""
         centred = np.empty(columns.shape, np.float32)
-        np.subtract(columns, self.mean[:, None], out=centred, casting="same_kind")
-        return self.whitener[:axes].astype(np.float32) @ centred
+        return np.subtract(columns, self.mean[:, None], out=centred, casting="same_kind")
+
+    def whiten(self, columns: Array, axes: int | None = None) -> Scores:
+        """Coordinates along the first `axes` axes."""
+        return self.whitener[:axes].astype(np.float32) @ self.centred(columns)
 
     def point_at(self, whitened: Scores) -> Array:
         return self.mean + self.deviation * (self.axes @ (self.spreads * whitened))
