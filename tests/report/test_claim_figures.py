@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from robustsweep.report.claim_figures import MOST_VERDICTS, claim_plates
+from robustsweep.report.claim_figures import claim_plates
+from robustsweep.report.sheet import MOST_PANELS
 
 
 def test_a_panel_has_the_measurement_the_claim_the_exponent_and_the_shading(synthetic):
@@ -19,7 +20,7 @@ def test_a_panel_has_the_measurement_the_claim_the_exponent_and_the_shading(synt
 def test_a_violation_is_never_among_the_verdicts_left_out(synthetic):
     fine = [{"slice": f"d = {d}"} for d in range(20)]
     [plate] = claim_plates(*synthetic.verdicts(*fine, {"slice": "d = 20", "verdict": "violated"}))
-    assert len(plate.figure.axes) == MOST_VERDICTS
+    assert len(plate.figure.axes) == MOST_PANELS
     assert "violated" in plate.figure.axes[-1].get_title()
     assert "21 verdicts" in plate.figure.texts[-1].get_text().replace("\n", " ")
 

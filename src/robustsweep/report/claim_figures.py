@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -15,11 +16,10 @@ from robustsweep.report.labels import axis_label, exponent, number
 from robustsweep.report.looks import Look, looks
 from robustsweep.report.marks import Series, band_key, draw_curves, failure_key
 from robustsweep.report.scales import Scale, error_scale, grid_scale
-from robustsweep.report.sheet import Panel, Plate, columns_for, compose
+from robustsweep.report.sheet import MOST_PANELS, Panel, Plate, columns_for, compose
 from robustsweep.report.tables import most_decisive
 
 KEY = ["claim", "scheme", "metric", "axis", "slice"]
-MOST_VERDICTS = 9
 THEOREM: dict[str, Any] = {"color": "#555555", "linewidth": 0.9, "linestyle": (0, (6, 2))}
 OUTSIDE: dict[str, Any] = {"facecolor": "#f1f1f1", "edgecolor": "#cfcfcf", "hatch": "////", "linewidth": 0}
 
@@ -29,7 +29,7 @@ def claim_plates(verdicts: pd.DataFrame, curves: pd.DataFrame, fixed: str = "") 
     points = curves.groupby(KEY, sort=False).indices
     drawable = verdicts[np.array([tuple(key) in points for key in verdicts[KEY].values], dtype=bool)]
     for claim, rows in drawable.groupby("claim", sort=False):
-        shown = most_decisive(rows, MOST_VERDICTS).sort_values(["metric", "axis"], kind="stable")
+        shown = most_decisive(rows, MOST_PANELS).sort_values(["metric", "axis"], kind="stable")
         shown_curves = [curves.iloc[points[tuple(key)]].sort_values("x") for key in shown[KEY].values]
         yield _plate(str(claim), shown.to_dict("records"), shown_curves, len(rows), fixed)
 
@@ -64,8 +64,16 @@ def _plate(
     legend = _legend(points, look, f"measured {1 - delta:g} quantile" if is_rate else "measured")
     shared = ", ".join(filter(None, [fixed, first["slice"] if one_slice else ""]))
     heading = f"{first['title']}\n{shared}".strip()
-    figure = compose(panels, columns_for(len(panels)), legend, heading=heading, note=" ".join(notes))
+    figure = compose(*_arranged(panels), legend, heading=heading, note=" ".join(notes))
     return Plate(f"claim_{claim}", first["title"], first["statement"], figure)
+
+
+def _arranged(panels: list[Panel]) -> tuple[list[Panel | None], int]:
+    """The grid, and its number of columns. Two metrics that do not fill whole rows get a column each."""
+    metrics = [list(alike) for _, alike in groupby(panels, key=lambda panel: panel.y)]
+    if [len(alike) for alike in metrics] in ([2, 2], [4, 4]):
+        return [panel for row in zip(*metrics, strict=True) for panel in row], 2
+    return list(panels), columns_for(len(panels))
 
 
 def _legend(points: pd.DataFrame, look: Look, measured: str) -> list[tuple[Artist, str]]:

@@ -53,22 +53,21 @@ def axes_of(spread: xr.Dataset) -> list[tuple[str, xr.Dataset]]:
     """The axes that are worth a figure, the most telling first, each with the spread along it."""
     numeric = [name for name in swept(spread) if is_numeric(spread[name])]
     named = [name for name in swept(spread) if name not in numeric]
-    axes = []
-    for name in sorted(numeric, key=lambda name: -spread.sizes[name]):
-        axes += _share_axes(spread) if name == "p" else [(name, spread)]
+    numeric.sort(key=lambda name: -spread.sizes[name])
+    axes = [_share_axis(spread) if name == "p" else (name, spread) for name in numeric]
     # Categories are the panels of the other figures, and need their own only where those have no room.
     if not numeric or math.prod(spread.sizes[name] for name in named) * spread.sizes["metric"] > MOST_PANELS:
         axes += [(name, spread) for name in named]
     return axes or [("scheme", spread)]
 
 
-def _share_axes(spread: xr.Dataset) -> list[tuple[str, xr.Dataset]]:
-    """A grid that closes in on p = 1 is read against log ε, and against p too if it gets there uncrowded."""
+def _share_axis(spread: xr.Dataset) -> tuple[str, xr.Dataset]:
+    """A grid that steps up to p = 1 is read against p. Others, which stop short or crowd there, against ε."""
     p = spread["p"].values
-    if not is_geometric(1 - p[p < 1]):
-        return [("p", spread)]
-    uncrowded = p[-1] == 1 and np.diff(p).min() > 0.02 * np.ptp(p)
-    return [("p", spread)] * bool(uncrowded) + [("epsilon", with_epsilon(spread))]
+    crowded = is_geometric(1 - p[p < 1]) and np.diff(p).min() < 0.09 * np.ptp(p)
+    if is_geometric(p) or (p[-1] == 1 and not crowded):
+        return "p", spread
+    return "epsilon", with_epsilon(spread)
 
 
 def spread_figure(

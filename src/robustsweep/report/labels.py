@@ -7,8 +7,8 @@ from hashlib import sha256
 from numbers import Real
 
 AXIS_LABELS = {
-    "p": "Share of clean rows, p = 1 − ε",
-    "epsilon": "Share of outliers, ε",
+    "p": "Share of clean rows, p",
+    "epsilon": "Share of outliers, ε = 1 − p",
     "N": "Sample size, N",
     "d": "Dimension, d",
     "iteration": "Iteration",
@@ -32,8 +32,8 @@ def number(value: float, digits: int = 3, *, zeros: bool = False) -> str:
 
 
 def exponent(value: float) -> str:
-    """To two decimals. A verdict that compares something smaller than that keeps its digits."""
-    return f"{value:.2f}".replace("-", "−") if 0.005 <= abs(value) < 100 else number(value, digits=2)
+    """To two decimals."""
+    return f"{value:z.2f}".replace("-", "−") if abs(value) < 100 else number(value)
 
 
 def power_of_ten(value: float, digits: int = 3) -> str:
@@ -53,11 +53,11 @@ def settings(values: Mapping[str, object]) -> str:
 
 
 def axis_name(dimension: str) -> str:
-    return "ε" if dimension == "epsilon" else dimension.removeprefix("scheme_").removeprefix("attack_")
+    return "ε" if dimension == "epsilon" else re.sub("^(scheme|attack)_", r"the \1's ", dimension)
 
 
 def axis_label(dimension: str) -> str:
-    return AXIS_LABELS.get(dimension, axis_name(dimension))
+    return AXIS_LABELS.get(dimension) or re.sub("^the ", "The ", axis_name(dimension))
 
 
 def counted(count: int, noun: str) -> str:

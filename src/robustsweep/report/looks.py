@@ -13,7 +13,8 @@ COLOURS = (
     *("#bd1f01", "#717581", "#94a4a2", "#b9ac70", "#92dadd"),
 )
 MARKERS = ("o", "s", "<", "v", "^", "D", "P", "h", "p", ">", "d", "*")
-MARKER_SIZES = {"o": 5.2, "s": 3.3, "D": 3.2, "*": 6}  # unequal, so that curves that coincide both show
+# The smaller is drawn on top, so that curves that coincide both show.
+MARKER_SIZES = {"o": 5.2, "p": 5.8, "h": 5.2, "s": 3.3, "D": 3.2, "*": 6}
 DASHES = ((), (), (4, 1.5), (4, 1.5), (), (), (), (1, 1.2), (5, 1.2, 1, 1.2), (2.5, 1.2), (4, 1.5))
 SPARE_DASHES = ((7, 2), (1, 2.2), (3, 1, 1, 1, 1, 1), (2, 2.5))
 MOST_SCHEMES = len(MARKERS)  # that one legend can tell apart
@@ -30,10 +31,12 @@ class Look:
 
     def line(self, *, joined: bool = True) -> dict[str, Any]:
         """Keywords for `Axes.plot`."""
+        size = MARKER_SIZES.get(self.marker, 4.4)
         return {
             "color": self.colour,
             "marker": self.marker,
-            "markersize": MARKER_SIZES.get(self.marker, 4.4),
+            "markersize": size,
+            "zorder": 3.5 - size / 10,
             "markeredgewidth": 0.4,
             "markeredgecolor": tuple(0.65 * part for part in to_rgb(self.colour)),  # for the pale colours
             "linestyle": "none" if not joined else (0, self.dashes) if self.dashes else "-",

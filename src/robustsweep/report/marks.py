@@ -57,6 +57,7 @@ def draw_curves(axes: Axes, series: Sequence[Series]) -> None:
     """An infinite value sits on the top edge, where schemes step aside for each other."""
     bottom, top = axes.get_ylim()
     off_scale = [each for each in series if (each.middle > top).any()]
+    opacity = BAND_OPACITY * min(1, 4 / len(series)) ** 0.7  # Many bands would hide the curves.
     for rank, each in enumerate(series):
         low, middle, high = (values.clip(bottom, top) for values in (each.low, each.middle, each.high))
         inside = each.middle <= top
@@ -64,7 +65,7 @@ def draw_curves(axes: Axes, series: Sequence[Series]) -> None:
         if len(each.at) == 1:
             axes.vlines(each.at, low, high, color=colour, alpha=2 * BAND_OPACITY, linewidth=5)
         elif len(each.at):
-            axes.fill_between(each.at, low, high, color=colour, alpha=BAND_OPACITY, linewidth=0)
+            axes.fill_between(each.at, low, high, color=colour, alpha=opacity, linewidth=0)
         step = max(1, round(len(each.at) / (MOST_MARKERS - 3))) if len(each.at) > MOST_MARKERS else 1
         marked = inside & ((np.arange(len(each.at)) + rank) % step == 0)
         axes.plot(each.at, np.where(inside, middle, np.nan), markevery=marked.tolist(), **each.look.line())
@@ -84,7 +85,7 @@ def draw_dots(axes: Axes, series: Sequence[Series]) -> None:
     for each in series:
         low, middle, high = (values.clip(left, right) for values in (each.low, each.middle, each.high))
         axes.hlines(each.at, low, high, color=each.look.colour, linewidth=1.2)
-        axes.plot(middle, each.at, clip_on=False, zorder=3, **each.look.line(joined=False))
+        axes.plot(middle, each.at, clip_on=False, **each.look.line(joined=False))
         _cross(axes, middle[each.failed], each.at[each.failed], clip_on=False)
 
 

@@ -1,5 +1,6 @@
 """Writes `report.html`: one file that needs no network and runs no script."""
 
+import re
 from base64 import b64encode
 from collections import Counter
 from dataclasses import dataclass
@@ -58,7 +59,9 @@ def write_report(results: Path, studies: list[str], figures: dict[str, dict], ou
     # By paper, and then by claim, so that a claim's studies stand together.
     claims = [claim for study in sections for claim in study.claims]
     models = {study.name: study.provenance.model for study in sections}
-    claims.sort(key=lambda claim: (list(models.values()).index(models[claim.study]), claim.title))
+    claims.sort(
+        key=lambda claim: (list(models.values()).index(models[claim.study]), _in_number_order(claim.title))
+    )
     totals: Counter[str] = Counter()
     for claim in claims:
         totals.update({verdict: schemes.total() for verdict, schemes in claim.schemes.items()})
@@ -79,6 +82,11 @@ def write_report(results: Path, studies: list[str], figures: dict[str, dict], ou
         totals={verdict: totals[verdict] for verdict in VERDICT_ORDER},
     )
     page.dump(str(out / "report.html"), encoding="utf-8")
+
+
+def _in_number_order(title: str) -> str:
+    """Sorts Theorem 7 before Theorem 13."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(6), title)
 
 
 def _study(folder: Path) -> Study:

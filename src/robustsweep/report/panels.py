@@ -33,7 +33,7 @@ def panel_of(title: str, part: xr.Dataset, axis: str, errors: Scale, looks: Mapp
     """`part` is the spread of one metric, along `axis` and `scheme`."""
     if has_curves(part, axis):
         grid = part[axis].values.astype(float)
-        log = {"epsilon": True, "iteration": bool(grid[-1] > MOST_LINEAR_ITERATIONS)}.get(axis)
+        log = bool(grid[-1] > MOST_LINEAR_ITERATIONS) if axis == "iteration" else None
         x = grid_scale(axis_label(axis), grid, log=log)
         return Panel(title, x, errors, partial(draw_curves, series=series_of(part, axis, grid, looks)))
     names = [setting(value) for value in part[axis].values.tolist()]

@@ -29,6 +29,7 @@ class Scheme:
 class Provenance:
     model: str
     design: str
+    notes: list[str]  # such as the rows that were left out of a table
     schemes: list[Scheme]
     versions: dict[str, list[str]]
     config: str
@@ -52,6 +53,7 @@ def provenance(cube: xr.Dataset) -> Provenance:
     return Provenance(
         model=cube.attrs["model"],
         design=", ".join(filter(None, design)),
+        notes=json.loads(cube.attrs.get("notes", "[]")),
         schemes=[_scheme(cube.isel(scheme=index)) for index in range(cube.sizes["scheme"])],
         versions=json.loads(cube.attrs["versions"]),
         config=_indented(cube.attrs["config"]),

@@ -80,9 +80,8 @@ def grid_scale(label: str, grid: ArrayLike, *, log: bool | None = None) -> Scale
         scale = log_scale(label, values, most_ticks=5)
     else:
         scale = linear_scale(label, values)
-    own = replace(
-        scale, ticks=tuple(values.tolist()), tick_labels=tuple(number(value, 4) for value in values)
-    )
+    spell = power_of_ten if scale.kind == "log" and values[0] < 1e-4 else number
+    own = replace(scale, ticks=tuple(values.tolist()), tick_labels=tuple(spell(value, 4) for value in values))
     return own if values.size and _has_room(own) else scale
 
 

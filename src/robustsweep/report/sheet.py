@@ -188,7 +188,7 @@ def _panel_height(panel: Panel, across: float, rows: int) -> float:
 
 
 def _legend_shape(entries: Sequence[str], inches: float) -> tuple[int, float]:
-    """The columns that fit in the fewest rows, and the height that they take. Matplotlib fills the left ones first."""
+    """The columns that fit in the fewest rows, and their height. Matplotlib fills the left ones first."""
     if not entries:
         return 1, 0.0
     for count in sorted(
