@@ -27,7 +27,7 @@ Workers = Mapping[str, Mapping[str, Any]]  # the scheduler's description of each
 
 @dataclass
 class Task:
-    """A job's way through dask: waiting, then running on `worker`, then done, with an `error` if it failed."""
+    """A job's way through dask: waiting, running on `worker`, then done, with an `error` if it failed."""
 
     name: str
     need: Size

@@ -79,7 +79,6 @@ class Executor(RemoteExecutor):
             self.dispatcher.advance(tasks)
         except WorkflowError as error:
             # Raising it would print it twice.
-            self.dispatcher = None
             self.workflow.scheduler.executor_error_callback(error)
             return
         for info, task in zip(active_jobs, tasks, strict=True):

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import shlex
+import signal
 import sys
 import time
 from collections.abc import Collection, Sequence
@@ -14,7 +15,7 @@ import dask
 import dask_jobqueue
 from dask.system import CPU_COUNT
 from dask.utils import parse_bytes, parse_timedelta
-from distributed import Client, LocalCluster, Security
+from distributed import Client, LocalCluster, Security, Worker, WorkerPlugin
 from distributed.core import Status, rpc
 from distributed.system import MEMORY_LIMIT
 from snakemake_interface_common.exceptions import WorkflowError
@@ -86,6 +87,7 @@ class LocalPool(Pool):
             n_workers=1,
             threads_per_worker=self.worker_size.threads,
             memory_limit=0,
+            plugins=[_LeaveCtrlCToSnakemake()],
             host=LOOPBACK,
             security=True,  # other users of this machine can reach loopback
             dashboard_address=None,
@@ -97,6 +99,13 @@ class LocalPool(Pool):
 
     def advice(self) -> str:
         return "The local worker died and did not restart."
+
+
+class _LeaveCtrlCToSnakemake(WorkerPlugin):
+    """The terminal sends Ctrl-C to the local worker too, which would die of it with a traceback."""
+
+    def setup(self, worker: Worker) -> None:
+        signal.signal(signal.SIGINT, lambda *_: None)  # not SIG_IGN, which jobs would inherit
 
 
 class QueuePool(Pool):
@@ -190,7 +199,7 @@ class QueuePool(Pool):
 
     def advice(self) -> str:
         advice = (
-            f"The {self.kind} queue may be busy. If the workers have left it, read their logs in {self.logs}, "
+            f"The {self.kind} queue may be busy. If not, read the workers' logs in {self.logs}, "
             f"and check jobqueue.{self.kind} in dask's config: its `interface` must be a network on which "
             f"the nodes can reach {self.cluster.scheduler_address}."
         )

@@ -18,7 +18,7 @@ def is_alive():
 
 @pytest.fixture
 def slurm_jobs():
-    """Lists the given fields of Slurm's unfinished jobs. Fails outside `with-slurm`, to spare a real queue."""
+    """Lists fields of Slurm's unfinished jobs. Fails outside `with-slurm`, to spare a real queue."""
     if psutil.Process(1).cmdline()[2:3] != ["--isolated"]:
         pytest.fail("run this test under tests/cluster/with-slurm, as `make test-cluster` does")
 

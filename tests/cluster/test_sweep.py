@@ -161,8 +161,8 @@ def test_stopping_snakemake_ends_a_local_cluster_and_the_run_resumes(
 
 def cancel_the_held_job(slurm_jobs):
     """Returns the megabytes and the minutes that it had asked for."""
-    (line,) = slurm_jobs("%i %m %l")
-    job, memory, limit = line.split()
+    (line,) = [line for line in slurm_jobs("%i %m %l %T") if line.endswith("RUNNING")]
+    job, memory, limit, _ = line.split()
     subprocess.run(["scancel", job], check=True)
     *hours, minutes, _ = map(int, limit.split(":"))
     return float(memory[:-1]) * {"M": 1, "G": 1024}[memory[-1]], 60 * sum(hours) + minutes
