@@ -28,8 +28,8 @@ def test_file_stems_are_safe_and_distinct():
     names = ["claim_a:b", "claim_a/b", "claim_a_b", "../up", "-rf", "é", "x" * 300, "x" * 301]
     stems = [file_stem(name) for name in names]
     assert len(set(stems)) == len(names)
-    assert all(re.fullmatch(r"\w[\w-]{0,99}", stem, re.ASCII) for stem in stems)
-    assert file_stem("figure_1") == "figure_1"
+    assert all(re.fullmatch(r"\w[\w.-]{0,199}", stem, re.ASCII) for stem in stems)
+    assert file_stem("figure_1.2") == "figure_1.2"
 
 
 @pytest.mark.parametrize(

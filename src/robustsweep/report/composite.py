@@ -13,7 +13,7 @@ from robustsweep.report.looks import looks
 from robustsweep.report.panels import common_scale, has_curves, panel_of
 from robustsweep.report.sheet import Panel, Plate
 from robustsweep.report.slices import choose_slices
-from robustsweep.report.spread import SIZES, error_spread, fixed_settings, open_cube, swept
+from robustsweep.report.spread import SIZES, error_spread, chief_settings, open_cube, swept
 
 MOST_COLUMNS = 3
 
@@ -22,7 +22,7 @@ def composite_plate(results: Path, name: str, request: Mapping[str, Any]) -> Pla
     columns, seeds, notes, described = [], [], [], []
     for study in request["studies"]:
         with open_cube(results / study) as cube:
-            spread, fixed = _only_schemes(error_spread(cube), request, name, study), fixed_settings(cube)
+            spread, fixed = _only_schemes(error_spread(cube), request, name, study), chief_settings(cube)
             seeds.append(cube.sizes["seed"])
         axis, spread = axes_of(spread)[0]
         slices = choose_slices(spread, [each for each in swept(spread) if each != axis], 1)
@@ -32,6 +32,8 @@ def composite_plate(results: Path, name: str, request: Mapping[str, Any]) -> Pla
         described.append(f"{study} ({settings(fixed)})")
         if slices.total > 1:
             notes.append(f"Shows 1 of {slices.total:,} slices of {study}.")
+        if spread["failed"].sum() > part["failed"].sum():
+            notes.append("Trials failed in the others.")
 
     width = min(len(columns), 2 if len(columns) == 4 else MOST_COLUMNS)
     parts = [(axis, part) for _, axis, part in columns]

@@ -66,5 +66,5 @@ def counted(count: int, noun: str) -> str:
 
 def file_stem(name: str) -> str:
     """A name that is safe on any file system, and differs for different names."""
-    safe = re.sub(r"[^A-Za-z0-9_-]+", "_", name)[:80].lstrip("-")
+    safe = re.sub(r"[^A-Za-z0-9_.-]+", "_", name)[:150].lstrip("-.")
     return name if safe == name else f"{safe}_{sha256(name.encode()).hexdigest()[:8]}"

@@ -74,9 +74,10 @@ def draw_curves(axes: Axes, series: Sequence[Series]) -> None:
             aside = [other is each for other in off_scale].index(True) - (len(off_scale) - 1) / 2
             shift = ScaledTranslation(aside * min(0.1, 0.3 / len(off_scale)), 0, axes.figure.dpi_scale_trans)
             on_edge: dict[str, Any] = {"transform": axes.transData + shift, "clip_on": False}
-            shown = np.flatnonzero(~inside)[::step]
+            shown = np.flatnonzero(~inside)[::-step]
             axes.plot(each.at[shown], middle[shown], **each.look.line(joined=False), **on_edge)
-            _cross(axes, each.at[shown], middle[shown], **on_edge)
+            crossed = shown[each.failed[shown]]
+            _cross(axes, each.at[crossed], middle[crossed], **on_edge)
 
 
 def draw_dots(axes: Axes, series: Sequence[Series]) -> None:
