@@ -65,7 +65,7 @@ def test_linear_attacks_that_fool_a_trimmed_loss(attack, targets):
     assert distance < 0.5
 
 
-@pytest.mark.parametrize("N", [6000, 12_000])  # without and with a pilot
+@pytest.mark.parametrize("N", [5000, 12_000])  # without and with a pilot
 def test_a_rival_neuron_is_separated(N):
     data, fit, _ = against_oracle(attacks.rival, N=N)
     assert np.linalg.norm(fit.estimate - data.truth.weights) < 2.2 * 0.5 * np.sqrt(10 / (0.8 * N))

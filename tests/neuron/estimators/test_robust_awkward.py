@@ -185,3 +185,15 @@ def spoil(array, value):
 def test_refusals_name_the_cause(change, options, message):
     with pytest.raises(UserError, match=message):
         robust(*change(*table(200)[:2]), **options)
+
+
+def test_rows_sorted_by_group_with_covariates_of_the_group():
+    rng = np.random.default_rng(0)
+    X = np.repeat(rng.standard_normal((200, 25)), 100, axis=0)
+    y = X.sum(axis=1) + rng.standard_normal(len(X))
+    np.testing.assert_allclose(fitted(X, y, intercept=False).estimate, np.linalg.lstsq(X, y)[0], atol=0.004)
+
+
+def test_weights_that_run_off_to_a_flat_part_are_not_called_converged():
+    X = table(200)[0]
+    assert not robust(X, np.sign(X[:, 0]), activation=Activation("tanh")).converged

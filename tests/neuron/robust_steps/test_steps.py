@@ -46,13 +46,13 @@ def test_a_wrong_curvature_never_raises_the_loss():
     assert np.sum((y - index) ** 2) < np.sum(y**2)
 
 
-def test_curvature_in_blocks_and_from_runs():
+def test_curvature_in_blocks_and_from_a_sample():
     rng = np.random.default_rng(3)
     Z, weights = rng.standard_normal((20, 20_000)), rng.random(20_000)
     exact = (Z * weights) @ Z.T
     np.testing.assert_allclose(curvature(Z, weights[None])[0], exact, atol=1e-7)
     ratios = np.linalg.eigvals(np.linalg.solve(exact, rough_curvature(Z, weights)[0]))
-    np.testing.assert_allclose(ratios, 1, atol=0.25)
+    np.testing.assert_allclose(ratios, 1, atol=0.3)
 
 
 def test_the_search_finds_the_least_scale():

@@ -4,10 +4,10 @@ import numpy as np
 
 from robustsweep.annotations import Array
 from robustsweep.neuron.activations import Activation
-from robustsweep.neuron.robust_steps.design import blocks
+from robustsweep.neuron.robust_steps.design import blocks, some_rows
 
 _SHORTENINGS = 12
-_ROUGH_ROWS_PER_WEIGHT, _RUNS = 80, 16
+_ROUGH_ROWS_PER_WEIGHT = 60
 
 
 def curvature(Z: Array, weights: Array) -> Array:
@@ -21,14 +21,13 @@ def curvature(Z: Array, weights: Array) -> Array:
 
 
 def rough_curvature(Z: Array, weights: Array) -> Array:
-    """`curvature` of one row of weights, from evenly spaced runs of rows. Its eigenvalues are within about 20%."""
+    """`curvature` for one vector of weights, from a sample. Its eigenvalues are right within about 30%."""
     p, N = Z.shape
-    run = max(int(_ROUGH_ROWS_PER_WEIGHT * p * N / (weights.sum() + 1)) // _RUNS, 64)
-    if 2 * run * _RUNS > N:
+    count = int(_ROUGH_ROWS_PER_WEIGHT * p * N / (weights.sum() + 1))
+    if 3 * count > N:
         return curvature(Z, weights[None])
-    runs = [slice(start, start + run) for start in np.linspace(0, N - run, _RUNS).astype(int)]
-    some = np.concatenate([weights[rows] for rows in runs])
-    return curvature(np.hstack([Z[:, rows] for rows in runs]), some[None] * (N / len(some)))
+    rows = np.sort(some_rows(N, count))
+    return curvature(Z.take(rows, axis=1), weights[None, rows] * (N / count))
 
 
 def descend(
@@ -42,8 +41,8 @@ def descend(
 ) -> tuple[Array, Array]:
     """One step on Σᵢ weightᵢ (yᵢ − σ(w·zᵢ))² for each row w of W. Returns the new W and `index` = WZ.
 
-    Linear fits may share one row of `weights`, each with its own row of `Y`. They may pass the `hessian` of nearly the
-    same weights, which is most of a step's cost.
+    Linear fits may share one row of `weights`, each with its own row of `Y`. They may also pass the
+    `hessian` of nearly the same weights, which is most of a step's cost.
     """
     residuals = Y - activation(index)
     pull = weights * residuals

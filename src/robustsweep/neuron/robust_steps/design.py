@@ -46,6 +46,11 @@ def blocks(rows: int, width: int) -> Iterator[slice]:
     return (slice(start, start + size) for start in range(0, rows, size))
 
 
+def some_rows(N: int, count: int) -> Indices:
+    """The same random rows every time. Evenly spaced ones would resonate with sorted or periodic data."""
+    return np.random.default_rng(0).choice(N, count, replace=False)
+
+
 def middle(values: Array) -> Array:
     """The lower median along the last axis. It is one of the values, so ties with it are exact."""
     return np.sort(values)[..., (values.shape[-1] - 1) // 2]
@@ -59,8 +64,7 @@ def typical_size(values: Array) -> float:
 
 def make_design(X: Array, *, intercept: bool) -> Design:
     N, d = X.shape
-    size = min(N, max(SAMPLE_ROWS, SAMPLE_ROWS_PER_COLUMN * d))
-    sample = np.random.default_rng(0).choice(N, size, replace=False)
+    sample = some_rows(N, min(N, max(SAMPLE_ROWS, SAMPLE_ROWS_PER_COLUMN * d)))
     columns = X[sample].T.copy()
     median = middle(columns)
     spread = middle(np.abs(columns - median[:, None]))
@@ -108,7 +112,7 @@ def make_design(X: Array, *, intercept: bool) -> Design:
 def _tame_rows(block: Array, unit: Array) -> Mask:
     if max(block.max(), -block.min()) <= WILD * unit.min():
         return np.ones(len(block), dtype=bool)
-    return (np.abs(block) <= WILD * unit).all(axis=1)
+    return np.asarray((np.abs(block) <= WILD * unit).all(axis=1))
 
 
 def _with_rows(sample: Indices, rows: Indices) -> Indices:

@@ -46,7 +46,7 @@ class Part:
     rows: float = 1.0  # how many it explains
     offset: Array | float = 0.0
     hessian: Array | None = None
-    hessian_weights: Array | float = 0.0
+    hessian_rows: float = 0.0  # what `rows` was when the hessian was taken
 
     def standardised(self) -> Array:
         return np.linalg.inv(np.linalg.cholesky(self.noise)) @ self.residuals
@@ -58,10 +58,12 @@ class Part:
         return np.sum(self.standardised() ** 2, axis=0)
 
     def on(self, problem: Problem) -> "Part":
-        """The same neuron on other rows."""
-        index = self.W @ problem.Z
+        """The same neuron on more or fewer rows of the same kind."""
+        index, growth = self.W @ problem.Z, problem.Z.shape[1] / self.index.shape[1]
         residuals = problem.Y - self.offset - problem.activation(index)
-        return Part(self.W, index, residuals, self.noise, self.rows, self.offset)
+        hessian = None if self.hessian is None else self.hessian * growth
+        rows, hessian_rows = self.rows * growth, self.hessian_rows * growth
+        return Part(self.W, index, residuals, self.noise, rows, self.offset, hessian, hessian_rows)
 
     def log_height(self) -> float:
         return float(np.log(self.rows + 1e-9) - np.linalg.slogdet(self.noise)[1] / 2)
@@ -130,8 +132,8 @@ def improve(problem: Problem, part: Part, weights: Array) -> Part:
     # The curvature is most of a step's cost, and a linear neuron's depends on the weights alone.
     if activation != "linear" or problem.exact_steps:
         part = replace(part, hessian=None)
-    elif np.abs(weights - part.hessian_weights).sum() >= 0.3 * rows:
-        part = replace(part, hessian=rough_curvature(Z, weights), hessian_weights=weights)
+    elif abs(rows - part.hessian_rows) >= 0.3 * rows:
+        part = replace(part, hessian=rough_curvature(Z, weights), hessian_rows=rows)
     W, index = descend(Z, Y, part.W, part.index, weights[None], activation, part.hessian)
     part = replace(part, W=W, index=index, residuals=Y - activation(index), rows=rows)
     return replace(part, noise=noise_covariance(problem, part, weights))
@@ -158,7 +160,7 @@ def em_step(problem: Problem, mixture: Mixture, usable: Mask) -> tuple[Mixture, 
     weights *= usable
     main = improve_main(problem, before, weights)
     if rival:
-        rival = improve_rival(problem, rival, rival_weights * usable, main)
+        rival = improve_rival(problem, rival, np.where(usable, rival_weights, 0.0), main)
     variances = np.diag(main.noise)
     moved = np.sum((main.residuals - before.residuals) ** 2 @ weights / variances) / main.W.size
     # A change of the noise matters through the rows that it lets in or out at the next step.
@@ -182,7 +184,9 @@ def settle(
         # The rest of a geometric series. A rival overlaps the main neuron, which makes EM slow.
         rate = np.clip(move / moves[-2], 0.1, 0.8) if len(moves) > 1 and moves[-2] else 0.5
         left = move * rate / (1 - rate)
-        if (max(left / 2, move / 1.5) if mixture.rival else left) <= tolerance:
+        if mixture.rival:  # which also about doubles the sampling error in the slow directions
+            left = max(left / 2, move / 1.5)
+        if left <= tolerance:
             return mixture
         if len(path) == 3:
             path = [_leap(problem, path) if mixture.rival else mixture]
@@ -193,6 +197,7 @@ def _leap(problem: Problem, path: list[Mixture]) -> Mixture:
     """Extrapolate two EM steps, by Varadhan and Roland's SQUAREM: θ₀ + 2α Δθ + α² Δ²θ, α = ‖Δθ‖ / ‖Δ²θ‖."""
     mains, rivals = [mixture.main for mixture in path], [mixture.rival for mixture in path if mixture.rival]
     deviations = np.sqrt(np.diag(mains[-1].noise))[:, None]
+    # The rival's size and noise are slow too. A quarter of their logarithms is on a par with the weights.
     points = np.array(
         [
             np.append(main.W / deviations, [np.log(rival.rows + 1) / 4, rival.log_height() / 4])

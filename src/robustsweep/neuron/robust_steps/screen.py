@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robustsweep.annotations import Array, Mask
+from robustsweep.annotations import Array, Indices, Mask
 from robustsweep.neuron.robust_steps.design import Design, blocks, middle
 
 CUTOFF = 3.3  # robust deviations along any one view
@@ -43,7 +43,7 @@ class Crowds:
     def hold(self, white: Array) -> Mask:
         if not len(self.centres):
             return np.zeros(white.shape[1], dtype=bool)
-        return (_squared_distances(self.centres, white) < self.radius**2).any(axis=0)
+        return _squared_distances(self.centres, white).min(axis=0) < self.radius**2
 
 
 def find_suspects(design: Design) -> Mask:
@@ -65,11 +65,11 @@ def find_suspects(design: Design) -> Mask:
         notable |= len(crowds.centres) > 0
         if round_ and not notable:
             break
-        for block in blocks(Z.shape[1], len(Z)):
+        for block in blocks(Z.shape[1], len(Z)) if notable else _longest_rows(Z, core):
             white = whitening @ Z[:, block]
             white -= mean
             farthest = np.where(crowds.hold(white), _CROWDED, views.outlyingness(white).max(axis=0))
-            np.fmax(outlyingness[block], farthest, out=outlyingness[block])
+            outlyingness[block] = np.fmax(outlyingness[block], farthest)
         core = core[outlyingness[core] <= CUTOFF]
         if not notable:
             break
@@ -78,6 +78,13 @@ def find_suspects(design: Design) -> Mask:
     rows = Z.take(design.sample[~suspects[design.sample]], axis=1)
     # If the suspects alone span some direction, no other row can judge them.
     return suspects & (np.linalg.eigvalsh(rows @ rows.T)[0] > 1e-13 * len(design.sample))
+
+
+def _longest_rows(Z: Array, sample: Indices) -> list[Indices]:
+    """If the sample shows no cluster, only strays are left to find. They are among the longest rows."""
+    lengths = np.einsum("ij,ij->j", Z, Z)
+    rows = np.flatnonzero(lengths > np.sort(lengths[sample])[int(0.95 * len(sample)) - 1] * (1 + 1e-9))
+    return [rows[block] for block in blocks(len(rows), len(Z))]
 
 
 def _whitening(rows: Array, columns: Array) -> tuple[Array, Array]:
@@ -106,7 +113,7 @@ def _find_crowds(white: Array) -> Crowds:
     chosen: list[int] = []
     for probe in np.flatnonzero(reach < _CROWDED_REACH * usual):
         if not np.any(np.linalg.norm(probes[chosen] - probes[probe], axis=1) < usual / 4):
-            chosen.append(probe)
+            chosen.append(int(probe))
     if np.mean(np.any(distances[chosen] < usual / 2, axis=0)) > 1 - _LEAST_CORE:
         chosen = []
     return Crowds(probes[chosen], usual / 2)
@@ -118,7 +125,7 @@ def _describe(white: Array, directions: Array) -> Array:
 
 
 def _telling_views(white: Array, uncrowded: Mask) -> tuple[Views, bool]:
-    """The length, and those directions along which a notable share of rows stands apart; and whether any does.
+    """The length, the directions in which a notable share of rows stands apart, and whether any does.
 
     The candidates are the top principal axes, and directions of locally greatest skewness: v ← E[z (v·z)²].
     """

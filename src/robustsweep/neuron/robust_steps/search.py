@@ -6,7 +6,7 @@ anything. It has local minima, hence the many starts.
 
 import numpy as np
 
-from robustsweep.annotations import Array
+from robustsweep.annotations import Array, Indices, Mask
 from robustsweep.neuron.activations import Activation
 from robustsweep.neuron.robust_steps.descent import descend
 from robustsweep.neuron.robust_steps.design import middle
@@ -46,7 +46,7 @@ def search(Z: Array, y: Array, activation: Activation, floor: float) -> tuple[Ar
     return W[0], float(scale[0])
 
 
-def _may_overtake(scale: Array, gain: Array, order: Array) -> Array:
+def _may_overtake(scale: Array, gain: Array, order: Indices) -> Mask:
     """The fits that ten more steps like their last would put clearly ahead."""
     return (scale * (1 - 10 * gain))[order] < 0.98 * scale[order[0]]
 
