@@ -13,7 +13,7 @@ from robustsweep.report.looks import looks
 from robustsweep.report.panels import common_scale, has_curves, panel_of
 from robustsweep.report.sheet import Panel, Plate
 from robustsweep.report.slices import choose_slices
-from robustsweep.report.spread import SIZES, error_spread, chief_settings, open_cube, swept
+from robustsweep.report.spread import SIZES, chief_settings, error_spread, open_cube, swept
 
 MOST_COLUMNS = 3
 
