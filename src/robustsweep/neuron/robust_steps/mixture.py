@@ -76,21 +76,28 @@ class Mixture:
     steps: int = 0
     converged: bool = True
 
-    def memberships(self, tail: float, inflation: Array | float = 1.0) -> tuple[Array, Array | float]:
+    def memberships(self, tail: float, inflation: Array | None = None) -> tuple[Array, Array | float]:
         """Each row's chance of belonging to the main neuron, and to the rival."""
         edge = cutoff(len(self.main.W), tail)
-        main = _odds((edge - self.main.distances() / inflation) / 2)
-        rival: Array | float = 0.0
-        if self.rival:
-            height = self.rival.log_height() - self.main.log_height()
-            rival = _odds((edge - self.rival.distances()) / 2 + height)
-        total = 1 + main + rival
-        return main / total, rival / total if self.rival else 0.0
+        main = _odds(self.main.distances() if inflation is None else self.main.distances() / inflation, edge)
+        if not self.rival:
+            return main / (1 + main), 0.0
+        rival = _odds(self.rival.distances(), edge + 2 * (self.rival.log_height() - self.main.log_height()))
+        total = main + rival
+        total += 1
+        main /= total
+        rival /= total
+        return main, rival
 
 
-def _odds(log_odds: Array) -> Array:
-    """exp, but exactly zero for a far row, whose residual may be large enough to outweigh any weight."""
-    return np.exp(np.clip(log_odds, -30, 600)) * (log_odds > -30)
+def _odds(distances: Array, edge: float) -> Array:
+    """exp((edge − distance) / 2), in place. Exactly 0 for a far row, whose residual outweighs any weight."""
+    distances.clip(edge - 1200, edge + 60, out=distances)
+    distances -= edge
+    distances *= -0.5
+    odds = np.exp(distances, out=distances)
+    odds -= 1e-13  # just above exp(−30)
+    return np.maximum(odds, 0, out=odds)
 
 
 def tail_for(N: int) -> float:

@@ -98,7 +98,10 @@ def _whitening(rows: Array, columns: Array) -> tuple[Array, Array]:
 
 
 def _squared_distances(points: Array, white: Array) -> Array:
-    return np.sum(points**2, axis=1, keepdims=True) - 2 * points @ white + np.einsum("ij,ij->j", white, white)
+    squares = -2 * points @ white
+    squares += np.sum(points**2, axis=1, keepdims=True)
+    squares += np.einsum("ij,ij->j", white, white)
+    return squares
 
 
 def _find_crowds(white: Array) -> Crowds:
@@ -107,14 +110,14 @@ def _find_crowds(white: Array) -> Crowds:
     neighbours = max(int(_NEIGHBOURS * white.shape[1]), _LEAST_NEIGHBOURS)
     if 4 * neighbours > white.shape[1]:
         return Crowds(probes[:0], 0.0)
-    distances = np.sqrt(np.maximum(_squared_distances(probes, white), 1e-10))
-    reach = np.partition(distances, neighbours)[:, neighbours]
+    squares = _squared_distances(probes, white)
+    reach = np.sqrt(np.maximum(np.partition(squares, neighbours)[:, neighbours], 1e-10))
     usual = float(np.sort(reach)[3 * len(reach) // 4])
     chosen: list[int] = []
     for probe in np.flatnonzero(reach < _CROWDED_REACH * usual):
         if not np.any(np.linalg.norm(probes[chosen] - probes[probe], axis=1) < usual / 4):
             chosen.append(int(probe))
-    if np.mean(np.any(distances[chosen] < usual / 2, axis=0)) > 1 - _LEAST_CORE:
+    if np.mean(np.any(squares[chosen] < (usual / 2) ** 2, axis=0)) > 1 - _LEAST_CORE:
         chosen = []
     return Crowds(probes[chosen], usual / 2)
 
@@ -139,6 +142,8 @@ def _telling_views(white: Array, uncrowded: Mask) -> tuple[Views, bool]:
         directions = (directions @ white) ** 2 @ white.T
         directions /= np.linalg.norm(directions, axis=1, keepdims=True) + 1e-6 * n
     directions = np.vstack([principal, directions])
+    # Many starts end at the same cluster.
+    directions = directions[~np.tril(np.abs(directions @ directions.T) > 0.999, -1).any(axis=1)]
 
     values = _describe(white.compress(uncrowded, axis=1), directions)
     centre, spread = _bulk(values)
