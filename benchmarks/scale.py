@@ -15,10 +15,17 @@ from pathlib import Path
 
 import yaml
 
+from robustsweep.sweep.coverage import finished_trials
+from robustsweep.sweep.draw import Sampler
 from robustsweep.sweep.job import use_one_thread
+from robustsweep.sweep.plan import TrialPlan
+from robustsweep.sweep.stages import plan_stages
 from robustsweep.sweep.store import Store, read_json
+from robustsweep.sweep.studies import load_sweep
+from robustsweep.sweep.trial import Runner
 
 CHECKOUT = Path(__file__).parents[1]
+LARGE = CHECKOUT / "config/large.yaml"
 
 
 @dataclass(frozen=True)
@@ -45,10 +52,6 @@ def snakemake(folder: Path, *arguments: object, snakefile: Path = CHECKOUT / "Sn
 
 def bare_loop(config: Path) -> None:
     """Draw, fit and score each trial, with no job, file or process around it."""
-    from robustsweep.sweep.draw import Sampler
-    from robustsweep.sweep.studies import load_sweep
-    from robustsweep.sweep.trial import Runner
-
     sweep = load_sweep([config])
     (study,) = sweep.studies
     runner = Runner(study.schemes[0].recipe)
@@ -84,9 +87,17 @@ def overhead(folder: Path, trials: int) -> None:
         )
     print(f"two cores are {one.wall / two.wall:.2f} times as fast as one (target 1.8)")
 
+    # Two cores that share one physical core cannot double anything, so measure what this machine allows.
+    config.write_text(yaml.safe_dump({"studies": {"overhead": study | {"seeds": 1000}}}))
+    loop = [sys.executable, __file__, "bare", "--config", config]
+    alone = float(subprocess.check_output(loop))
+    pair = [subprocess.Popen(loop, stdout=subprocess.PIPE) for _ in range(2)]
+    together = sum(float(process.communicate()[0]) for process in pair) / 2
+    print(f"two bare loops at once are {2 * alone / together:.2f} times as fast as one")
+
 
 def million(folder: Path) -> None:
-    large = ["--cores", "all", "--configfile", CHECKOUT / "config/large.yaml"]
+    large = ["--cores", "all", "--configfile", LARGE]
     empty = folder / "empty.smk"
     empty.write_text("rule nothing:\n    input: []\n")
 
@@ -97,15 +108,16 @@ def million(folder: Path) -> None:
             f"{what}: {wall:.1f} s, {wall / start_up:.2f} of Snakemake's {start_up:.1f} s start-up (target 4)"
         )
 
-    against_start_up("plan", *large, "--dry-run")
-    whole = snakemake(folder, *large)
+    against_start_up("plan", *large, "--dry-run", "--config", "results=unused")
+    fresh = TrialPlan(load_sweep([LARGE], {"results": str(folder / "unused")}))
+    print(f"jobs: {len(fresh.jobs) + len(plan_stages(fresh)):,} (target 2,000)")
+    snakemake(folder, *large)
     store = Store(folder / "results/large")
-    plan = read_json(store.plan)
-    (study,) = plan["studies"]
+    (study,) = read_json(store.plan)["studies"]
     schemes = read_json(store.receipt(f"aggregate/{study}"))["schemes"]
     trials, failed = (sum(scheme[key] for scheme in schemes) for key in ("trials", "failed"))
-    print(f"run: {trials:,} trials, {failed:,} failed, {len(plan['jobs']):,} jobs (target 2,000)")
-    print(f"     {whole.wall:.0f} s, {whole.cpu:.0f} s CPU")
+    cpu = sum(finished_trials(scheme, 0).cpu_seconds for scheme in store.trials.iterdir())
+    print(f"run: {trials:,} trials, {failed:,} failed, {cpu:.0f} s CPU in trials")
     against_start_up("rerun with nothing to do", *large)
     for stage in ("aggregate", "judge", "plot"):
         usage = measure(
@@ -120,13 +132,14 @@ if __name__ == "__main__":
     )
     parser.add_argument("part", choices=["overhead", "million", "bare"])
     parser.add_argument("--trials", type=int, default=100_000, help="for overhead")
+    parser.add_argument("--folder", type=Path, help="for million: keep the results here, and resume them")
     parser.add_argument("--config", type=Path, help="for bare, which overhead calls")
     arguments = parser.parse_args()
-    use_one_thread()
+    use_one_thread()  # for the processes that this one starts
     with tempfile.TemporaryDirectory() as scratch:
         if arguments.part == "overhead":
             overhead(Path(scratch), arguments.trials)
         elif arguments.part == "million":
-            million(Path(scratch))
+            million(arguments.folder or Path(scratch))
         else:
             bare_loop(arguments.config)

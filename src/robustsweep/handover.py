@@ -9,8 +9,8 @@ from robustsweep.errors import UserError
 
 
 def read_only(array: Any) -> Array:
-    """A view that refuses writes."""
-    view = np.asarray(array).view()
+    """A view that refuses writes. In C order, like a stored array: the order changes how products round."""
+    view = np.asarray(array, order="C").view()
     view.flags.writeable = False
     return view
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from robustsweep.annotations import Array
 from robustsweep.calling import bind
+from robustsweep.handover import read_only, read_only_truth
 from robustsweep.model import DataSet
 
 TRUTH, CLEAN_ROWS, CONTAMINATION, ESTIMATOR = range(4)
@@ -41,13 +42,6 @@ def imported(path: str) -> Callable[..., Any]:
     return getattr(import_module(module), name)
 
 
-def read_only(array: Any) -> Any:
-    """In C order, as a stored array comes back, since the order changes how products round."""
-    view = np.asarray(array, order="C").view()
-    view.flags.writeable = False
-    return view if view.ndim else view[()]
-
-
 class Sampler:
     """Draws the data sets of one cell."""
 
@@ -59,7 +53,7 @@ class Sampler:
         self.attack = bind(imported(recipe["attack"]), recipe["attack_options"])
 
     def truth(self, seed: int) -> Any:
-        return self.source.Truth(*map(read_only, self.source.draw_truth(self.settings, stream(seed, TRUTH))))
+        return read_only_truth(self.source.draw_truth(self.settings, stream(seed, TRUTH)))
 
     def draw(self, seed: int) -> DataSet:
         truth = self.truth(seed)

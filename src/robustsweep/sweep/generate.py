@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from robustsweep.errors import UserError
+from robustsweep.handover import read_only
 from robustsweep.model import DataSet
 from robustsweep.sweep import archive
-from robustsweep.sweep.draw import Sampler, read_only
+from robustsweep.sweep.draw import Sampler
 from robustsweep.sweep.store import Store
 from robustsweep.sweep.supervise import Stopped, supervise
 

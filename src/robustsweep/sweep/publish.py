@@ -9,14 +9,11 @@ from robustsweep.sweep.frozen import changed_during_run
 from robustsweep.sweep.receipts import publishing
 from robustsweep.sweep.store import Store
 
-_REPORT_PACKAGE = Path(__file__).parents[1] / "report"
+_TEMPLATES = Path(__file__).parents[1] / "report/templates"
 
 
 def template_digest() -> str:
-    templates = sorted(
-        path for path in _REPORT_PACKAGE.rglob("*") if path.suffix in {".html", ".css", ".j2", ".jinja"}
-    )
-    return digest([source_digest(path.read_bytes(), path) for path in templates])
+    return digest([source_digest(path.read_bytes(), path) for path in sorted(_TEMPLATES.glob("[!.]*"))])
 
 
 def judge(store: Store, order: dict[str, Any]) -> None:

@@ -47,7 +47,7 @@ class Run:
         self.rules = shipped("workflow/rules")
         # The interpreter that parses the Snakefile has robustsweep, whatever PATH says.
         python, results = shlex.quote(sys.executable), shlex.quote(str(self.results))
-        self.command = f"{python} -m robustsweep.sweep.job {results}"
+        self.command = f"{python} -u -m robustsweep.sweep.job {results}"
         self.closing = f"{python} -m robustsweep.sweep.closing {results}"
 
     def _plan(self) -> None:

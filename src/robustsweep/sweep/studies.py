@@ -267,6 +267,9 @@ def _figure(name: str, given: Any, studies: list[Study]) -> dict[str, Any]:
             resolved["schemes"] = [
                 match("scheme", label, labels) for label in nonempty("schemes", figure.schemes)
             ]
+            for study in names:
+                if not any(scheme.variant.label in resolved["schemes"] for scheme in by_name[study].schemes):
+                    raise UserError(f"the study {study} has none of its schemes. Add one, or drop the study.")
         if figure.title is not None:
             resolved["title"] = figure.title
     return resolved

@@ -14,13 +14,13 @@ from robustsweep.annotations import Array
 from robustsweep.calling import bind
 from robustsweep.errors import UserError
 from robustsweep.fit import Fit
+from robustsweep.handover import read_only
 from robustsweep.model import DataSet
 from robustsweep.sweep.draw import (
     ESTIMATOR,
     Sampler,
     imported,
     is_builtin,
-    read_only,
     seed_global_state,
     stream,
 )
