@@ -1,6 +1,7 @@
 """Where workers come from: a scheduler that already runs, this machine, or a queue."""
 
 import asyncio
+import itertools
 import logging
 import shlex
 import signal
@@ -130,6 +131,7 @@ class QueuePool(Pool):
         adaptive = dask.config.get("distributed.adaptive")
         self.minimum, self.maximum = adaptive["minimum"], adaptive["maximum"]
         self.idle_seconds = parse_timedelta(adaptive["interval"]) * adaptive["wait-count"]
+        self.numbers = itertools.count()
         self.arrived: set[str] = set()
         self.last_needed: dict[str, float] = {}
         try:
@@ -178,7 +180,9 @@ class QueuePool(Pool):
         self._release({name for name in by_use if now - self.last_needed[name] > self.idle_seconds})
 
     async def _grow(self, count: int) -> None:
-        self.cluster.scale(count)
+        # `cluster.scale` would reuse a released worker's name, and the new one would then look lost.
+        while len(self.cluster.worker_spec) < count:
+            self.cluster.worker_spec[f"worker-{next(self.numbers)}"] = self.cluster.new_spec
         try:
             await self.cluster
         except (OSError, RuntimeError, ValueError) as error:

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import tempfile
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import IO
@@ -18,6 +19,8 @@ exec 3<&0 </dev/null
 exec /bin/sh -c "$1" 3<&-
 """
 POLL_SECONDS = 0.2
+# A queue signals a worker and its jobs together. A job that dies first is not to blame.
+CLOSING_SECONDS = 1
 # Below the 10,000 characters at which dask cuts an exception's text.
 SHOWN_BYTES = 8000
 
@@ -47,6 +50,8 @@ def run_command(command: str, folder: str, variables: Mapping[str, str]) -> None
                     process.wait(POLL_SECONDS)
         if process.returncode == 0:
             return
+        if _is_wanted(worker):
+            time.sleep(CLOSING_SECONDS)
         if not _is_wanted(worker):
             raise Reschedule
         raise CommandError(f"it ended with status {process.returncode} after printing:\n{_end_of(output)}")

@@ -2,6 +2,7 @@
 
 import signal
 import stat
+import subprocess
 
 import psutil
 import pytest
@@ -73,6 +74,18 @@ def test_queue_workers_use_tls_follow_demand_and_end_with_a_killed_snakemake(
 
     run.send_signal(signal.SIGKILL)
     toy.wait_for(lambda: not is_alive(pid) and not slurm_jobs())
+
+
+@pytest.mark.cluster
+def test_the_only_worker_is_replaced_when_slurm_cancels_it(toy, slurm_jobs, slurm_workers, is_alive):
+    toy.env |= slurm_workers
+    run = toy.start(*DASK, "a.txt", "--dask-cluster", "slurm")
+    (pid,) = wait_for_jobs(toy, run, "a")
+    subprocess.run(["scancel", *slurm_jobs()], check=True)
+    toy.wait_for(lambda: not is_alive(pid))
+    toy.write("a.go", "")
+    assert run.wait(300) == 0, run.log.read_text()
+    assert len(list(toy.path.glob(".snakemake/dask/*.err"))) == 2
 
 
 @pytest.mark.cluster

@@ -66,12 +66,13 @@ def test_workers_follow_demand_and_all_are_released(start):
     assert jobs("cancelled") == jobs("submitted")
 
 
-def test_a_lost_worker_is_replaced_at_once(start):
+def test_a_lost_worker_is_replaced_at_once_and_only_once(start):
     pool = start()
     pool.scale([JOB], present=[], busy=[])
     first = list(pool.cluster.plan)
     pool.scale([], present=first, busy=first)
-    pool.scale([JOB], present=[], busy=[])
+    for _ in range(3):
+        pool.scale([JOB], present=[], busy=[])
     assert (len(jobs("submitted")), len(jobs("cancelled"))) == (2, 1)
 
 
