@@ -24,7 +24,7 @@ studies:
     p: [0.8, 0.9, 0.95, 1.0]
     N: 20000
     d: 5
-    seeds: 10
+    seeds: 20
     attack: gaussian
     schemes: &network_schemes
       - gd_oracle
@@ -73,8 +73,8 @@ studies:
   # Small batches leave the median biased, and large ones all hold an outlier.
   batch_window:
     model: relu_network
-    p: [0.95, 0.99, 0.999]
-    N: [4000, 40000]
+    p: [0.95, 0.99, 0.999, 1.0]
+    N: [6000, 60000]
     d: 5
     seeds: 20
     attack: gaussian
@@ -102,7 +102,7 @@ studies:
     d: 5
     seeds: 10
     attack: in_band
-    schemes: [oracle, thresholding, robust]
+    schemes: [oracle, thresholding]
     claims: []
 
   neuron_N:

@@ -72,7 +72,7 @@ studies:
   # Small batches leave the median biased, and large ones all hold an outlier.
   batch_window:
     model: relu_network
-    p: [0.95, 0.99, 0.999]
+    p: [0.95, 0.99, 0.999, 1.0]
     N: [10000, 100000]
     d: 5
     seeds: 30
@@ -110,9 +110,7 @@ studies:
     d: [5, 30, 200]
     seeds: 20
     attack: gaussian
-    schemes:
-      - gd_median_printed
-      - {name: gd_median_metered, estimator: "robustsweep.relu_network.estimators.metered:gd_median_metered"}
+    schemes: [gd_median_printed, gd_median_metered]
     claims: [theorem_1_time, theorem_1_space]
 
   # L and η do not depend on the data.

@@ -61,12 +61,15 @@ LINEAR_PROOF = SPECTRUM_IN_PROOF | {
     hypotheses=SETTING | {"N ≥ d/ε²": lambda cell: cell.N * cell.epsilon**2 >= cell.d},
     caveats=LINEAR_PROOF,
 )
-def theorem_7(cell: Cell) -> float:
+def theorem_7(cell: Cell) -> tuple[float, float]:
     """Theorem 7: linear regression.
 
-    With K targets, the error is O(νε√(KB·log(1/ε))).
+    With K targets, the error is O(νε√(KB·log(1/ε))). The paper's Table 2 gives it as O(νε·log(1/ε)),
+    so the more lenient of the two is judged.
     """
-    return cell.noise * sqrt(cell.targets) * _outlier_term(cell)
+    # On Gaussian rows B is near 2·log N, which keeps pace with log(1/ε) in the limit but not at fixed N.
+    size = cell.noise * sqrt(cell.targets)
+    return size * _outlier_term(cell), size * cell.epsilon * log(1 / cell.epsilon)
 
 
 COROLLARY_8: dict[str, Any] = {
@@ -101,7 +104,7 @@ def corollary_8_samples(cell: Cell) -> float:
 def corollary_8_amended(cell: Cell) -> float:
     """Corollary 8, amended to N ~ d/ε².
 
-    Not the paper's wording: the error stays O(νε·log(1/ε)) as ε falls with Theorem 7's N in proportion to d/ε².
+    Not the paper's wording: the error stays O(νε·log(1/ε)) as ε falls with N in proportion to d/ε².
     """
     return corollary_8(cell)
 

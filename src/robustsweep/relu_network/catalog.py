@@ -31,6 +31,7 @@ MODEL = Model(
         "gd_median_printed": Estimator(
             _GD, {"filter": "median", "standardise": False, "step": "newton"}, cost=1
         ),
+        "gd_median_metered": Estimator(f"{_HERE}.estimators.metered:gd_median_metered", cost=5),
         "sgd_oracle": Estimator(_SGD, {"filter": "mean"}, oracle=True, cost=20),
         "sgd_unfiltered": Estimator(_SGD, {"filter": "mean"}, cost=20),
         "sgd_median": Estimator(_SGD, {"filter": "median"}, cost=20),

@@ -55,7 +55,7 @@ def batch_window(cube: xr.Dataset) -> Figure | None:
 
 
 def _batch_sizes(cube: xr.Dataset) -> xr.Dataset:
-    """The largest family of median schemes that differ in batch size alone, at the other settings' first values."""
+    """The most median schemes that differ in batch size alone, at the first value of each other setting."""
     families: dict[str, dict[int, int]] = {}
     for place, text in enumerate(cube["scheme_options"].values):
         estimator, options = cube["estimator"].values[place], json.loads(text)
@@ -63,7 +63,7 @@ def _batch_sizes(cube: xr.Dataset) -> xr.Dataset:
             families.setdefault(json.dumps(options), {})[size] = place
     family = max((families[key] for key in sorted(families)), key=len, default={})
     others = set(cube["status"].dims) - {"p", "N", "scheme", "seed"}
-    return cube.isel(dict.fromkeys(others, 0), scheme=[family[size] for size in sorted(family)])
+    return cube.isel(dict.fromkeys(others, 0)).isel(scheme=[family[size] for size in sorted(family)])
 
 
 def _draw_window(axes: Axes, sizes: Array, limits: list[float], delta: float) -> None:

@@ -90,6 +90,7 @@ def theorem_1(cell: Cell) -> float:
     },
     caveats=PRINTED,
     allowance=OUTLIER_TERM,
+    meets_floor=True,
 )
 def theorem_1_batch(cell: Cell) -> float:
     """Theorem 1, along the batch size.
@@ -240,7 +241,8 @@ median_beats_trimmed = Comparison(
 
 sgd_is_faster = Comparison(
     title="§5: SGD is faster",
-    statement="Each SGD scheme takes less time than its GD counterpart. This times these implementations.",
+    statement="Each SGD scheme takes less time than its GD counterpart.",
     metrics=("seconds",),
     pairs=tuple((f"sgd_{name}", f"gd_{name}") for name in FILTERS),
+    caveats={"the authors' own code, which Table 1 times": lambda cell: False},
 )

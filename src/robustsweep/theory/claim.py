@@ -57,6 +57,7 @@ class Rate(Claim):
         delta: The failure probability. None means the study's.
         tolerance: Exponents closer than this count as equal.
         allowance: By metric, a term of the bound that hides no constant.
+        meets_floor: At fixed N the error meets the sampling floor along its axes, as it does along ε.
         proxy: The metric only bounds the claim's own from above, so it can confirm but not refute.
         samples: The N that it asks for, up to a constant, given a cell and a target error.
     """
@@ -66,6 +67,7 @@ class Rate(Claim):
     delta: float | None = None
     tolerance: float = 0.1
     allowance: Mapping[str, Formula] = field(default_factory=dict)
+    meets_floor: bool = False
     proxy: bool = False
     tie: Tie | None = None
     samples: Callable[[Any, float], float] | None = None

@@ -56,8 +56,8 @@ def _decide(verdict: Verdict, pairs: list[Pair]) -> None:
     cell, rival = pairs[shown]
     where = cell.describe({"scheme", "attack"})
     found = (
-        f"against {rival.scheme} it is clearly lower in {better} and clearly higher in {worse} of {len(pairs)} "
-        f"cells, with a median ratio of {median[shown]:.3g} at worst" + (f" ({where})" if where else "")
+        f"it is clearly below {rival.scheme} in {better} of {len(pairs)} cells and clearly above in {worse}, "
+        f"with a median ratio of {median[shown]:.3g} at worst" + (f" ({where})" if where else "")
     )
     if np.isnan(low).any():
         needed = math.ceil(math.log2(2 * len(pairs) / ALPHA))

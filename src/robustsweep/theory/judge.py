@@ -67,7 +67,7 @@ def _write_verdicts(cube: Cube, claims: Mapping[str, Claim], out: Path) -> None:
 def _verdicts(cube: Cube, name: str, claim: Claim) -> list[Verdict]:
     """A claim that cannot apply is passed over, unless the study names it."""
     try:
-        return _judge(cube, claim)
+        return verdicts_on(cube, claim)
     except Missing as reason:
         named = cube.config.get("claims") is not None
         return [Verdict(reason=str(reason).rstrip(".?"), delta=cube.delta)] if named else []
@@ -80,7 +80,8 @@ def _verdicts(cube: Cube, name: str, claim: Claim) -> list[Verdict]:
         ) from error
 
 
-def _judge(cube: Cube, claim: Claim) -> list[Verdict]:
+def verdicts_on(cube: Cube, claim: Claim) -> list[Verdict]:
+    """Raises `Missing` if the claim has nothing to say of this cube."""
     if cube.config.get("table"):
         raise Missing("a study of a table has no true parameters, so no claim applies")
     cells = spoken_of(claim, cube)

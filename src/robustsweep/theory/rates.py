@@ -8,10 +8,10 @@ import numpy as np
 from robustsweep.annotations import Array
 from robustsweep.theory.claim import Rate
 from robustsweep.theory.cube import CellView, worst
+from robustsweep.theory.decision import Evidence, decide
 from robustsweep.theory.exponents import (
     FEWEST_POINTS,
     SHORTEST_SPAN,
-    Exponent,
     exponent,
     slopes,
     span,
@@ -30,7 +30,11 @@ NEGLIGIBLE = 1e-12
 def judge_rate(claim: Rate, cells: list[CellView], metric: str) -> Iterator[Verdict]:
     for axis in claim.axes:
         for line in lines(cells, axis, pool_attacks=claim.bound == "lower", tie=claim.tie):
-            yield _Curve(claim, line, metric).judge()
+            floored = axis == "epsilon" and not claim.tie and metric not in ("seconds", "iterations")
+            verdict = _Curve(claim, line, metric, floored).judge()
+            if verdict.verdict == "violated" and claim.meets_floor and not floored:
+                verdict = _Curve(claim, line, metric, floored=True).judge()
+            yield verdict
 
 
 def _terms(claim: Rate, cell: CellView) -> Array:
@@ -48,8 +52,9 @@ def _terms(claim: Rate, cell: CellView) -> Array:
 class _Curve:
     """The measured quantiles and the claimed rate along a line, ordered toward the limit."""
 
-    def __init__(self, claim: Rate, line: Line, metric: str) -> None:
-        self.claim, self.line, self.metric = claim, line, metric
+    def __init__(self, claim: Rate, line: Line, metric: str, floored: bool) -> None:
+        self.claim, self.line, self.metric, self.floored = claim, line, metric, floored
+        self.notes: list[str] = []
         self.cube = line.cells[0].cube
         self.delta = claim.delta or self.cube.delta
         self.verdict = line.verdict(metric)
@@ -82,7 +87,6 @@ class _Curve:
 
     def judge(self) -> Verdict:
         inside = [cell for place in self.used for cell in self.cells[place]]
-        self.notes: list[str] = []
         if inside:
             outcome, reason = self._decide()
             self.verdict.decide(outcome, "; ".join([reason, *self.notes]))
@@ -117,7 +121,15 @@ class _Curve:
             )
         last_step = exponent(x[-2:], *(each[-2:] for each in readings))
         last_predicted = float(slopes(x[-2:], self.rate[self.used[-2:]]))
-        return self._compare(measured, last_step.excess(last_predicted, self.against), floor_known)
+        evidence = Evidence(
+            measured=measured,
+            predicted=self.verdict.predicted,
+            excess=measured.excess(self.verdict.predicted, self.against),
+            last_step=last_step.excess(last_predicted, self.against),
+            floor_allowed_for=floor_known,
+            seeds=self.cube.seeds,
+        )
+        return decide(self.claim, evidence, self.line.axis, self.line.symbol)
 
     def _settled_at_the_limit(self) -> tuple[Outcome, str] | None:
         """Deal with quantiles that have no logarithm. Far from the limit they refute nothing."""
@@ -167,27 +179,29 @@ class _Curve:
         linearly, so there are two readings.
         """
         error = self.error[self.used] - self.allowance[self.used, None]
+        # Short of the limit, a resample that happens to fail must not pass for a falling error.
+        earlier = error[:-1]
+        np.minimum(earlier, earlier.max(axis=1, where=np.isfinite(earlier), initial=0)[:, None], out=earlier)
         if self.allowance.any():
             self.notes.append("the bound's explicit term is subtracted first")
-        if self.line.axis != "epsilon" or self.claim.tie or self.metric in ("seconds", "iterations"):
+        if not self.floored:
             return [error], True
-        floors = [self._floor(self.cells[place][0]) for place in self.used]
-        if any(floor is None for floor in floors):
+        floor = self._floor(self.cells[-1][0])
+        if floor is None:
             return [error], False
-        floor = np.array(floors)
-        clear = error[:, 0] >= CLEAR_OF_FLOOR * floor[:, 0]
+        clear = error[:, 0] >= CLEAR_OF_FLOOR * floor[0]
         if not clear.all():
             self.notes.append(
                 f"{np.sum(~clear)} of {len(clear)} values are hidden by the sampling floor of "
-                f"{floor[~clear, 0].max():.2g}, which a larger N or a stronger attack would clear"
+                f"{floor[0]:.2g}, which a larger N or a stronger attack would clear"
             )
-        self.used, error, floor = self.used[clear], error[clear], floor[clear]
+        self.used, error = self.used[clear], error[clear]
         share = np.minimum(np.divide(floor, error, out=np.zeros_like(error), where=np.isfinite(error)), 1)
         with np.errstate(invalid="ignore"):
             return [error * np.sqrt(1 - share**2), error * (1 - share)], True
 
     def _floor(self, cell: CellView) -> Array | None:
-        """The error with no outliers: this scheme's at p = 1, or else the best oracle's."""
+        """The error with no outliers, at the limit: this scheme's at p = 1, or else the best oracle's."""
         shares, oracles = self.cube.coordinates["p"][1], self.cube.coordinates["oracle"][1]
         if 1 in shares:
             clean = [cell.moved("p", shares.index(1))]
@@ -198,46 +212,9 @@ class _Curve:
             (floor for floor in floors if np.isfinite(floor[0])), key=lambda floor: floor[0], default=None
         )
 
-    def _compare(self, measured: Exponent, last_step: Exponent, floor_known: bool) -> tuple[Outcome, str]:
-        tolerance, symbol = self.claim.tolerance, self.line.symbol
-        excess = measured.excess(self.verdict.predicted, self.against)
-        style = "z.2f" if tolerance >= 0.05 else "z.3f"
-        found = f"the exponent in {symbol} is {measured:{style}} against a claimed {self.verdict.predicted:{style}}"
-        limit = f"{symbol} → {'∞' if self.claim.axes[self.line.axis] else '0'}"
-        if excess.low > tolerance:
-            if self.claim.bound == "lower":
-                return "inconclusive", f"{found}, but the bound is minimax, so a stronger attack is needed"
-            if not floor_known:
-                return "inconclusive", f"{found}, which may be the sampling floor: add p = 1 to measure it"
-            if self.claim.proxy:
-                return "inconclusive", f"{found}, but this metric only bounds the claim's own from above"
-            if last_step.high < tolerance:
-                return "inconclusive", f"{found}, but the last step keeps to the rate: go on toward {limit}"
-            return "violated", f"{found}, so its ratio to the rate keeps growing as {limit}"
-        if excess.high > tolerance:
-            return "inconclusive", f"{found}, {self._what_would_settle(excess)}"
-        if last_step.low > tolerance:
-            remedy = f"go on toward {limit}" if floor_known else "add p = 1 to measure the sampling floor"
-            return "inconclusive", f"{found}, but the last step leaves the rate: {remedy}"
-        if excess.low >= -tolerance:
-            return "tight", f"{found}, equal to within {tolerance:g}"
-        if excess.high < 0:
-            return "holds", f"{found}, so the bound has room to spare as {limit}"
-        return "holds", f"{found}, so at most {tolerance:g} on the wrong side, but not shown to be equal"
-
-    def _what_would_settle(self, excess: Exponent) -> str:
-        """Seeds narrow the interval as 1/√n, until it clears the tolerance."""
-        gap = excess.value - self.claim.tolerance
-        reach = excess.value - excess.low if gap > 0 else excess.high - excess.value
-        if math.isinf(reach):
-            return "and failed trials leave the interval open, which more seeds would close"
-        if reach > 10 * abs(gap):
-            return f"too near the tolerance of {self.claim.tolerance:g} to call without a wider range"
-        seeds = math.ceil(1.5 * self.cube.seeds * (reach / gap) ** 2 / 10) * 10
-        return f"and about {seeds} seeds, or a wider range, would settle it"
-
     def _too_few_seeds(self) -> str:
-        return f"the {1 - self.delta:g} quantile needs {seeds_needed(self.delta)} seeds, and there are {self.cube.seeds}"
+        needed = seeds_needed(self.delta)
+        return f"the {1 - self.delta:g} quantile needs {needed} seeds, and there are {self.cube.seeds}"
 
     def _at(self, place: int) -> str:
         return f"{self.line.symbol} = {self.x[place]:.12g}"

@@ -4,9 +4,10 @@ import math
 from functools import cache
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import bdtr, betaincinv
 
-from robustsweep.annotations import Array, Indices
+from robustsweep.annotations import Array
 
 ALPHA = 0.05  # intervals cover 95%
 RESAMPLES = 1000
@@ -36,20 +37,33 @@ def quantile(values: Array, level: float) -> Array:
 
 
 @cache
-def _resamples(seeds: int) -> Indices:
-    return np.random.default_rng(0).integers(seeds, size=(RESAMPLES, min(seeds, LARGEST_RESAMPLE)))
+def _draws(seeds: int) -> NDArray[np.int16]:
+    """Shape (seeds, resamples): how often each resample draws each seed."""
+    counts = np.random.default_rng(0).multinomial(seeds, np.full(seeds, 1 / seeds), RESAMPLES)
+    return np.ascontiguousarray(counts.T, dtype=np.int16)
 
 
 def resampled_quantile(values: Array, level: float) -> Array:
     """The quantile of each bootstrap resample. Every cell draws the same seeds, so cells stay paired."""
-    order = np.argsort(values)
-    ranks = np.argsort(order).astype(np.int32)  # these sort twice as fast as the values
-    drawn = np.sort(ranks[_resamples(len(values))])
-    below, above, weight = _neighbours(drawn.shape[1], level)
-    result = _between(values[order[drawn[:, below]]], values[order[drawn[:, above]]], weight)
-    if len(values) > LARGEST_RESAMPLE:  # the m-out-of-n bootstrap: deviations shrink by √(m/n)
-        return _between(quantile(values, level), result, math.sqrt(LARGEST_RESAMPLE / len(values)))
-    return result
+    seeds = len(values)
+    if seeds > LARGEST_RESAMPLE:  # the spread of the first m seeds' quantile, shrunk by √(m/n)
+        first = values[:LARGEST_RESAMPLE]
+        resampled, whole = resampled_quantile(first, level), quantile(values, level)
+        with np.errstate(invalid="ignore"):
+            deviation = (resampled - quantile(first, level)) * math.sqrt(LARGEST_RESAMPLE / seeds)
+            return np.where(np.isfinite(deviation), whole + deviation, np.maximum(resampled, whole))
+    below, above, weight = _neighbours(seeds, level)
+    largest_first = np.argsort(values)[::-1]
+    # A resample's kth largest value is where its draws, counted from the top, reach k. That is many
+    # times faster than sorting it, and seldom needs more than the upper tail.
+    depth = seeds - below
+    for tail in (depth + 5 * math.isqrt(depth) + 5, seeds):
+        drawn = np.cumsum(_draws(seeds)[largest_first[:tail]], axis=0, dtype=np.int16)
+        if drawn[-1].min() >= depth:
+            break
+    places = ((drawn < seeds - rank).sum(axis=0, dtype=np.int16) for rank in (below, above))
+    lower, upper = (values[largest_first[place]] for place in places)
+    return _between(lower, upper, weight)
 
 
 def interval(resampled: Array, alpha: float = ALPHA) -> tuple[float, float]:
