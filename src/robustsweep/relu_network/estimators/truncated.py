@@ -193,7 +193,9 @@ class TruncatedFit:
         return _all([region.levels < region.cut for region in regions], self._columns)
 
     def _simulated_outside(self, regions: list[Region]) -> Mask:
-        return _all([self._simulated_levels(region) < region.cut for region in regions], self.noise)
+        # A region set aside for good lies beyond the model's reach, so it has no stand-ins to look for.
+        masks = [self._simulated_levels(region) < region.cut for region in regions if not region.for_good]
+        return _all(masks, self.noise)
 
 
 def _all(masks: list[Mask], columns: Array) -> Mask:
