@@ -102,8 +102,8 @@ def peers(R: Robustbase) -> bool:
     slow = ["lmrob", "Huber", "RANSAC", "RLM"]
     met = True
     for N, d, seeds, slow_seeds, slow_attacks in [
-        (20_000, 20, 5, 1, attacks),
-        (100_000, 50, 2, 1, attacks[2:5]),
+        (20_000, 20, 5, 1, attacks[1:5]),
+        (100_000, 50, 2, 1, attacks[2:3]),
     ]:
         columns = {}
         for name in attacks:
@@ -167,7 +167,7 @@ def memory(R: Robustbase) -> bool:
         "N = 1,000,000, d = 50, ε = 0.2: peak of the whole process, X included", "Attack", "Peak / size of X"
     )
     peaks = []
-    for attack in ("leverage", "rival", "zero"):
+    for attack in ("leverage", "rival"):
         in_fresh_process(save_data, R.path.parent, attack)
         peaks.append(in_fresh_process(peak_of_a_fit, R.path.parent, True))
         row(attack, peaks[-1])

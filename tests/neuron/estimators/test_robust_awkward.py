@@ -197,3 +197,11 @@ def test_rows_sorted_by_group_with_covariates_of_the_group():
 def test_weights_that_run_off_to_a_flat_part_are_not_called_converged():
     X = table(200)[0]
     assert not robust(X, np.sign(X[:, 0]), activation=Activation("tanh")).converged
+
+
+def test_ties_that_are_a_majority_only_among_the_central_rows_are_no_exact_fit():
+    rng = np.random.default_rng(1)
+    x = np.concatenate([rng.standard_normal(140), 8 + rng.standard_normal(60)])
+    fit = fitted(x[:, None], np.round(0.55 * x + 0.2 * rng.standard_normal(200)))
+    assert fit.estimate[0] == pytest.approx(0.55, abs=0.05)
+    assert fit.inliers.mean() > 0.9

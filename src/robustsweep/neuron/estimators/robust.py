@@ -51,6 +51,9 @@ def robust(X: Array, y: Array, *, activation: Activation = LINEAR, intercept: bo
         # Few rows cannot spare the innocent suspects: search again with them.
         core = core | (suspects & used & (mixture.memberships(problem.tail)[0] > 0.5))
         problem, mixture, used = _fit(X, design, labels, activation, core, [suspects & ~core, filled_in])
+    if suspects.any() and 2 * np.sum(mixture.memberships(problem.tail)[0], where=used) < len(X):
+        # A majority of the core can be a minority of the rows, and then the screen has misled the search.
+        problem, mixture, used = _fit(X, design, labels, activation, design.tame & ~filled_in, [filled_in])
     return _result(X, y, design, labels, problem, mixture, used, intercept)
 
 

@@ -16,7 +16,7 @@ from robustsweep.neuron.robust_steps.mixture import (
     improve_main,
 )
 
-_LEVEL = 1e-3  # of Hausman's test
+_LEVEL = 1e-6  # of Hausman's test; strict, since no model of real data is exact and it flags a whole group
 _LEAST_GAP = 0.25  # a mean squared disagreement that is worth acting on, in noise variances
 _THIN_TAIL = 1e-6
 
