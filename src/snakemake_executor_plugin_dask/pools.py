@@ -32,7 +32,7 @@ QUEUES = {
 # Dask starts an HTTP server even with no dashboard. It is kept on loopback, with nothing to serve.
 LOOPBACK = "127.0.0.1"
 HTTP_ADDRESS = f"{LOOPBACK}:0"
-OWN_CLUSTER_CONFIG = {
+OWN_CLUSTER_CONFIG: dict[str, Any] = {
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
     "distributed.nanny.pre-spawn-environ": {},
