@@ -8,7 +8,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import NullLocator, StrMethodFormatter
+from matplotlib.ticker import LogLocator, NullLocator, StrMethodFormatter
 
 from robustsweep.annotations import Array
 from robustsweep.relu_network.estimators.filters import largest_batch
@@ -45,6 +45,8 @@ def batch_window(cube: xr.Dataset) -> Figure | None:
             for axis in (axes.xaxis, axes.yaxis):
                 axis.set_major_formatter(StrMethodFormatter("{x:g}"))
                 axis.set_minor_locator(NullLocator())
+            if np.ptp(np.log10(axes.get_ylim())) < 3:
+                axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
             for limit, colour in zip(limits, COLOURS[1:], strict=False):
                 if limit < np.inf:
                     axes.axvline(limit, color=colour, linewidth=0.8, linestyle=(0, (4, 2)))

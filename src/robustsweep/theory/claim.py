@@ -150,7 +150,10 @@ def claim(
         if not callable(rate):
             raise UserError(f"claim: name each argument, as in @claim(metrics={rate!r}).")
         title, _, rest = (inspect.getdoc(rate) or rate.__name__).partition("\n")
-        wording = {"title": title.removesuffix("."), "statement": " ".join(rest.split()) or title}
+        wording: dict[str, Any] = {
+            "title": title.removesuffix("."),
+            "statement": " ".join(rest.split()) or title,
+        }
         return Rate(
             rate=rate,
             metrics=_names(metrics),

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 
@@ -18,10 +19,13 @@ def judge_comparison(claim: Comparison, cells: list[CellView], metric: str) -> I
     """One verdict for each pair of schemes and each attack, over all the other cells."""
     groups: dict[tuple[str, str, str], list[Pair]] = defaultdict(list)
     for schemes in along(cells, "scheme"):
-        for names in claim.pairs:
-            firsts, seconds = ([cell for cell in schemes if cell.estimator == name] for name in names)
-            for first, second in ((a, b) for a in firsts for b in seconds if _alike(a, b)):
-                groups[first.scheme, second.scheme, first.attack].append((first, second))
+        running = defaultdict(list)
+        for cell in schemes:
+            running[cell.estimator].append(cell)
+        for winner, loser in claim.pairs:
+            for first, second in product(running[winner], running[loser]):
+                if _alike(first, second):
+                    groups[first.scheme, second.scheme, first.attack].append((first, second))
     for (scheme, rival, attack), pairs in sorted(groups.items(), key=lambda group: group[0]):
         several_attacks = pairs[0][0].cube.sizes.get("attack", 1) > 1
         fixed = f"against {rival}" + (f", attack = {attack}" if several_attacks else "")

@@ -89,7 +89,7 @@ def verdicts_on(cube: Cube, claim: Claim) -> list[Verdict]:
         scope = (f"{setting} = {' or '.join(map(str, values))}" for setting, values in claim.scope.items())
         wanted = " with ".join([" or ".join(claim.schemes) or "schemes", *scope])
         raise Missing(f"it speaks of {wanted}, which this study does not run")
-    verdicts = []
+    verdicts: list[Verdict] = []
     for metric in claim.metrics or cube.errors:
         cube.values(metric)  # names a misspelt metric before anything else goes wrong
         verdicts += JUDGES[type(claim)](claim, cells, metric)

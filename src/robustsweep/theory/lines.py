@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from robustsweep.registry import find_model
 from robustsweep.theory.claim import Claim, Tie
 from robustsweep.theory.cube import CellView, Cube
 from robustsweep.theory.verdict import Verdict
@@ -39,10 +40,16 @@ class Line:
 
 def spoken_of(claim: Claim, cube: Cube) -> list[CellView]:
     """The cells of the claim's schemes, within its scope."""
+    # A built-in name means that estimator, and not another that the config happens to call so.
+    labels = {*claim.schemes} - find_model(cube.model).estimators.keys()
+
+    def named(cell: CellView) -> bool:
+        return cell.estimator in claim.schemes or bool({cell.scheme, cell.scheme.split("[")[0]} & labels)
+
     return [
         cell
         for cell in cube.cells()
-        if (not claim.schemes or {cell.estimator, cell.scheme, cell.scheme.split("[")[0]} & {*claim.schemes})
+        if (not claim.schemes or named(cell))
         and all(getattr(cell, setting) in values for setting, values in claim.scope.items())
     ]
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from robustsweep.annotations import Array
+from robustsweep.annotations import Array, Mask
 from robustsweep.theory.claim import Rate
 from robustsweep.theory.cube import CellView, worst
 from robustsweep.theory.decision import Evidence, decide
@@ -78,7 +78,7 @@ class _Curve:
         self.rate = self._leading_term(terms, known if known.sum() > 1 else defined)
         self.used = np.flatnonzero(self.inside)
 
-    def _leading_term(self, terms: Array, known: Array) -> Array:
+    def _leading_term(self, terms: Array, known: Mask) -> Array:
         """Of terms with separate constants, the one most lenient toward the limit decides."""
         positive = terms[:, (terms[known] > 0).all(axis=0)]
         if known.sum() < 2 or not positive.size:
