@@ -82,9 +82,8 @@ def overhead(folder: Path, trials: int) -> None:
     )
     print(f"bare loop  {bare:.0f} s CPU, {1000 * bare / trials:.2f} ms a trial, {trials:,} trials")
     for name, usage in (("one core", one), ("two cores", two)):
-        print(
-            f"{name:<10} {usage.cpu:.0f} s CPU, {usage.cpu / bare:.2f} of the loop (target 1.25); {usage.wall:.0f} s"
-        )
+        ratio = usage.cpu / bare
+        print(f"{name:<10} {usage.wall:.0f} s; {usage.cpu:.0f} s CPU, {ratio:.2f} of the loop (target 1.25)")
     print(f"two cores are {one.wall / two.wall:.2f} times as fast as one (target 1.8)")
 
     # Two cores that share one physical core cannot double anything, so measure what this machine allows.

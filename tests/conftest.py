@@ -1,6 +1,7 @@
 """Throwaway study folders, run through the real commands."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -79,6 +80,20 @@ class StudyFolder:
 
     def snakemake(self, *arguments, cores=2, **options):
         return self.run("snakemake", *arguments, "--cores", str(cores), **options)
+
+    def follow(self, page, languages=("python", "yaml", "sh")):
+        """Do what a page of the docs shows: save each block that starts with `# file.name`, and run the rest."""
+        outputs = []
+        for language, block in re.findall(r"```(\w+)\n(.*?)```", (REPOSITORY / page).read_text(), re.DOTALL):
+            if language not in languages:
+                continue
+            if named := re.match(r"# (\S+\.\w+)\n", block):
+                self.write(named[1], block)
+            elif language == "yaml":
+                self.write("config/config.yaml", block)
+            else:
+                outputs.append(self.run(*{"python": ["python"], "sh": ["sh", "-e"]}[language], "-c", block))
+        return "".join(outputs)
 
     def cube(self, name="small"):
         return xr.load_dataset(self.path / "results" / name / "cube.nc")

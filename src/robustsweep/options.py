@@ -41,6 +41,8 @@ def explain(name: str, value: Any, error: ValidationError) -> UserError:
 
 def coerce(name: str, value: Any, annotation: Any) -> Any:
     """`value` as the annotated type, within its range."""
+    if value == "None" and annotation is not str:  # Python's spelling of null
+        value = None
     if get_origin(annotation) is Literal and isinstance(value, str):
         return match(name, value, get_args(annotation))
     try:
@@ -87,7 +89,7 @@ def check_options(
         if parameter.default is parameter.empty and name not in given:
             raise UserError(f"the option {name!r} has no default, so it must be given.")
     try:
-        hints = get_type_hints(function, include_extras=True)
-    except NameError:  # annotations imported only for a type checker
+        hints = get_type_hints(getattr(function, "func", function), include_extras=True)
+    except (NameError, TypeError):  # annotations imported only for a type checker, or a callable object
         hints = {}
     return {name: coerce(name, value, hints.get(name, Any)) for name, value in given.items()}

@@ -13,7 +13,7 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.svm import SVR
 
 from robustsweep.errors import UserError
-from robustsweep.neuron.activations import Activation
+from robustsweep.neuron.activations import LINEAR, Activation
 from robustsweep.neuron.adapter import fit_regressor
 
 X = np.random.default_rng(0).standard_normal((300, 2))
@@ -21,8 +21,8 @@ W = np.array([0.8, -0.6])
 ONES = np.column_stack([X, np.ones(len(X))])
 
 
-def fit(cls, X, y, seed=0, **options):
-    return fit_regressor(cls, X, y, rng=np.random.default_rng(seed), **options)
+def fit(cls, X, y, seed=0, activation=LINEAR, **options):
+    return fit_regressor(cls, options, X, y, rng=np.random.default_rng(seed), activation=activation)
 
 
 def test_options_reach_the_constructor_and_there_is_no_intercept_by_default():

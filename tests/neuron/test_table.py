@@ -65,7 +65,7 @@ def test_a_relu_reference_has_its_intercept_inside():
 
 def test_a_regressor_is_scored_by_its_own_predictions():
     settings, data = draw(np.column_stack([_Z[:, 0], np.abs(_Z[:, 0])]), p=1)
-    estimate = fit_regressor(KNeighborsRegressor, *data.arrays, rng=np.random.default_rng(0)).estimate
+    estimate = fit_regressor(KNeighborsRegressor, {}, *data.arrays, rng=np.random.default_rng(0)).estimate
     assert error(settings, data, estimate) < 0.2 < 0.8 < error(settings, data, np.asarray(estimate))
 
 

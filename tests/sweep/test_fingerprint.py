@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from robustsweep.errors import UserError
 from robustsweep.registry import find_model, model_names
-from robustsweep.sweep.fingerprint import code_behind, source_digest
+from robustsweep.sweep.fingerprint import code_behind, package_version, source_digest
 
 
 def digest_of(text):
@@ -23,7 +24,7 @@ def test_imports_are_followed_through_packages_functions_and_lazy_names(tmp_path
     files = {
         "fp_root.py": "import fp_pack.inner\nfrom robustsweep import Fit\ndef f():\n    import fp_late, yaml",
         "fp_pack/__init__.py": "",
-        "fp_pack/inner.py": "import json, numpy\nfrom . import sibling\nif TYPE_CHECKING:\n    import fp_unused",
+        "fp_pack/inner.py": "import numpy\nfrom . import sibling\nif TYPE_CHECKING:\n    import fp_unused",
         "fp_pack/sibling.py": "from fp_pack.inner import name",
         "fp_pack/other.py": "",
         "fp_late.py": "",
@@ -59,3 +60,26 @@ def test_trial_jobs_load_no_heavy_library_and_no_module_outside_their_fingerprin
     assert {module for module in loaded if module.startswith("robustsweep.")} <= set(
         code_behind(*modules)["modules"]
     )
+
+
+def test_a_local_module_named_like_one_of_pythons_is_refused(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "fp_user.py").write_text("import colorsys")
+    (tmp_path / "colorsys.py").write_text("")
+    with pytest.raises(UserError, match="hides Python's own module colorsys"):
+        code_behind("fp_user")
+
+
+def test_a_package_reinstalled_from_a_folder_is_named_by_its_files(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    info = tmp_path / "fp_own-1.0.dist-info"
+    info.mkdir()
+    (info / "METADATA").write_text("Name: fp_own\nVersion: 1.0\n")
+    (info / "direct_url.json").write_text("{}")
+    (tmp_path / "fp_own.py").touch()
+    versions = set()
+    for checksum in ("before", "after"):
+        (info / "RECORD").write_text(f"fp_own.py,sha256={checksum},0\n")
+        versions.add(package_version.__wrapped__("fp_own"))
+    assert len(versions) == 2

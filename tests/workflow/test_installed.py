@@ -70,6 +70,7 @@ def test_a_wheel_runs_a_study(study, clone, tmp_path):
     (packages,) = environment.glob("lib/*/site-packages")
     (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     init_and_run(study, environment)
+    assert "0 failed: []" in study.follow("docs/cube.md")
 
 
 @pytest.mark.install

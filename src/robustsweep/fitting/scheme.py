@@ -38,11 +38,12 @@ class Scheme:
         self.options = dict(options or {})
         self.fixed = dict(estimator.fixed)
         self.function = load(estimator.path)
-        self.is_class = inspect.isclass(self.function)
-        if self.is_class:
+        if inspect.isclass(self.function):
             if model.adapter is None:
                 raise UserError(f"{name} is a class, but a {model_name} scheme is a function.")
-            self.function = partial(load(model.adapter), self.function)
+            # Its constructor checks the options.
+            options = {name: spelled_number(value) for name, value in self.options.items()}
+            self.function, self.options = partial(load(model.adapter), self.function, options), {}
         self.parameters = set(inspect.signature(self.function).parameters)
         self.notes = []
         if estimator.oracle:
@@ -84,8 +85,6 @@ class Scheme:
             raise UserError(f"{self.name} returned NaN or infinity. Try the scheme robust.")
 
     def _checked_options(self, arrays: int, offered: Any) -> dict[str, Any]:
-        if self.is_class:  # its constructor checks them
-            return {name: spelled_number(value) for name, value in self.options.items()}
         try:
             return check_options(self.function, self.fixed | self.options, arrays=arrays, offered=offered)
         except UserError as error:

@@ -22,7 +22,7 @@ class Projected(np.ndarray):
 
 
 def fit_regressor(
-    cls: type, X: Array, y: Array, /, *, rng: Generator, activation: Activation = LINEAR, **options: Any
+    cls: type, options: dict[str, Any], X: Array, y: Array, *, rng: Generator, activation: Activation = LINEAR
 ) -> Fit:
     """Fit `cls(**options)`, and return the weights of the neuron nearest to its predictions.
 

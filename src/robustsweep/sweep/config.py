@@ -124,6 +124,15 @@ def _overlay(below: Any, above: Any) -> Any:
     return above
 
 
+def _retyped(override: Any) -> Any:
+    """Snakemake's --config leaves nested values as text, and "false" is true in Python."""
+    if isinstance(override, Mapping):
+        return {key: _retyped(value) for key, value in override.items()}
+    if isinstance(override, list):
+        return list(map(_retyped, override))
+    return {"true": True, "false": False, "null": None}.get(str(override).lower(), override)
+
+
 def load_config(paths: Sequence[Path], overrides: Mapping[str, Any]) -> Config:
     """Later files overlay earlier ones, and `overrides` overlay all, as in Snakemake."""
     given: Any = {}
@@ -131,7 +140,9 @@ def load_config(paths: Sequence[Path], overrides: Mapping[str, Any]) -> Config:
         with at(path):
             given = _overlay(given, _read(path))
     with at(paths[-1]):
-        config = validated(Config, _overlay(given, overrides))
+        given = _overlay(given, _retyped(overrides))
+        # Keys that start with x- only hold YAML anchors.
+        config = validated(Config, {key: given[key] for key in given if not str(key).startswith("x-")})
         if not config.studies:
             raise UserError("`studies` is empty. Add a study.")
         if not config.results.strip() or set(config.results) & set("{}"):

@@ -1,5 +1,6 @@
 """From a recipe and a seed to a data set. Stored and redrawn samples both come from here."""
 
+import random
 from collections.abc import Callable
 from importlib import import_module
 from typing import Any, TypedDict
@@ -31,6 +32,7 @@ def stream(seed: int, purpose: int) -> np.random.Generator:
 def seed_global_state(seed: int, purpose: int) -> None:
     """A user's function that calls `np.random.normal` must not depend on the trials before it."""
     np.random.seed([seed, purpose])
+    random.seed(f"{seed}/{purpose}")
 
 
 def is_builtin(path: str) -> bool:

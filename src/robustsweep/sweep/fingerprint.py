@@ -8,7 +8,7 @@ import json
 import sys
 from collections.abc import Iterable, Iterator
 from functools import cache
-from importlib.machinery import ModuleSpec
+from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -44,7 +44,12 @@ def is_installed(path: Path) -> bool:
 def source_file(module: str) -> Path | None:
     """Where `module` would be imported from, found without running it or its parents."""
     top, *inner = module.split(".")
-    spec: ModuleSpec | None = None if top in sys.stdlib_module_names else importlib.util.find_spec(top)
+    if top in sys.stdlib_module_names:
+        local = PathFinder.find_spec(top, [str(Path.cwd())])
+        if local and local.origin:
+            raise UserError(f"{local.origin} hides Python's own module {top}. Rename it.")
+        return None
+    spec = importlib.util.find_spec(top)
     if spec is None:
         return None
     if not inner:
@@ -108,6 +113,16 @@ def _read(module: str, path: Path) -> tuple[str, frozenset[str]]:
     return source_digest(source, path), frozenset(found for name in names for found in _with_parents(name))
 
 
+@cache
+def package_version(name: str) -> str:
+    """With a digest of its files if it came from a folder or a URL, where edits seldom change the version."""
+    package = importlib.metadata.distribution(name)
+    if package.read_text("direct_url.json") is None:
+        return package.version
+    code = [file for file in package.files or () if file.suffix in (".py", ".so")]
+    return f"{package.version}+{digest(sorted(file.hash.value for file in code if file.hash))}"
+
+
 _distributions = cache(importlib.metadata.packages_distributions)
 
 
@@ -131,9 +146,5 @@ def code_behind(*roots: str) -> Code:
             code["modules"][module], imported = _read(module, path)
             waiting += [(name, top != "robustsweep") for name in imported]
         elif named_by_user:
-            code["packages"] |= {
-                name: importlib.metadata.version(name) for name in _distributions().get(top, ())
-            }
-            if module in roots:  # reinstalling one's own package seldom changes its version
-                code["modules"][module] = _read(module, path)[0]
+            code["packages"] |= {name: package_version(name) for name in _distributions().get(top, ())}
     return code

@@ -4,7 +4,6 @@ The job reads each module once, checks it against the plan, and imports it from 
 an edit during the run, even one that is then reverted, nor a stale .pyc can reach a result.
 """
 
-import importlib.metadata
 import importlib.util
 import sys
 from importlib.machinery import ModuleSpec, SourceFileLoader
@@ -12,7 +11,7 @@ from pathlib import Path
 from types import CodeType
 
 from robustsweep.errors import UserError
-from robustsweep.sweep.fingerprint import Code, is_installed, source_digest, source_file
+from robustsweep.sweep.fingerprint import Code, is_installed, package_version, source_digest, source_file
 
 
 class _Loader(SourceFileLoader):
@@ -48,7 +47,7 @@ def freeze(code: Code) -> None:
         if path.suffix == ".py":
             loaders[module] = _Loader(module, path, source)
     for package, version in code["packages"].items():
-        if importlib.metadata.version(package) != version:
+        if package_version(package) != version:
             raise changed_during_run(f"the version of {package}")
     sys.meta_path.insert(0, _Finder(loaders))
 
@@ -71,6 +70,6 @@ class ImportWatch:
             if not is_installed(Path(file)) and not Path(file).is_relative_to(sys.base_prefix):
                 raise UserError(
                     f"{file} was imported in a way that hides it from the fingerprint. Name it in a plain "
-                    "import statement, and put its folder on PYTHONPATH instead of editing sys.path."
+                    "import statement, and keep it in the working folder or on PYTHONPATH."
                 )
         self.checked = set(sys.modules)

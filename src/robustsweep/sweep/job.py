@@ -23,6 +23,7 @@ def main(results: str, job: str) -> None:
     store = Store(Path(results))
     try:
         order = read_json(store.order(job))
+        sys.path[:] = order["search_path"]  # so that each module is the one that the planner read
         freeze(order["code"])
         module, _, name = order["function"].partition(":")
         getattr(import_module(module), name)(store, order)

@@ -91,7 +91,7 @@ class Run:
                 with replacing(self.store.table(key)) as partial, partial.open("wb") as file:
                     np.save(file, study.table)
         for name, job in self.jobs.items():
-            write_json(self.store.order(name), job.order)
+            write_json(self.store.order(name), job.order | {"search_path": list(map(str, sys.path))})
             if job.due:
                 void(self.store, name)
         write_json(self.store.plan, self.plan)

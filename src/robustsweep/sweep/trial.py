@@ -64,10 +64,10 @@ class Runner:
     def __init__(self, recipe: SchemeRecipe) -> None:
         self.recipe = recipe
         self.metrics: Any = import_module(recipe["metrics"])
-        function = imported(recipe["path"])
+        function, options = imported(recipe["path"]), recipe["options"]
         if recipe["adapter"]:
-            function = partial(imported(recipe["adapter"]), function)
-        self.estimator = bind(function, recipe["options"])
+            function, options = partial(imported(recipe["adapter"]), function, options), {}
+        self.estimator = bind(function, options)
 
     def attempt(self, sampler: Sampler, data: DataSet, seed: int) -> Outcome:
         """`run`, with whatever it raises kept as a failed trial."""

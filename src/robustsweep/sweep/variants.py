@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from robustsweep.calling import asked_by
 from robustsweep.errors import UserError, at, match, unknown
 from robustsweep.options import (
     OFFERED_TO_ATTACKS,
@@ -54,7 +55,7 @@ def scheme_variants(model: Model, entries: Any) -> list[Variant]:
             name = keys.get("estimator", keys.get("name"))
             if not isinstance(name, str):
                 raise UserError("name the scheme, as in `- robust` or `- {estimator: robust}`.")
-            name = name.strip() if ":" in name else match("scheme", name, model.estimators)
+            name = _name("scheme", name, model.estimators)
             estimator = find_estimator(model, name)
             oracle = coerce("oracle", keys.get("oracle", estimator.oracle), bool)
             function = load(estimator.path)
@@ -64,9 +65,10 @@ def scheme_variants(model: Model, entries: Any) -> list[Variant]:
             arrays = () if is_class else model.arrays
             title = _title(keys["name"]) if {"name", "estimator"} <= keys.keys() else None
             marks = {"oracle": oracle} if oracle != estimator.oracle and title is None else {}
-            told = "clean_fraction" in inspect.signature(function).parameters
+            offered = () if is_class else OFFERED_TO_ESTIMATORS
+            told = not is_class and "clean_fraction" in asked_by(function)
             for label, given, resolved in _expand(
-                title, name, function, options, estimator.fixed, marks, arrays, OFFERED_TO_ESTIMATORS
+                title, name, function, options, estimator.fixed, marks, arrays, offered
             ):
                 passed = {**estimator.fixed, **given}
                 found.append(
@@ -94,13 +96,20 @@ def attack_variants(model: Model, entries: Any) -> list[Variant]:
             name = keys.get("name")
             if not isinstance(name, str):
                 raise UserError(f"name the attack, as in `{{name: {next(iter(model.attacks))}}}`.")
-            name = name.strip() if ":" in name else match("attack", name, model.attacks)
+            name = _name("attack", name, model.attacks)
             path = model.attacks.get(name, name)
             for label, given, resolved in _expand(
                 None, name, load(path), options, {}, {}, model.arrays, OFFERED_TO_ATTACKS
             ):
                 found.append(Variant(label, name, path, given, given, resolved))
     return _distinct("attack", found)
+
+
+def _name(kind: str, name: str, built_in: Collection[str]) -> str:
+    module, dot, function = name.rpartition(".")
+    if dot and ":" not in name:
+        raise UserError(f"unknown {kind} {name!r}. Did you mean '{module}:{function}', with a colon?")
+    return name.strip() if ":" in name else match(kind, name, built_in)
 
 
 def _split(entry: Any, main: str, reserved: Collection[str]) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -118,8 +127,10 @@ def _split(entry: Any, main: str, reserved: Collection[str]) -> tuple[dict[str, 
 
 
 def _title(name: Any) -> str:
+    if isinstance(name, bool) or name is None:
+        raise UserError(f"YAML reads this name as {spell(name)}. Put it in quotes.")
     title = str(name).strip()
-    if name is None or not title or not title.isprintable() or title[0] in "=+-@":
+    if not title or not title.isprintable() or title[0] in "=+-@":
         raise UserError(
             f"the name {name!r} should be one line that does not start with =, +, - or @, "
             "which a spreadsheet would run as a formula."
@@ -142,10 +153,14 @@ def _expand(
         inspect.signature(function).bind_partial(*arrays)
     except TypeError:
         raise UserError(f"{name} should take ({', '.join(arrays)}) first.") from None
+    kinds = {parameter.kind for parameter in inspect.signature(function).parameters.values()}
+    if arrays and kinds == {inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD}:
+        raise UserError(f"{name} hides its parameters behind *args. Use functools.wraps in its decorator.")
     defaults = {
         parameter.name: parameter.default
         for parameter in parameters(function, len(arrays), offered)
-        if isinstance(parameter.default, bool | int | float | str | None)
+        # An adapter replaces some of a class's defaults, so there an unset option differs from its default.
+        if isinstance(parameter.default, bool | int | float | str | None) and not inspect.isclass(function)
     }
     grids = [nonempty(key, value) for key, value in options.items()]
     if math.prod(map(len, grids)) > _MAX_VARIANTS:
@@ -158,22 +173,25 @@ def _expand(
             given = check_options(function, typed, arrays=len(arrays), offered=offered)
             if clash := given.keys() & fixed.keys():
                 raise UserError(f"its name already fixes {min(clash)!r}. Choose another scheme.")
-            _require_plain(given)
+            for key, value in given.items():
+                if not _is_plain(value):
+                    raise UserError(
+                        f"{key} is {value!r}, but an option holds only numbers, text, bools, lists, and "
+                        "mappings with text keys. Convert it inside the function."
+                    )
         swept = [key for key, value in zip(given, options.values(), strict=True) if isinstance(value, list)]
         shown = {key: given[key] for key in sorted(swept if title else given)} | marks
         suffix = ",".join(f"{key}={spell(value)}" for key, value in shown.items())
         yield (title or name) + (f"[{suffix}]" if suffix else ""), given, {**defaults, **fixed, **given}
 
 
-def _require_plain(options: dict[str, Any]) -> None:
-    """Jobs get their options as JSON, which must give back what the annotation asked for."""
-    for key, value in options.items():
-        try:
-            json.dumps(value)
-        except TypeError:
-            raise UserError(
-                f"{key} is a {type(value).__name__}. Annotate it as a number, text or a bool."
-            ) from None
+def _is_plain(value: Any) -> bool:
+    """Jobs get their options as JSON, which would turn an enum or a numeric key into text."""
+    if isinstance(value, dict):
+        return all(type(key) is str and _is_plain(item) for key, item in value.items())
+    if isinstance(value, list | tuple):
+        return all(map(_is_plain, value))
+    return type(value) in (bool, int, float, str, type(None))
 
 
 def spell(value: Any) -> str:
