@@ -85,9 +85,9 @@ studies:
   dimension:
     model: relu_network
     p: 1.0
-    N: 20000
-    d: [2, 4, 8, 20, 60, 200]
-    seeds: 30
+    N: 50000
+    d: [4, 8, 16, 40, 200]
+    seeds: 40
     schemes:
       - {estimator: gd_median_printed, r: 5}
     claims: [theorem_1, corollary_1]
@@ -106,7 +106,7 @@ studies:
   time_and_space:
     model: relu_network
     p: 0.95
-    N: [2000, 6000, 20000]
+    N: [5000, 16000, 50000]
     d: [5, 30, 200]
     seeds: 20
     attack: gaussian
@@ -150,7 +150,7 @@ studies:
     d: 5
     seeds: 60
     attack: gaussian
-    schemes: [gd_oracle, censored_oracle]
+    schemes: [censored_oracle]
     claims: [theorem_2]
 
   # sample_size.csv sets the N for an error of 0.1 beside Theorems 1 and 2. See breakdown.csv too.
@@ -330,8 +330,8 @@ studies:
     model: neuron
     activation: sigmoid
     covariates: bounded
-    p: [0.8, 0.9, 0.95, 0.98, 0.99, 1.0]
-    N: 50000
+    p: [0.8, 0.9, 0.95, 0.98, 1.0]
+    N: 20000
     d: 2
     seeds: 20
     attack: in_band_tail

@@ -79,11 +79,12 @@ class _Curve:
         self.used = np.flatnonzero(self.inside)
 
     def _leading_term(self, terms: Array, known: Mask) -> Array:
-        """Of terms with separate constants, the one most lenient toward the limit decides."""
+        """Of terms with separate constants, the one most lenient toward the limit decides, or else the larger."""
         positive = terms[:, (terms[known] > 0).all(axis=0)]
         if known.sum() < 2 or not positive.size:
             return terms.sum(axis=1)
-        return positive[:, np.argmax(self.against * slopes(self.x[known], positive[known]))]
+        lenience = (self.against * slopes(self.x[known], positive[known])).round(6)
+        return positive[:, np.lexsort([positive[known].sum(axis=0), lenience])[-1]]
 
     def judge(self) -> Verdict:
         inside = [cell for place in self.used for cell in self.cells[place]]
