@@ -32,6 +32,21 @@ def test_studying_a_table_and_editing_it(study):
     assert "To do: 240 trials" in study.run("robustsweep", "plan")
 
 
+def test_adding_a_claim(study):
+    page = (REPOSITORY / "docs/claims.md").read_text()
+    study.write("my_claims.py", re.search(r"```python\n(.*?)```", page, re.DOTALL)[1])
+    study.follow("docs/claims.md", ["yaml"])
+    verdicts = "results/parametric/verdicts.csv"
+    study.snakemake(verdicts)
+    trials = study.trial_files()
+    assert pd.read_csv(study.path / verdicts).verdict.item() in ("tight", "holds")
+
+    study.edit("my_claims.py", "cell.p * cell.N", "cell.p * cell.N**2")
+    study.snakemake(verdicts)
+    assert pd.read_csv(study.path / verdicts).verdict.item() == "violated"
+    assert study.trial_files() == trials
+
+
 def test_the_config_example_is_valid(study):
     study.follow("config/README.md")
     assert "To do: 720 trials" in study.run("robustsweep", "plan")

@@ -2,12 +2,16 @@
 
 import multiprocessing
 import os
+import pickle
+import select
 import signal
 import threading
+import time
 import traceback
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
@@ -38,17 +42,12 @@ def supervise(
         child.start()
         sender.close()
         try:
-            while done < len(items):
-                if not receiver.poll(timeout):
-                    done += 1
-                    yield Stopped(f"stopped at the trial_timeout of {timeout:g} s")
-                    break
-                result = receiver.recv()
+            for result in islice(_receive(receiver, timeout), len(items) - done):
                 if isinstance(result, Exception):
                     raise result
                 done += 1
                 yield result
-        except EOFError:
+        except (EOFError, OSError):  # the pipe ended between two results, or within one
             # One death may be the whole job being killed, child first. A second on the same item is its own.
             if died_at == done:
                 child.join(timeout)
@@ -60,6 +59,19 @@ def supervise(
             receiver.close()
             _kill_family(child.pid)
             child.join()
+
+
+def _receive(receiver: Connection, timeout: float) -> Iterator[Any]:
+    """Results as they come, ending with a `Stopped` if one is late."""
+    pipe = select.poll()
+    pipe.register(receiver.fileno(), select.POLLIN)
+    while pipe.poll(1000 * timeout):
+        message = receiver.recv_bytes()
+        yield pickle.loads(message)
+        # Waking for each quick trial would add a tenth to its cost, and small results can wait in the pipe.
+        if len(message) < 2000 and not pipe.poll(0):
+            time.sleep(0.02)
+    yield Stopped(f"stopped at the trial_timeout of {timeout:g} s")
 
 
 def _serve(work: Callable[[Any], Any], items: Sequence[Any], sender: Connection) -> None:

@@ -1,0 +1,45 @@
+import os
+import time
+
+import pytest
+
+from robustsweep.errors import UserError
+from robustsweep.sweep.supervise import Stopped, supervise
+
+
+def work(item):
+    if item == "hang":
+        time.sleep(100)
+    if item == "die":
+        os._exit(7)
+    if item == "refuse":
+        raise UserError("no")
+    return item
+
+
+def test_a_hang_or_a_death_costs_only_its_own_item():
+    large = "x" * 300_000
+    assert list(supervise(work, ["die", 1, "hang", large, "die", "die", 2], timeout=2)) == [
+        Stopped("killed its process (exit code 7)"),
+        1,
+        Stopped("stopped at the trial_timeout of 2 s"),
+        large,
+        Stopped("killed its process (exit code 7)"),
+        Stopped("killed its process (exit code 7)"),
+        2,
+    ]
+
+
+def test_one_death_that_does_not_recur_is_not_the_items_fault(tmp_path):
+    def unlucky(item):
+        if not (tmp_path / "died").exists():
+            (tmp_path / "died").touch()
+            os._exit(1)
+        return item
+
+    assert list(supervise(unlucky, range(3000), timeout=60)) == list(range(3000))
+
+
+def test_an_error_outside_a_trial_ends_the_job():
+    with pytest.raises(UserError, match="no"):
+        list(supervise(work, [1, "refuse"], timeout=60))
