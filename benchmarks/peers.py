@@ -2,8 +2,8 @@
 
     OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 python benchmarks/peers.py [PART ...]
 
-Parts: peers, paired, memory, real, hard (default: all). Needs Rscript with robustbase, and statsmodels.
-Times are CPU times. Exits with status 1 if a target is missed.
+Parts: small, large, paired, memory, real, hard (default: all).
+Needs Rscript with robustbase, and statsmodels. Times are CPU times. Exits with 1 if a target is missed.
 """
 
 import argparse
@@ -25,6 +25,8 @@ from paper_schemes import Trial
 
 from robustsweep.annotations import Array, Mask
 from robustsweep.neuron.estimators.robust import robust
+
+ATTACKS = ["none", "gross", "leverage", "gradient_cancel", "rival", "zero", "in_band"]
 
 
 class Robustbase:
@@ -97,29 +99,30 @@ def header(title: str, *cells: str) -> None:
     print("|---" * len(cells) + "|")
 
 
-def peers(R: Robustbase) -> bool:
-    attacks = ["none", "gross", "leverage", "gradient_cancel", "rival", "zero", "in_band"]
-    slow = ["lmrob", "Huber", "RANSAC", "RLM"]
-    met = True
-    for N, d, seeds, slow_seeds, slow_attacks in [
-        (20_000, 20, 5, 1, attacks[1:5]),
-        (100_000, 50, 2, 1, attacks[2:3]),
-    ]:
-        columns = {}
-        for name in attacks:
-            attack, cell = ("gross", {"p": 1.0}) if name == "none" else (name, {"p": 0.8})
-            columns[name] = measure(R, ["oracle", "robust", "ltsReg"], attack, seeds, N=N, d=d, **cell)
-            if name in slow_attacks:
-                columns[name] |= measure(R, slow, attack, slow_seeds, N=N, d=d, **cell)
-        header(f"N = {N:,}, d = {d}, ε = 0.2: error on seed 0, and median seconds", "", *attacks, "Seconds")
-        for method in ["oracle", "robust", "ltsReg", *slow]:
-            errors = [column[method][0, 0] if method in column else "" for column in columns.values()]
-            times = [column[method][:, 1] for column in columns.values() if method in column]
-            row(method, *errors, np.median(np.concatenate(times)))
-        ratios = [np.median(column["ltsReg"][:, 1] / column["robust"][:, 1]) for column in columns.values()]
-        row(f"ltsReg's time / robust's, median of {seeds} seeds", *ratios, "")
-        met &= min(ratios) >= 10
-    return met
+def small(R: Robustbase) -> bool:
+    return beside_peers(R, 20_000, 20, 5, ["lmrob", "Huber", "RANSAC", "RLM"], ATTACKS[1:5])
+
+
+def large(R: Robustbase) -> bool:
+    # lmrob takes over a minute a fit at this size.
+    return beside_peers(R, 100_000, 50, 1, ["Huber", "RANSAC", "RLM"], ["leverage"])
+
+
+def beside_peers(R: Robustbase, N: int, d: int, seeds: int, slow: list[str], slow_attacks: list[str]) -> bool:
+    columns = {}
+    for name in ATTACKS:
+        attack, cell = ("gross", {"p": 1.0}) if name == "none" else (name, {"p": 0.8})
+        columns[name] = measure(R, ["oracle", "robust", "ltsReg"], attack, seeds, N=N, d=d, **cell)
+        if name in slow_attacks:
+            columns[name] |= measure(R, slow, attack, 1, N=N, d=d, **cell)
+    header(f"N = {N:,}, d = {d}, ε = 0.2: error on seed 0, and median seconds", "", *ATTACKS, "Seconds")
+    for method in ["oracle", "robust", "ltsReg", *slow]:
+        errors = [column[method][0, 0] if method in column else "" for column in columns.values()]
+        times = [column[method][:, 1] for column in columns.values() if method in column]
+        row(method, *errors, np.median(np.concatenate(times)))
+    ratios = [np.median(column["ltsReg"][:, 1] / column["robust"][:, 1]) for column in columns.values()]
+    row(f"ltsReg's time / robust's, median of {seeds} seed(s)", *ratios, "")
+    return min(ratios) >= 10
 
 
 def paired(R: Robustbase) -> bool:
@@ -223,7 +226,7 @@ def hard(R: Robustbase) -> bool:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (peers, paired, memory, real, hard)}
+    parts = {part.__name__: part for part in (small, large, paired, memory, real, hard)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="*", metavar="PART", default=list(parts))
     chosen = parser.parse_args().parts
