@@ -73,7 +73,7 @@ studies:
   batch_window:
     model: relu_network
     p: [0.95, 0.99, 0.999, 1.0]
-    N: [10000, 100000]
+    N: [10000, 200000]
     d: 5
     seeds: 30
     attack: gaussian
