@@ -81,6 +81,12 @@ def test_the_breakdown_interval_spans_the_grids_gap(tables):
     assert (safe.low, safe.high, safe.note) == (0.4, 1, "not reached by ε = 0.4")
 
 
+def test_on_a_table_the_breakdown_level_lies_above_the_best_fit(tables):
+    found = tables(lambda g: xr.where(g.p < 0.85, 2.0, 1.0), p=[0.8, 0.9], variables={"reference_error": 0.9})
+    (row,) = found["breakdown"].itertuples()
+    assert (row.breakdown_error, row.breakdown_epsilon) == (1.4, 0.2)
+
+
 def test_the_needed_sample_size_stands_beside_the_theorems(tables):
     grid = {"p": [0.05, 0.5, 1.0], "N": [10, 100, 1000], "model": "relu_network"}
     found = tables(lambda g: 1.5 * (g.p * g.N) ** -0.5, **grid)["sample_size"].query("metric == 'bias_error'")

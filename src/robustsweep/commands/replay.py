@@ -37,7 +37,7 @@ def run(arguments: argparse.Namespace) -> None:
                 arrays = dict(zip(study.model.arrays, data.arrays, strict=True))
                 truth = {f"true_{name}": value for name, value in data.truth._asdict().items()}
                 with arguments.save.open("wb") as file:
-                    np.savez(file, **arrays, clean=data.clean, **truth)
+                    np.savez(file, allow_pickle=False, **arrays, clean=data.clean, **truth)
                 print(f"Saved {', '.join([*arrays, 'clean', *truth])} to {arguments.save}", flush=True)
             outcome = runner.run(sampler, data, seed)
     except UserError:  # the command line would show only the message

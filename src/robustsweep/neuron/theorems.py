@@ -61,15 +61,12 @@ LINEAR_PROOF = SPECTRUM_IN_PROOF | {
     hypotheses=SETTING | {"N ≥ d/ε²": lambda cell: cell.N * cell.epsilon**2 >= cell.d},
     caveats=LINEAR_PROOF,
 )
-def theorem_7(cell: Cell) -> tuple[float, float]:
+def theorem_7(cell: Cell) -> float:
     """Theorem 7: linear regression.
 
-    With K targets, the error is O(νε√(KB·log(1/ε))). The paper's Table 2 gives it as O(νε·log(1/ε)),
-    so the more lenient of the two is judged.
+    With K targets, the error is O(νε√(KB·log(1/ε))).
     """
-    # On Gaussian rows B is near 2·log N, which keeps pace with log(1/ε) in the limit but not at fixed N.
-    size = cell.noise * sqrt(cell.targets)
-    return size * _outlier_term(cell), size * cell.epsilon * log(1 / cell.epsilon)
+    return cell.noise * sqrt(cell.targets) * _outlier_term(cell)
 
 
 COROLLARY_8: dict[str, Any] = {

@@ -97,7 +97,7 @@ class _Loader(yaml.SafeLoader):
 
 
 # No key takes a date, and 2024-01-31 is a fair name for a study or a folder.
-_Loader.add_constructor("tag:yaml.org,2002:timestamp", yaml.SafeLoader.construct_yaml_str)
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda loader, node: node.value)
 
 
 def _read(path: Path) -> Mapping[Any, Any]:

@@ -28,8 +28,11 @@ class _Finder:
         self.loaders = loaders
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        loader = self.loaders.get(name)
-        return loader and importlib.util.spec_from_file_location(name, loader.path, loader=loader)
+        if name not in self.loaders:
+            return None
+        return importlib.util.spec_from_file_location(
+            name, self.loaders[name].path, loader=self.loaders[name]
+        )
 
 
 def changed_during_run(what: object) -> UserError:

@@ -15,6 +15,14 @@ BREAKDOWN_ERROR = 0.5
 TARGET_ERROR = 0.1
 
 
+def _unavoidable(cube: Cube) -> float:
+    """On a user's table even the best fit has an error, and the default levels lie above that."""
+    if "reference_error" not in cube.metrics:
+        return 0.0
+    typical = [cell.median("reference_error") for cell in cube.cells()]
+    return round(max(filter(math.isfinite, typical), default=0.0), 3)
+
+
 def breakdown(cube: Cube) -> Table:
     """The first ε of the grid at which the error passes `breakdown_error`.
 
@@ -25,7 +33,7 @@ def breakdown(cube: Cube) -> Table:
     yield [*dims, "metric", "breakdown_error", "breakdown_epsilon", "low", "high", "note"]
     if cube.sizes["p"] < 2:
         return
-    level = cube.config.get("breakdown_error") or BREAKDOWN_ERROR
+    level = cube.config.get("breakdown_error") or _unavoidable(cube) + BREAKDOWN_ERROR
     for cells in along(cube.cells(), "p"):
         cells.reverse()
         epsilon = np.array([cell.epsilon for cell in cells])
@@ -54,7 +62,7 @@ def sample_size(cube: Cube, claims: Mapping[str, Claim]) -> Table:
     yield [*dims, "metric", "target_error", "N_needed", "low", "high", *growths, "note"]
     if cube.sizes["N"] < 2:
         return
-    target = cube.config.get("target_error") or TARGET_ERROR
+    target = cube.config.get("target_error") or _unavoidable(cube) + TARGET_ERROR
     for cells in along(cube.cells(), "N"):
         cleanest = [cell.moved("p", cube.sizes["p"] - 1) for cell in cells]
         claimed = [samples(cells[0], target) / samples(cleanest[0], target) for samples in formulas.values()]

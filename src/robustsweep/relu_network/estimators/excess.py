@@ -72,7 +72,7 @@ class Comparison:
             limit = tail[0] + (tail.mean() - tail[0]) * np.log(_TAIL_ROWS * self.weight / 0.01)
             reach, furthest = levels_of(np.array([limit, real.max()])).tolist()
             if furthest >= (cut := reach + 2):
-                findings.append(Finding(Ball(whitener, self.frame.mean, 1), cut))
+                findings.append(Finding(Ball(np.asarray(whitener), self.frame.mean, 1), cut))
                 share = max(share, np.sum(real[levels_of(real) >= cut] ** 2) / np.sum(real**2))
         return findings, share
 
