@@ -7,7 +7,6 @@ Needs Rscript with robustbase, and statsmodels. Times are CPU times. Exits with 
 """
 
 import argparse
-import resource
 import subprocess
 import sys
 import time
@@ -152,7 +151,9 @@ def paired(R: Robustbase) -> bool:
 def peak_of_a_fit(folder: Path, intercept: bool) -> float:
     X, y = np.load(folder / "X.npy"), np.load(folder / "y.npy")
     robust(X, y, intercept=intercept)
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / X.nbytes
+    # Not ru_maxrss, which starts at the parent process's peak.
+    kilobytes = Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]
+    return int(kilobytes) * 1024 / X.nbytes
 
 
 def save_data(folder: Path, attack: str) -> None:
