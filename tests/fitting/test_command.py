@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 import yaml
 
+from robustsweep import NeuronRegressor
 from robustsweep.errors import UserError
 from robustsweep.fitting.command import add_arguments
 from robustsweep.registry import find_model
@@ -140,3 +141,13 @@ def test_the_manuals_examples_run(fit):
     assert "data rows 7, 120" in printed[0]
     assert Path("houses.png").read_bytes().startswith(b"\x89PNG")
     assert -10 < names["search"].cv_results_["mean_test_score"].min() < 0
+
+
+def test_a_fit_that_follows_tied_targets_says_so(fit):
+    table = pd.read_csv("line.csv")
+    table.loc[:129, "y"] = 0
+    table.to_csv("tied.csv", index=False)
+    assert "130 of 200 targets equal 0" in fit("neuron tied.csv --target y")
+    assert "targets equal" not in fit("neuron line.csv --target y")
+    with pytest.warns(UserWarning, match="130 of 200 targets equal 0"):
+        NeuronRegressor().fit(table[["a"]], table.y)

@@ -16,7 +16,7 @@ from robustsweep.errors import UserError
 from robustsweep.fit import Fit
 from robustsweep.fitting.model_check import check_model
 from robustsweep.fitting.network import fit_network
-from robustsweep.fitting.neuron import fit_neuron, undetermined_columns
+from robustsweep.fitting.neuron import fit_neuron, tie_warning, undetermined_columns
 from robustsweep.fitting.output import summarise, write_outliers
 from robustsweep.fitting.scheme import Scheme
 from robustsweep.neuron.activations import Activation
@@ -114,6 +114,8 @@ def _neuron(
         notes.append(
             f"{scheme.name} is no {activation} neuron. These are the weights nearest its predictions."
         )
+    if tie := tie_warning(y, neuron.fit):
+        notes.append(tie)
     trusted = X if neuron.fit.inliers is None else X[neuron.fit.inliers]
     if names := [table.columns[j] for j in undetermined_columns(trusted, intercept=arguments.intercept)]:
         notes.append(

@@ -61,6 +61,16 @@ def fit_neuron(scheme: Scheme, X: Array, y: Array, activation: Activation, *, in
     return NeuronFit(coef, float(offset), float(scale), residuals, fit)
 
 
+def tie_warning(y: Array, fit: Fit) -> str | None:
+    """A robust fit follows the majority, even when all that the majority shares is one value of y."""
+    if fit.inliers is None or fit.inliers.all() or len(tied := np.unique(y[fit.inliers])) != 1:
+        return None
+    return (
+        f"{fit.inliers.sum():,} of {len(y):,} targets equal {tied[0]:g}, so the fit is flat through them and "
+        "flags every other row. If that value means missing or censored, leave those rows out."
+    )
+
+
 def undetermined_columns(X: Array, *, intercept: bool) -> Indices:
     """The columns whose weights can change without changing any prediction."""
     Z = X / or_one(np.abs(X).max(axis=0, initial=0))

@@ -1,5 +1,6 @@
 """The neuron as a scikit-learn regressor."""
 
+import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from robustsweep.annotations import Array
 from robustsweep.fitting.classes import scheme_of, trusted_rows
-from robustsweep.fitting.neuron import fit_neuron
+from robustsweep.fitting.neuron import fit_neuron, tie_warning
 from robustsweep.neuron.activations import Activation
 
 
@@ -61,6 +62,8 @@ class NeuronRegressor(RegressorMixin, BaseEstimator):
         self._activation = Activation(self.activation, self.slope)
         scheme, intercept = scheme_of("neuron", self), bool(self.fit_intercept)
         result = fit_neuron(scheme, rows, targets.astype(np.float64), self._activation, intercept=intercept)
+        if tie := tie_warning(targets, result.fit):
+            warnings.warn(tie, stacklevel=2)
         self.coef_, self.intercept_, self.scale_ = result.coef, result.intercept, result.scale
         self.inlier_mask_ = trusted_rows(result.fit, len(rows))
         return self

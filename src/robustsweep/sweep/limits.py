@@ -11,7 +11,7 @@ PROCESS_BYTES = 300_000_000
 
 def draw_seconds(N: int, d: int) -> float:
     """The unit of cost. A scheme's cost in these units is a guess until its trial files have measured it."""
-    return 3e-4 + 4e-8 * N * (d + 1) + 1e-9 * d**3
+    return 6e-4 + 4e-8 * N * (d + 1) + 1e-9 * d**3
 
 
 def sample_bytes(N: int, d: int) -> int:

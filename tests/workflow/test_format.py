@@ -1,0 +1,56 @@
+"""Every release opens the results of format version 1."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+
+from robustsweep.cli import main
+from robustsweep.report.page import write_report
+from robustsweep.report.study import plot_study
+from robustsweep.sweep.coverage import finished_trials, held_data_sets
+from robustsweep.sweep.store import Store
+from robustsweep.theory.judge import judge_study
+
+FIXTURE = Path(__file__).parents[1] / "fixtures/format_1"
+STUDIES = ["network", "neuron"]
+
+
+@pytest.fixture
+def results(tmp_path, monkeypatch):
+    shutil.copytree(FIXTURE, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    return Path("results")
+
+
+def test_cubes_open_whole(results):
+    network, neuron = (xr.load_dataset(results / study / "cube.nc") for study in STUDIES)
+    assert network.attrs["format_version"] == 1
+    assert network.bias_error_trace.dims == ("p", "N", "d", "scheme", "seed", "iteration")
+    assert np.isfinite(network.estimate_covariance).all()
+    assert neuron.weight_error.sel(scheme="oracle", attack="gross").mean() == pytest.approx(0.136446364677)
+    assert (neuron.status.sel(scheme="operator:truediv") == 2).all()
+    assert "broadcast" in json.loads(neuron.attrs["failure_messages"])[0]
+
+
+def test_cubes_are_judged_and_reported(results):
+    for study in STUDIES:
+        stored = pd.read_csv(results / study / "summary.csv")
+        judge_study(results / study / "cube.nc", results / study)
+        pd.testing.assert_frame_equal(pd.read_csv(results / study / "summary.csv")[stored.columns], stored)
+        plot_study(results / study, results / study)
+    write_report(results, STUDIES, {}, results)
+    assert "operator:truediv" in (results / "report.html").read_text()
+
+
+def test_the_store_and_the_config_are_read(results, capsys):
+    store = Store(results)
+    folders = [finished_trials(folder, 600) for folder in store.trials.iterdir()]
+    assert sum(seeds.bit_count() for folder in folders for seeds in folder.seeds.values()) == 12
+    assert len(held_data_sets(store)) == 4
+    main(["plan"])
+    assert "operator:truediv" in capsys.readouterr().out
