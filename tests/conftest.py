@@ -82,7 +82,7 @@ class StudyFolder:
         return self.run("snakemake", *arguments, "--cores", str(cores), **options)
 
     def follow(self, page, languages=("python", "yaml", "sh")):
-        """Do what a page of the docs shows: save each block that starts with `# file.name`, and run the rest."""
+        """Do as a page of the docs shows: save blocks that start with `# file.name`, and run the rest."""
         outputs = []
         for language, block in re.findall(r"```(\w+)\n(.*?)```", (REPOSITORY / page).read_text(), re.DOTALL):
             if language not in languages:

@@ -1,6 +1,7 @@
 """The `robustsweep` command. Each subcommand imports what it needs only when it runs."""
 
 import argparse
+import os
 import sys
 from collections.abc import Callable, Sequence
 from importlib import import_module
@@ -62,5 +63,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     arguments = _parser().parse_args(argv)
     try:
         arguments.run(arguments)
-    except UserError as error:
+    except BrokenPipeError:  # as in `robustsweep list | head`
+        os._exit(1)
+    except (UserError, OSError) as error:
         sys.exit(f"robustsweep: {error}")

@@ -12,7 +12,8 @@ import numpy as np
 def told(X, y, *, clean_fraction, activation, shrinkage=0.0):
     weights = np.linalg.lstsq(X, y)[0] * (1 - shrinkage)
     details = {"rows": len(X), "share": clean_fraction, "linear": activation == "linear"}
-    return Fit(weights, iterations=2, converged=False, trace=[0 * weights, weights / 2, weights], details=details)
+    trace = [0 * weights, weights / 2, weights]
+    return Fit(weights, iterations=2, converged=False, trace=trace, details=details)
 
 def broken(X, y):
     return 1 / 0

@@ -79,7 +79,7 @@ class _Curve:
         self.used = np.flatnonzero(self.inside)
 
     def _leading_term(self, terms: Array, known: Mask) -> Array:
-        """Of terms with separate constants, the one most lenient toward the limit decides, or else the larger."""
+        """Of terms with separate constants, the most lenient toward the limit, or else the larger."""
         positive = terms[:, (terms[known] > 0).all(axis=0)]
         if known.sum() < 2 or not positive.size:
             return terms.sum(axis=1)
