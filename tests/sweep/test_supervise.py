@@ -1,4 +1,7 @@
 import os
+import signal
+import subprocess
+import sys
 import time
 
 import pytest
@@ -43,3 +46,23 @@ def test_one_death_that_does_not_recur_is_not_the_items_fault(tmp_path):
 def test_an_error_outside_a_trial_ends_the_job():
     with pytest.raises(UserError, match="no"):
         list(supervise(work, [1, "refuse"], timeout=60))
+
+
+def test_time_spent_suspended_does_not_count():
+    script = """
+import os, signal, time
+from robustsweep.sweep.supervise import supervise
+
+def work(item):
+    time.sleep(0.2)
+    os.killpg(0, signal.SIGSTOP)
+    time.sleep(0.2)
+    return item
+
+print(*supervise(work, ["done"], timeout=2))
+"""
+    job = subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, process_group=0)
+    os.waitpid(job.pid, os.WUNTRACED)
+    time.sleep(2.5)
+    os.killpg(job.pid, signal.SIGCONT)
+    assert job.communicate()[0].strip() == b"done"

@@ -1,5 +1,6 @@
 """Runs work in a child process, so that a hang or a crash costs one item and not the block."""
 
+import math
 import multiprocessing
 import os
 import pickle
@@ -65,7 +66,9 @@ def _receive(receiver: Connection, timeout: float) -> Iterator[Any]:
     """Results as they come, ending with a `Stopped` if one is late."""
     pipe = select.poll()
     pipe.register(receiver.fileno(), select.POLLIN)
-    while pipe.poll(1000 * timeout):
+    # In slices, so that the hours for which a job may be suspended count as one slice.
+    slices = max(math.ceil(timeout), 10)
+    while any(pipe.poll(1000 * timeout / slices) for _ in range(slices)):
         message = receiver.recv_bytes()
         yield pickle.loads(message)
         # Waking for each quick trial would add a tenth to its cost, and small results can wait in the pipe.
