@@ -22,6 +22,9 @@ def test_pairing_finds_a_small_difference_under_a_large_spread(judge, ratios, ex
     [verdict] = judge(A_BEATS_B, error, scheme=["b", "a"], N=[10, 20])
     assert (verdict.verdict, verdict.scheme, verdict.slice) == (expected, "a", "against b")
     assert verdict.measured == pytest.approx(max(ratios))
+    assert {point.x: point.measured for point in verdict.curve} == pytest.approx(
+        {10: ratios[0], 20: ratios[1]}
+    )
 
 
 def test_a_failure_loses_a_comparison(judge):

@@ -7,10 +7,11 @@ from itertools import product
 
 import numpy as np
 
+from robustsweep.annotations import Array
 from robustsweep.theory.claim import Comparison
 from robustsweep.theory.cube import CellView, along
 from robustsweep.theory.uncertainty import ALPHA, median_interval, quantile
-from robustsweep.theory.verdict import Verdict, meets
+from robustsweep.theory.verdict import CurvePoint, Verdict, meets
 
 Pair = tuple[CellView, CellView]
 
@@ -32,7 +33,9 @@ def judge_comparison(claim: Comparison, cells: list[CellView], metric: str) -> I
         verdict = Verdict(scheme=scheme, metric=metric, slice=fixed, predicted=1.0)
         inside = [pair for pair in pairs if meets(claim, pair[0])]
         if inside:
-            _decide(verdict, inside)
+            ratios = _median_ratios(inside, metric)
+            _decide(verdict, inside, ratios)
+            _draw(verdict, [first for first, _ in inside], ratios)
         verdict.rest_on(claim, [first for first, _ in pairs], [first for first, _ in inside])
         yield verdict
 
@@ -45,15 +48,31 @@ def _alike(first: CellView, second: CellView) -> bool:
     return all(str(getattr(first, name)) == str(getattr(second, name)) for name in ["oracle", *options])
 
 
-def _decide(verdict: Verdict, pairs: list[Pair]) -> None:
-    cube = pairs[0][0].cube
-    first, second = (
-        cube.values(verdict.metric)[[cell.index for cell in side]] for side in zip(*pairs, strict=True)
-    )
+def _median_ratios(pairs: list[Pair], metric: str) -> Array:
+    """Rows: each pair's median ratio, and the ends of intervals that hold for all at once (Bonferroni)."""
+    values = pairs[0][0].cube.values(metric)
+    first, second = (values[[cell.index for cell in side]] for side in zip(*pairs, strict=True))
     with np.errstate(all="ignore"):
         ratios = np.where(first == second, 1.0, first / second)
-    # The intervals hold for all cells at once (Bonferroni).
-    median, (low, high) = quantile(ratios, 0.5), median_interval(ratios, ALPHA / len(pairs))
+    return np.array([quantile(ratios, 0.5), *median_interval(ratios, ALPHA / len(pairs))])
+
+
+def _draw(verdict: Verdict, cells: list[CellView], ratios: Array) -> None:
+    """Along the first of p, N and d that varies, with the least favourable cell at each value."""
+    cube = cells[0].cube
+    verdict.axis = next((axis for axis in ("p", "N", "d") if cube.sizes[axis] > 1), "p")
+    label = f"Paired ratio, {verdict.metric}"
+    shown = {getattr(cells[place], verdict.axis): place for place in np.argsort(ratios[0], kind="stable")}
+    verdict.curve = [
+        CurvePoint(x, verdict.axis, label, median, low, high, 1.0, True, verdict.axis != "p")
+        for x, place in sorted(shown.items())
+        for median, low, high in [ratios[:, place]]
+    ]
+
+
+def _decide(verdict: Verdict, pairs: list[Pair], ratios: Array) -> None:
+    cube = pairs[0][0].cube
+    median, low, high = ratios
     better, worse = int(np.sum(high < 1)), int(np.sum(low > 1))
     shown = int(np.argmax(np.where(low > 1, median, -np.inf) if worse else median))
     verdict.measured, verdict.low, verdict.high = median[shown], low[shown], high[shown]
