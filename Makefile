@@ -13,9 +13,10 @@ setup: .venv/ready
 .venv/ready: pyproject.toml envs/requirements.txt
 	@$(PYTHON) -c 'import sys; sys.exit("robustsweep needs Python 3.11 or newer: make PYTHON=..." if sys.version_info < (3, 11) else 0)'
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --requirement envs/requirements.txt
+	$(BIN)/pip install --quiet --no-compile --requirement envs/requirements.txt
 	$(BIN)/pip install --quiet --no-deps --no-build-isolation --editable .
-	$(BIN)/python -m compileall -q src
+	@# Snakemake starts four times slower without bytecode. pip would compile on one core, tests and all.
+	-$(BIN)/python -m compileall -qq -j 0 -x /tests/ src .venv/lib
 	touch $@
 
 test: setup

@@ -14,7 +14,7 @@ from robustsweep.relu_network.estimators.sgd import sampled_h, sgd
 from robustsweep.relu_network.estimators.truncated_normal import h
 from robustsweep.relu_network.model import draw_rows
 
-SCHEMES = [name for name in MODEL.estimators if name.startswith(("gd_", "sgd_"))]
+SCHEMES = [name for name in MODEL.estimators if name.startswith(("gd_", "sgd_")) and "metered" not in name]
 W = np.array([[1.0, 0.0], [0.6, 0.8], [-0.9, 0.3]])
 BIAS = np.array([0.0, 0.5, 1.5])
 
@@ -191,3 +191,10 @@ def test_tiny_samples_give_an_estimate_or_name_the_column(name):
         fit(name, np.ones((1, 2)), standardise=True)
     with pytest.raises(UserError, match="column 1 has no positive"):
         fit(name, np.empty((0, 2)))
+
+
+def test_the_metered_scheme_is_the_printed_one_with_its_memory():
+    X = np.abs(np.random.default_rng(0).normal(1, 1, (20_000, 2)))
+    metered, printed = fit("gd_median_metered", X), fit("gd_median_printed", X)
+    np.testing.assert_array_equal(metered.estimate[0], printed.estimate[0])
+    assert X.nbytes <= metered.details["peak_bytes"] < 10 * X.nbytes  # it copies the positive samples
