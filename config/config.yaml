@@ -102,7 +102,7 @@ studies:
     d: 5
     seeds: 10
     attack: in_band
-    schemes: [oracle, thresholding]
+    schemes: [oracle, thresholding, robust]
     claims: []
 
   neuron_N:
@@ -113,7 +113,7 @@ studies:
     d: 5
     seeds: 10
     attack: in_band
-    schemes: [oracle, thresholding]
+    schemes: [oracle, thresholding, robust]
     claims: []
 
   neuron_d:
@@ -124,7 +124,7 @@ studies:
     d: [2, 5, 20]
     seeds: 10
     attack: in_band
-    schemes: [oracle, thresholding]
+    schemes: [oracle, thresholding, robust]
     claims: []
 
   neuron_noise:
@@ -136,7 +136,7 @@ studies:
     d: 5
     seeds: 10
     attack: in_band
-    schemes: [oracle, thresholding]
+    schemes: [oracle, thresholding, robust]
     claims: []
 
   neuron_condition:
@@ -148,7 +148,7 @@ studies:
     d: 5
     seeds: 10
     attack: in_band
-    schemes: [oracle, thresholding]
+    schemes: [oracle, thresholding, robust]
     claims: []
 
   # Thresholding needs an upper bound on ε, not the lower bound of the paper's §3.3.1.
