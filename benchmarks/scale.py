@@ -1,6 +1,7 @@
 """What the workflow costs beyond its trials. Run from the checkout, on an idle machine.
 
-python benchmarks/scale.py overhead    100,000 trials: a bare loop, then the workflow on one and two cores
+python benchmarks/scale.py overhead    100,000 trials: the workflow's CPU time beside a bare loop's
+python benchmarks/scale.py cores       the same trials on one core, then on two
 python benchmarks/scale.py million     config/large.yaml: plan it, run it, and rerun it with nothing to do
 """
 
@@ -63,36 +64,28 @@ def bare_loop(config: Path) -> None:
     print(time.process_time() - start)
 
 
-def overhead(folder: Path, trials: int) -> None:
+def overhead_config(folder: Path, trials: int) -> Path:
     p = [0.95, 0.96, 0.97, 0.98]
-    study = {
-        "model": "relu_network",
-        "p": p,
-        "N": 2000,
-        "d": 5,
-        "seeds": trials // len(p),
-        "schemes": "gd_median",
-    }
+    study = {"model": "relu_network", "p": p, "N": 2000, "d": 5, "schemes": "gd_median"}
     config = folder / "config.yaml"
-    config.write_text(yaml.safe_dump({"studies": {"overhead": study}}))
-    bare = float(subprocess.check_output([sys.executable, __file__, "bare", "--config", config]))
-    one, two = (
-        snakemake(folder, "--cores", cores, "--configfile", config, "--config", f"results=cores{cores}")
-        for cores in (1, 2)
-    )
-    print(f"bare loop  {bare:.0f} s CPU, {1000 * bare / trials:.2f} ms a trial, {trials:,} trials")
-    for name, usage in (("one core", one), ("two cores", two)):
-        ratio = usage.cpu / bare
-        print(f"{name:<10} {usage.wall:.0f} s; {usage.cpu:.0f} s CPU, {ratio:.2f} of the loop (target 1.25)")
-    print(f"two cores are {one.wall / two.wall:.2f} times as fast as one (target 1.8)")
+    config.write_text(yaml.safe_dump({"studies": {"overhead": study | {"seeds": trials // len(p)}}}))
+    return config
 
-    # Two cores that share one physical core cannot double anything, so measure what this machine allows.
-    config.write_text(yaml.safe_dump({"studies": {"overhead": study | {"seeds": 1000}}}))
-    loop = [sys.executable, __file__, "bare", "--config", config]
-    alone = float(subprocess.check_output(loop))
-    pair = [subprocess.Popen(loop, stdout=subprocess.PIPE) for _ in range(2)]
-    together = sum(float(process.communicate()[0]) for process in pair) / 2
-    print(f"two bare loops at once are {2 * alone / together:.2f} times as fast as one")
+
+def overhead(folder: Path, trials: int) -> None:
+    """Side by side on a core each, so that a shared machine's drifting speed affects both alike."""
+    config = overhead_config(folder, trials)
+    loop = subprocess.Popen([sys.executable, __file__, "bare", "--config", config], stdout=subprocess.PIPE)
+    whole = snakemake(folder, "--cores", 1, "--configfile", config).cpu
+    bare = float(loop.communicate()[0])
+    print(f"bare loop: {bare:.0f} s CPU, {1000 * bare / trials:.2f} ms for each of {trials:,} trials")
+    print(f"workflow: {whole:.0f} s CPU, {whole / bare:.2f} of the loop (target 1.25)")
+
+
+def cores(folder: Path, trials: int) -> None:
+    run = ["--configfile", overhead_config(folder, trials), "--config"]
+    one, two = (snakemake(folder, "--cores", count, *run, f"results=on{count}").wall for count in (1, 2))
+    print(f"one core {one:.0f} s, two {two:.0f} s: {one / two:.2f} times as fast (target 1.8)")
 
 
 def million(folder: Path) -> None:
@@ -129,8 +122,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("part", choices=["overhead", "million", "bare"])
-    parser.add_argument("--trials", type=int, default=100_000, help="for overhead")
+    parser.add_argument("part", choices=["overhead", "cores", "million", "bare"])
+    parser.add_argument("--trials", type=int, default=100_000, help="for overhead and cores")
     parser.add_argument("--folder", type=Path, help="for million: keep the results here, and resume them")
     parser.add_argument("--config", type=Path, help="for bare, which overhead calls")
     arguments = parser.parse_args()
@@ -138,6 +131,8 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         if arguments.part == "overhead":
             overhead(Path(scratch), arguments.trials)
+        elif arguments.part == "cores":
+            cores(Path(scratch), arguments.trials)
         elif arguments.part == "million":
             million(arguments.folder or Path(scratch))
         else:

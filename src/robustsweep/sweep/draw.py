@@ -57,8 +57,8 @@ class Sampler:
     def truth(self, seed: int) -> Any:
         return read_only_truth(self.source.draw_truth(self.settings, stream(seed, TRUTH)))
 
-    def draw(self, seed: int) -> DataSet:
-        truth = self.truth(seed)
+    def draw(self, seed: int, stored_truth: Any = None) -> DataSet:
+        truth = self.truth(seed) if stored_truth is None else stored_truth
         arrays = self.source.draw_clean(self.settings, truth, stream(seed, CLEAN_ROWS))
         if not is_builtin(self.recipe["attack"]):
             seed_global_state(seed, CONTAMINATION)

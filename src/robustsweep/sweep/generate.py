@@ -3,7 +3,7 @@
 import itertools
 import zipfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ from robustsweep.sweep.supervise import Stopped, supervise
 
 
 class DataSets:
-    """The data sets of a job's order: read where their samples are stored, else drawn again."""
+    """The data sets of a job's order: read as far as they are stored, and otherwise drawn again."""
 
     def __init__(self, store: Store, order: dict[str, Any]) -> None:
         self.store = store
@@ -34,14 +34,17 @@ class DataSets:
         return [(cell, seed) for cell, start, stop in self.order["pieces"] for seed in range(start, stop)]
 
     def get(self, cell: str, seed: int) -> DataSet:
-        for path, start, stop in self.order["stored"].get(cell, ()):
+        truth = None
+        for path, start, stop, samples in self.order["stored"].get(cell, ()):
             if start <= seed < stop:
-                try:
-                    return self._read(path, cell, start, seed)
-                except archive.DAMAGE:
-                    break
+                with suppress(*archive.DAMAGE):
+                    parts = (read_only(stack[seed - start]) for stack in self.truths(path, cell, start))
+                    truth = self.sampler(cell).source.Truth(*parts)
+                    if samples:
+                        return self._read(path, cell, seed, truth)
+                break
         with self.blaming(cell, seed):
-            return self.sampler(cell).draw(seed)
+            return self.sampler(cell).draw(seed, truth)
 
     def place(self, cell: str, seed: int) -> str:
         recipe = self.order["cells"][cell]
@@ -67,9 +70,7 @@ class DataSets:
         fields = self.sampler(cell).source.Truth._fields
         return [archive.read_array(self.open(path), f"{cell}/truth{start}/{name}") for name in fields]
 
-    def _read(self, path: str, cell: str, start: int, seed: int) -> DataSet:
-        stacks = self.truths(path, cell, start)
-        truth = self.sampler(cell).source.Truth(*(read_only(stack[seed - start]) for stack in stacks))
+    def _read(self, path: str, cell: str, seed: int, truth: Any) -> DataSet:
         names = ["clean", *self.order["cells"][cell]["arrays"]]
         clean, *arrays = (archive.read_array(self.open(path), f"{cell}/{seed}/{name}") for name in names)
         return DataSet(truth, tuple(map(read_only, arrays)), clean)
@@ -85,7 +86,9 @@ def generate(store: Store, order: dict[str, Any]) -> None:
         with data_sets.blaming(*wanted):
             return data_sets.sampler(wanted[0]).truth(wanted[1]), []
 
-    drawn = supervise(draw, data_sets.wanted(), order["timeout"])
+    # Only samples run an attack, which may be a user's and hang. Truths are too quick to be worth a pipe.
+    wanted = data_sets.wanted()
+    drawn = supervise(draw, wanted, order["timeout"]) if order["samples"] else (draw(one) for one in wanted)
     with closing(drawn), archive.writing(Path(order["output"])) as writer:
         writer.header |= {key: order[key] for key in ("pieces", "cells", "samples", "code")}
         for cell, start, stop in order["pieces"]:

@@ -174,8 +174,7 @@ class TrialPlan:
                 for held in self.held[cell]:
                     if held.start < stop and start < held.stop:
                         inputs.add(held.path)
-                        if held.samples:
-                            stored[cell].append((held.path, held.start, held.stop))
+                        stored[cell].append((held.path, held.start, held.stop, held.samples))
             draws = sum(self._draw_seconds(cell) * (stop - start) for cell, start, stop in pieces)
             order = self._order("robustsweep.sweep.estimate:estimate", path, pieces, [scheme])
             self.jobs[f"estimate/{scheme.key}/{path.stem}"] = Job(
