@@ -20,8 +20,8 @@ from robustsweep.core.draw import Sampler
 from robustsweep.core.scoring import Scorer
 from robustsweep.core.trial import Fitter
 from robustsweep.sweep.coverage import finished_trials
-from robustsweep.sweep.job import use_one_thread
 from robustsweep.sweep.plan import TrialPlan
+from robustsweep.sweep.process_settings import use_one_thread
 from robustsweep.sweep.stages import plan_stages
 from robustsweep.sweep.store import Store, read_json
 from robustsweep.sweep.sweep import load_sweep

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 from robustsweep import aliases
 
 if TYPE_CHECKING:
+    from robustsweep.api.in_memory import simulate
+    from robustsweep.api.stored import run
     from robustsweep.core.claim import Tie, beats, claim, with_probability
     from robustsweep.core.fit import Fit
     from robustsweep.core.model import Estimator, Model
@@ -21,6 +23,8 @@ __all__ = [
     "Tie",
     "beats",
     "claim",
+    "run",
+    "simulate",
     "with_probability",
 ]
 
@@ -34,6 +38,8 @@ _HOMES = {
     "Tie": "robustsweep.core.claim",
     "beats": "robustsweep.core.claim",
     "claim": "robustsweep.core.claim",
+    "run": "robustsweep.api.stored",
+    "simulate": "robustsweep.api.in_memory",
     "with_probability": "robustsweep.core.claim",
 }
 

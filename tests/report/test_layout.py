@@ -5,7 +5,8 @@ import pytest
 
 from robustsweep.report.claim_figures import claim_figures
 from robustsweep.report.metric_figures import metric_figures
-from robustsweep.report.style import COLUMN_WIDTH, PAGE_WIDTH, save, style
+from robustsweep.report.style import save, style
+from robustsweep.report.widths import COLUMN_WIDTH, PAGE_WIDTH
 from robustsweep.report.wrapping import text_width, wrapped
 
 AWKWARD = [

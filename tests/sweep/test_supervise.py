@@ -3,11 +3,17 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import closing
 
 import pytest
 
 from robustsweep.core.errors import UserError
-from robustsweep.sweep.supervise import MachineFault, Stopped, supervise
+from robustsweep.sweep.supervise import MachineFault, Stopped, Supervisor
+
+
+def supervise(prepare, items, timeout):
+    with closing(Supervisor(prepare, timeout)) as supervisor:
+        yield from supervisor.run(items)
 
 
 def work(item):
@@ -51,7 +57,7 @@ def test_an_error_outside_a_trial_ends_the_job():
 def test_time_spent_suspended_does_not_count():
     script = """
 import os, signal, time
-from robustsweep.sweep.supervise import supervise
+from robustsweep.sweep.supervise import Supervisor
 
 def work(item):
     time.sleep(0.2)
@@ -59,7 +65,9 @@ def work(item):
     time.sleep(0.2)
     return item
 
-print(*supervise(lambda: work, ["done"], timeout=2))
+supervisor = Supervisor(lambda: work, timeout=2)
+print(*supervisor.run(["done"]))
+supervisor.close()
 """
     job = subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, process_group=0)
     os.waitpid(job.pid, os.WUNTRACED)

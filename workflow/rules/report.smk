@@ -25,10 +25,11 @@ rule plot:
 
 
 rule report:
-    """The page, and the figures that span studies."""
+    """The page, and the figures and tables that the config asks for."""
     input:
         expand(FIGURES, study=sweep.studies),
         sweep.stage_inputs("report"),
+        sweep.figures_to_report(report),
     output:
         REPORT,
     log:

@@ -10,22 +10,34 @@ from pathlib import Path
 from robustsweep.cli import fit
 from robustsweep.core.errors import UserError
 from robustsweep.core.terminal import tolerate_any_encoding
+from robustsweep.sweep.process_settings import use_one_thread
 
 
 def _runs(module: str) -> Callable[[argparse.Namespace], None]:
-    return lambda arguments: import_module(f"robustsweep.cli.{module}").run(arguments)
+    def run(arguments: argparse.Namespace) -> None:
+        if module == "run":
+            use_one_thread()  # Its jobs are forks of this process.
+        import_module(f"robustsweep.cli.{module}").run(arguments)
+
+    return run
+
+
+def _cores(text: str) -> int | None:
+    if text.lower() != "all" and not (text.isdecimal() and int(text) > 0):
+        raise argparse.ArgumentTypeError(f"{text!r} should be 1 or more, or `all`")
+    return None if text.lower() == "all" else int(text)
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="robustsweep",
         description="Tells whether a robust estimator does what its theorem says. "
-        "Run a sweep with `snakemake --cores all`.",
+        "Start with `robustsweep init FOLDER`, and in it `robustsweep run`.",
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def command(name: str, module: str, summary: str, *, config: bool = True) -> argparse.ArgumentParser:
-        added = commands.add_parser(name, help=summary, description=summary)
+        added = commands.add_parser(name, help=summary, description=summary, allow_abbrev=name != "run")
         added.set_defaults(run=_runs(module))
         if config:
             added.add_argument(
@@ -39,6 +51,17 @@ def _parser() -> argparse.ArgumentParser:
         return added
 
     command("init", "init", "make a study folder", config=False).add_argument("folder", type=Path)
+    run = command("run", "run", "run what is due, and show the results")
+    run.epilog = "Any other option, such as --profile profiles/slurm, is passed on to Snakemake."
+    run.set_defaults(snakemake_options=[])
+    run.add_argument("--cores", "-c", type=_cores, metavar="N", help="default: all")
+    run.add_argument(
+        "--keep-failing", action="store_true", help="go on with a scheme that fails all its first trials"
+    )
+    report = command(
+        "report", "report", "rebuild the tables, figures and page of a results folder", config=False
+    )
+    report.add_argument("results", type=Path, nargs="?", default=Path("results"), help="default: results")
     command("plan", "plan", "say what would run, why, and at what cost")
     listing = command("list", "listing", "show the models, schemes, attacks and claims")
     listing.add_argument("model", nargs="?", help="only this model: a built-in name, or module:object")
@@ -72,7 +95,11 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> None:
     tolerate_any_encoding()
-    arguments = _parser().parse_args(argv)
+    parser = _parser()
+    arguments, others = parser.parse_known_args(argv)
+    if others and "snakemake_options" not in arguments:
+        parser.error(f"unrecognized arguments: {' '.join(others)}")
+    arguments.snakemake_options = [option for option in others if option != "--"]
     try:
         arguments.run(arguments)
     except BrokenPipeError:  # as in `robustsweep list | head`

@@ -151,6 +151,7 @@ def unused_files(sweep: Sweep) -> list[Path]:
         if path.stem not in {study.name for study in sweep.studies}:
             receipt = read_receipt(path)
             unused += [store.results / name for name in (receipt["files"] if receipt else ())]
+            unused += store.judged(path.stem).glob("*")
             unused += [path, path.with_suffix(".done"), store.logs / path.parent.name / f"{path.stem}.log"]
     return sorted({path for path in unused if path.is_file()})
 

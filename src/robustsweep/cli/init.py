@@ -3,32 +3,52 @@
 import argparse
 import os
 import shlex
-import shutil
+from importlib.metadata import version
 from pathlib import Path
 
 from robustsweep.core.errors import UserError
+from robustsweep.sweep.fingerprint.packages import required_distributions
 from robustsweep.sweep.run import shipped
+
+_REQUIREMENTS_HEAD = (
+    "# The versions with which this study was made. Add the packages that your own code imports.\n"
+    "# robustsweep is on no package index, so install it from its wheel or its repository first.\n"
+)
 
 
 def run(arguments: argparse.Namespace) -> None:
     folder: Path = arguments.folder
-    starter = Path(__file__).with_name("starter")
-    profiles = shipped("profiles")
+    starter, profiles = Path(__file__).with_name("starter"), shipped("profiles")
     sources = {
         "Snakefile": shipped("Snakefile"),
-        **{name: starter / name for name in ("config/config.yaml", "my_estimators.py")},
+        **{name: starter / name for name in ("config/config.yaml", "my_estimators.py", "my_claims.py")},
         **{str(path.relative_to(profiles.parent)): path for path in sorted(profiles.glob("*/config.yaml"))},
     }
-    taken = [name for name in sources if os.path.lexists(folder / name)]
-    if taken:
+    # A repository may have these already, and a study works without them.
+    optional = {
+        "README.md": (starter / "README.md").read_bytes(),
+        ".gitignore": (starter / "gitignore").read_bytes(),
+        "requirements.txt": _requirements().encode(),
+    }
+    if taken := [name for name in sources if os.path.lexists(folder / name)]:
         raise UserError(
             f"{folder} already has {', '.join(taken)}. Nothing was written: choose another folder."
         )
+    left = [name for name in optional if os.path.lexists(folder / name)]
     try:
-        for name, source in sources.items():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(source, folder / name)
+        for name, content in ({name: path.read_bytes() for name, path in sources.items()} | optional).items():
+            if name not in left:
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                (folder / name).write_bytes(content)
     except OSError as error:
         raise UserError(f"cannot write {error.filename}: {error.strerror}.") from None
+    if left:
+        print(f"Left as they were: {', '.join(left)}.")
     print(f"Made {folder}. Edit its config/config.yaml, or run it as it is:\n")
-    print(f"  cd {shlex.quote(str(folder))} && snakemake --cores all")
+    print(f"  cd {shlex.quote(str(folder))} && robustsweep run")
+
+
+def _requirements() -> str:
+    """Names and versions only: where a package came from may be a private path or address."""
+    names = sorted(required_distributions(["robustsweep"]), key=lambda name: (name != "robustsweep", name))
+    return _REQUIREMENTS_HEAD + "".join(f"{name}=={version(name)}\n" for name in names)

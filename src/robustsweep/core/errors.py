@@ -65,3 +65,11 @@ def at(place: object) -> Iterator[None]:
         yield
     except UserError as error:
         raise type(error)(f"{place}: {error}") from error.__cause__
+
+
+def users_traceback(error: BaseException) -> str:
+    """From the first frame of the user's own code, or all of it if there is none."""
+    described = traceback.TracebackException.from_exception(error)
+    own = [number for number, frame in enumerate(described.stack) if is_users_file(Path(frame.filename))]
+    del described.stack[: own[0] if own else 0]
+    return "".join(described.format()).rstrip()

@@ -71,6 +71,7 @@ class Model:
         figures: Functions from a cube to a Matplotlib figure, or to None where they do not apply.
         floor: A function of the settings and `contamination`. It returns the minimax floor of the first
             error, below which no estimator's worst case lies as N grows, or None where none is known.
+        papers: For the page, each paper's name and the names of its claims, in the paper's order.
         description: One line, for `robustsweep list`.
 
     >>> model = Model(
@@ -105,6 +106,7 @@ class Model:
     check_class: FunctionOrPath | None = None
     figures: Named = ()
     floor: FunctionOrPath | None = None
+    papers: Mapping[str, Sequence[str]] = field(default_factory=dict)
     description: str = ""
 
     def __post_init__(self) -> None:

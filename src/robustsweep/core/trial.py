@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from robustsweep.core.array_checks import read_only
 from robustsweep.core.cpu_time import Stopwatch
 from robustsweep.core.draw import DataSet, Sampler
-from robustsweep.core.errors import describe
+from robustsweep.core.errors import describe, users_traceback
 from robustsweep.core.fit import Fit
 from robustsweep.core.machine_faults import is_machine_fault
 from robustsweep.core.randomness import CLEAN_TEST, ESTIMATOR, seed_global_state, stream
@@ -28,6 +28,7 @@ class Attempt:
     fit: Fit | None
     seconds: float
     failure: str | None = None
+    traceback: str | None = None
 
 
 def traced_iterations() -> Iterator[int]:
@@ -54,7 +55,7 @@ class Fitter:
         except (Exception, SystemExit) as error:
             if is_machine_fault(error):
                 raise
-            return Attempt(None, stopwatch.seconds(), describe(error))
+            return Attempt(None, stopwatch.seconds(), describe(error), users_traceback(error))
 
     def fit(self, sampler: Sampler, data: DataSet, seed: int) -> Attempt:
         oracle, runner = self.recipe.oracle, self.runner

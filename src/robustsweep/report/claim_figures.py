@@ -12,6 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from robustsweep.report.chosen_styles import ChosenStyles
 from robustsweep.report.gallery import CaptionedFigure
 from robustsweep.report.labels import axis_label, exponent, number, settings
 from robustsweep.report.layout import MOST_PANELS, LegendEntry, Panel, columns_for, compose
@@ -30,6 +31,7 @@ def claim_figures(
     curves: pd.DataFrame,
     fixed: Mapping[str, object] | None = None,
     schemes: Sequence[str] = (),
+    chosen: ChosenStyles | None = None,
 ) -> Iterator[CaptionedFigure]:
     """`fixed` holds the settings that the whole study shares, and `schemes` all its schemes."""
     points = curves.groupby(KEY, sort=False).indices
@@ -37,7 +39,7 @@ def claim_figures(
     for claim, rows in drawable.groupby("claim", sort=False):
         shown = most_decisive(rows, MOST_PANELS).sort_values(["metric", "axis"], kind="stable")
         shown_curves = [curves.iloc[points[tuple(key)]].sort_values("x") for key in shown[KEY].values]
-        styles = scheme_styles(shown["scheme"], schemes)
+        styles = scheme_styles(shown["scheme"], schemes, chosen)
         yield _claim_figure(
             str(claim), shown.to_dict("records"), shown_curves, len(rows), fixed or {}, styles
         )
@@ -60,7 +62,7 @@ def _claim_figure(
         for label, rows in points.groupby("y_label")
     }
     panels = [
-        _panel(_title(verdict, common), curve, scales, styles[verdict["scheme"]])
+        _panel(_title(verdict, common, styles[verdict["scheme"]]), curve, scales, styles[verdict["scheme"]])
         for verdict, curve in zip(verdicts, curves, strict=True)
     ]
     # A rate is judged on a quantile, which has a δ, or on a mean. One claim may do both, for two metrics.
@@ -138,13 +140,13 @@ def _panel(title: str, curve: pd.DataFrame, scales: dict[Any, Scale], style: Sch
     )
 
 
-def _title(verdict: dict[Any, Any], in_heading: list[str]) -> str:
+def _title(verdict: dict[Any, Any], in_heading: list[str], style: SchemeStyle) -> str:
     measured, low, high, predicted = (
         exponent(verdict[name]) for name in ("measured", "low", "high", "predicted")
     )
     lines = [
         ", ".join(part for part in _settings_in(verdict["slice"]) if part not in in_heading),
-        f"{verdict['scheme']}: {verdict['verdict'].replace('_', ' ')}",
+        f"{style.label or verdict['scheme']}: {verdict['verdict'].replace('_', ' ')}",
         measured and measured + f" [{low}, {high}]" * (low != high) + f" vs {predicted}" * bool(predicted),
     ]
     return "\n".join(filter(None, lines))

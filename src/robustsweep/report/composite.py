@@ -1,100 +1,137 @@
-"""A figure across studies, as the config's `figures` asks: a column for each study, a row for each metric."""
+"""A figure for a paper, as the config's `figures` asks. Its settings are left to the caption."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import xarray as xr
 
-from robustsweep.core.errors import UserError, at, match
-from robustsweep.report.design import error_names, fixed_settings, further_metric_names, open_cube, swept
+from robustsweep.core.errors import UserError, at
+from robustsweep.report.chosen_styles import ChosenStyles, chosen_in
+from robustsweep.report.design import fixed_settings, open_cube, swept
+from robustsweep.report.families import option_summaries
 from robustsweep.report.gallery import CaptionedFigure
 from robustsweep.report.labels import settings
-from robustsweep.report.layout import Panel
+from robustsweep.report.layout import MOST_PANELS, Panel
+from robustsweep.report.mathematics import marked
 from robustsweep.report.metric_figures import axes_of, statistic_note, summary_figure
 from robustsweep.report.panels import common_scale, panel_of
 from robustsweep.report.scheme_styles import SchemeStyle, scheme_styles
+from robustsweep.report.selection import chosen_cells, chosen_metrics, chosen_schemes
 from robustsweep.report.slices import choose_slices
-from robustsweep.report.summaries import summarise
+from robustsweep.report.summaries import along_epsilon, summarise
 
 MOST_COLUMNS = 3
+NARROWEST_COLUMN = 2.0  # inches
+
+Request = Mapping[str, Any]  # as `sweep.output_requests` resolves it
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Column:
-    """One study's panels."""
+    """The panels of one slice of one study."""
 
-    fixed: dict[str, object]  # the settings that head it
+    fixed: dict[str, object]  # the settings that tell it from other studies' columns
     slice_title: str
     axis: str
     rows: list[xr.Dataset]  # the summary of each metric
 
-    def title(self, in_heading: Collection[str]) -> str:
-        own = {name: value for name, value in self.fixed.items() if name not in in_heading}
-        return ", ".join(filter(None, (settings(own), self.slice_title)))
 
-
-def composite_figure(results: Path, name: str, request: Mapping[str, Any]) -> CaptionedFigure:
-    """`request` has the key `studies`, and may have `schemes`, `metrics` and `title`."""
-    columns, seeds, notes, described, schemes = [], [], [], [], []
+def composite_figure(
+    results: Path, name: str, request: Request, styles: Mapping[str, ChosenStyles] | None = None
+) -> CaptionedFigure:
+    """A column for each study and slice, and a row for each metric. `styles` are by study."""
+    columns, seeds, notes, described = [], [], [], []
+    curves: list[str] = []
+    chosen: dict[str, Any] = {}
     for study in request["studies"]:
-        with open_cube(results / study) as cube, at(f"figures.{name}"):
-            summary = _only_schemes(summarise(cube, _metrics(cube, request, study)), request, study)
-            fixed = fixed_settings(cube, chief=True)
+        with open_cube(results / study, (styles or {}).get(study)) as whole, at(f"figures.{name}"):
+            cube = chosen_cells(whole, request.get("cells", {}).get(study, {}))
+            summary, fixed = _summary(cube, request, study), fixed_settings(cube, chief=True)
+            axis, summary = _along_axis(cube, summary, request.get("axis"))
             seeds.append(cube.sizes["seed"])
-            schemes += cube["scheme"].values.tolist()
-        axis, summary = axes_of(summary)[0]
-        slices = choose_slices(summary, [each for each in swept(summary) if each != axis], 1)
-        [(slice_title, part)] = slices.each(summary)
-        sizes = {each: value for each, value in fixed.items() if each != "attack"}
-        rows = [part.isel(metric=row) for row in range(part.sizes["metric"])]
-        columns.append(_Column(sizes, slice_title, axis, rows))
+            curves += whole[request.get("curves", "scheme")].values.ravel().tolist()
+        if request.get("curves") == "attack":
+            summary = _with_attacks_as_curves(summary)
+        chosen = {**chosen_in(summary).get("scheme", {}), **chosen}
+        others = [each for each in swept(summary) if each != axis]
+        # Beside other studies, there is room only for the slices that were asked for.
+        asked = math.prod(
+            summary.sizes[each] for each in others if each in request.get("cells", {}).get(study, {})
+        )
+        room = MOST_PANELS // summary.sizes["metric"]
+        slices = choose_slices(summary, others, room if len(request["studies"]) == 1 else min(asked, room))
+        for title, part in slices.each(summary):
+            rows = [part.isel(metric=row) for row in range(part.sizes["metric"])]
+            columns.append(_Column(fixed, title, axis, rows))
         described.append(f"{study} ({settings(fixed)})")
-        if slices.total > 1:
-            notes.append(f"Shows 1 of {slices.total:,} slices of {study}.")
-        if summary["failed"].sum() > part["failed"].sum():
+        if slices.count < slices.total:
+            notes.append(f"Shows {slices.count} of {slices.total:,} slices of {study}.")
+        if summary["failed"].sum() > summary["failed"].isel(slices.kept).sum():
             notes.append("Trials failed in the others.")
 
+    width = request.get("width")
     across = min(len(columns), 2 if len(columns) == 4 else MOST_COLUMNS)
+    across = max(min(across, int(width / NARROWEST_COLUMN)), 1) if width else across
     parts = [(column.axis, part) for column in columns for part in column.rows]
-    styles = scheme_styles((name for _, part in parts for name in part["scheme"].values.tolist()), schemes)
-    title, note = request.get("title") or "", " ".join([statistic_note(parts, seeds), *notes])
-    common = {
-        each: value
-        for each, value in columns[0].fixed.items()
-        if all(column.fixed.get(each) == value for column in columns)
-    }
-    heading = f"{title}\n{settings(common)}".strip()
-    panels = list(_panels(columns, across, styles, common))
-    figure = summary_figure(panels, across, parts, styles, heading=heading, note=note)
-    return CaptionedFigure(name, title or name, f"From {'; '.join(described)}. {note}", figure)
+    shown = (name for _, part in parts for name in part["scheme"].values.tolist())
+    curve_styles = scheme_styles(shown, curves, {"scheme": chosen})
+    panels = [panel and _relabelled(panel, request) for panel in _panels(columns, across, curve_styles)]
+    if width and len(columns) == 1 and width >= len(panels) * NARROWEST_COLUMN:
+        across = len(panels)  # the metrics then stand side by side
+    title = request.get("title") or ""
+    figure = summary_figure(panels, across, parts, curve_styles, heading=title, width=width)
+    if len(columns) == 1 and columns[0].slice_title:
+        notes.insert(0, f"At {columns[0].slice_title}.")
+    caption = " ".join([f"From {'; '.join(described)}.", statistic_note(parts, seeds), *notes])
+    return CaptionedFigure(name, title or name, caption, figure)
 
 
-def _metrics(cube: xr.Dataset, request: Mapping[str, Any], study: str) -> list[str]:
-    known = [*error_names(cube), *further_metric_names(cube)]
+def _summary(cube: xr.Dataset, request: Request, study: str) -> xr.Dataset:
     with at(f"study {study}"):
-        wanted = [match("metric", name, known) for name in request.get("metrics") or error_names(cube)]
-    return list(dict.fromkeys(wanted))
+        metrics = chosen_metrics(cube, request.get("metrics"))
+    summary = summarise(
+        cube, metrics, statistic=request.get("statistic"), relative_to=request.get("relative_to")
+    )
+    return summary.sel(scheme=chosen_schemes(cube, request.get("schemes"), study))
 
 
-def _only_schemes(summary: xr.Dataset, request: Mapping[str, Any], study: str) -> xr.Dataset:
-    """The schemes that were asked for. A name stands for all its variants too."""
-    labels = summary["scheme"].values.tolist()
-    wanted = request.get("schemes") or labels
-    kept = [label for each in wanted for label in labels if each in (label, label.partition("[")[0])]
-    if not kept:
-        raise UserError(
-            f"the study {study!r} has none of the schemes {', '.join(wanted)}. "
-            f"Choose from: {', '.join(labels)}."
-        )
-    return summary.sel(scheme=list(dict.fromkeys(kept)))
+def _along_axis(cube: xr.Dataset, summary: xr.Dataset, axis: str | None) -> tuple[str, xr.Dataset]:
+    if axis is None:
+        return axes_of(summary)[0]
+    if axis == "epsilon":
+        return axis, along_epsilon(summary) if summary["p"].dtype.kind in "iuf" else summary.rename(p=axis)
+    if axis in summary.dims:
+        return axis, summary
+    along = dict(option_summaries(cube.sel(scheme=summary["scheme"].values), summary))
+    if axis not in along:
+        raise UserError(f"none of its schemes and attacks sweeps the option {axis.partition('_')[2]}.")
+    return axis, along[axis]
+
+
+def _with_attacks_as_curves(summary: xr.Dataset) -> xr.Dataset:
+    """Panels draw a curve along `scheme`, so the attacks take that name, and the schemes become panels."""
+    styles = chosen_in(summary)
+    swapped = summary.rename(scheme="estimator").rename(attack="scheme")
+    return swapped.assign_attrs(
+        styles={"scheme": styles.get("attack", {}), "estimator": styles.get("scheme", {})}
+    )
+
+
+def _relabelled(panel: Panel, request: Request) -> Panel:
+    x, y = (
+        replace(scale, label=marked(request[key])) if key in request else scale
+        for scale, key in ((panel.x, "x_label"), (panel.y, "y_label"))
+    )
+    return replace(panel, x=x, y=y)
 
 
 def _panels(
-    columns: Sequence[_Column], across: int, styles: Mapping[str, SchemeStyle], in_heading: Collection[str]
+    columns: Sequence[_Column], across: int, styles: Mapping[str, SchemeStyle]
 ) -> Iterator[Panel | None]:
-    """The grid, row by row. Studies that stand side by side share each metric's scale."""
+    """The grid, row by row. Columns that stand side by side share each metric's scale."""
     for start in range(0, len(columns), across):
         beside = columns[start : start + across]
         for row in range(max(len(column.rows) for column in beside)):
@@ -103,10 +140,21 @@ def _panels(
                     yield None
                     continue
                 part = column.rows[row]
-                alike = [other for each in beside for other in each.rows if _kind(other) == _kind(part)]
+                sharing = [each for each in columns if each in beside or each.fixed is column.fixed]
+                alike = [other for each in sharing for other in each.rows if _kind(other) == _kind(part)]
                 scale = common_scale(part["metric"].item(), alike)
-                yield panel_of("" if row else column.title(in_heading), part, column.axis, scale, styles)
+                yield panel_of("" if row else _title(column, columns), part, column.axis, scale, styles)
             yield from [None] * (across - len(beside))
+
+
+def _title(column: _Column, columns: Sequence[_Column]) -> str:
+    """Only what tells this column from the others."""
+    own = {
+        name: value
+        for name, value in column.fixed.items()
+        if any(other.fixed.get(name) != value for other in columns)
+    }
+    return ", ".join(filter(None, (settings(own), column.slice_title))) if len(columns) > 1 else ""
 
 
 def _kind(part: xr.Dataset) -> tuple[str, str]:

@@ -9,14 +9,21 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from robustsweep.report.chosen_styles import ChosenStyles, chosen_in, label_of
 from robustsweep.report.labels import setting
 from robustsweep.theory.cube import tied_settings
 
 NOT_SETTINGS = ("scheme", "seed", "metric", "iteration")
 
 
-def open_cube(folder: Path) -> xr.Dataset:
-    return xr.open_dataset(folder / "cube.nc", engine="netcdf4", cache=False)
+def open_cube(folder: Path, styles: ChosenStyles | None = None) -> xr.Dataset:
+    cube = xr.open_dataset(folder / "cube.nc", engine="netcdf4", cache=False)
+    cube.attrs["styles"] = styles or {}
+    return cube
+
+
+def metric_label(cube: xr.Dataset, name: str) -> str:
+    return cube[name].attrs.get("long_name", name)
 
 
 def error_names(cube: xr.Dataset) -> list[str]:
@@ -42,6 +49,8 @@ def as_configured(data: xr.Dataset, name: str) -> tuple[str, list[Any]]:
     values = data[name].values.ravel().tolist()
     if name == "p" and ("epsilon" in json.loads(data.attrs["config"]) or any(map(_epsilon_formula, values))):
         return "ε", [_epsilon(value) for value in values]
+    if name in chosen_in(data):
+        return name, [label_of(chosen_in(data), name, value) for value in values]
     return "ε" if name == "epsilon" else name, values
 
 

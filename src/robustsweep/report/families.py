@@ -1,11 +1,12 @@
 """Turns labels such as `gd_median[batch_size=5]` back into a family and an axis to plot against."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
 import xarray as xr
+
+from robustsweep.report.labels import family_of
 
 
 def option_summaries(cube: xr.Dataset, summary: xr.Dataset) -> Iterator[tuple[str, xr.Dataset]]:
@@ -16,12 +17,6 @@ def option_summaries(cube: xr.Dataset, summary: xr.Dataset) -> Iterator[tuple[st
                 along = _along_option(summary, owner, str(name), values.values)
                 if along is not None:
                     yield str(name), along
-
-
-def family_of(label: str, option: str) -> str:
-    """The label without that option."""
-    others = re.sub(rf"(?<=[\[, ]){re.escape(option)}=[^,\]]*(, ?)?", "", label)
-    return re.sub(r"(\[\]|, ?(?=\]))", "", others)
 
 
 def _along_option(summary: xr.Dataset, owner: str, axis: str, values: np.ndarray) -> xr.Dataset | None:

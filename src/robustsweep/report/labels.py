@@ -60,8 +60,19 @@ def axis_label(dimension: str) -> str:
     return AXIS_LABELS.get(dimension) or re.sub("^the ", "The ", axis_name(dimension))
 
 
+def uncapitalised(label: str) -> str:
+    """For the middle of a sentence. An abbreviation such as MSE keeps its capitals."""
+    return label[0].lower() + label[1:] if label[1:2].islower() else label
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def family_of(label: str, option: str) -> str:
+    """The label without that option."""
+    others = re.sub(rf"(?<=[\[, ]){re.escape(option)}=[^,\]]*(, ?)?", "", label)
+    return re.sub(r"(\[\]|, ?(?=\]))", "", others)
 
 
 def file_stem(name: str) -> str:

@@ -13,14 +13,21 @@ from pylatexenc.latexencode import (
 )
 
 from robustsweep.report.labels import SUPERSCRIPTS
+from robustsweep.report.mathematics import is_drawable, rendered
 
 ROWS_A_PAGE = 40
 LONG_TEXT = 48  # characters, past which a column wraps
+# What booktabs and the AMS packages give, for a document that loads none of them.
+PREAMBLE = [
+    *(rf"\providecommand{{\{rule}rule}}{{\hline}}" for rule in ("top", "mid", "bottom")),
+    r"\providecommand{\text}{\mbox}\providecommand{\operatorname}{\mathrm}",
+    r"\providecommand{\mathbb}{\mathbf}\providecommand{\boldsymbol}{\mathbf}",
+]
 
 # pylatexenc spells many other characters with commands that need a package or another font encoding.
 LATIN_LETTERS = set(map(chr, range(0xC0, 0x180))) - set("ÐðÞþĐđŊŋŉĄąĘęĮįŲųĦħĿŀŦŧ×÷")
 GREEK_LETTERS = set(map(chr, [*range(0x391, 0x3AA), *range(0x3B1, 0x3CA)]))
-WITHOUT_PACKAGES = {*string.punctuation, *LATIN_LETTERS, *GREEK_LETTERS, *"–—‘’“”…§−±≤≥≠≈∈∞√‖ℓ"}
+WITHOUT_PACKAGES = {*string.punctuation, *LATIN_LETTERS, *GREEK_LETTERS, *"–—‘’“”…§†−±≤≥≠≈∈∞√‖ℓ"}
 OVERRIDES = {
     # After \\ or a rule, a bracket or a star would be read as its argument.
     "[": "{[}",
@@ -39,6 +46,7 @@ OVERRIDES = {
     "÷": r"$\div$",
     "→": r"$\to$",
     "½": "1/2",
+    "†": r"$^\dagger$",
 }
 LOWERED = {raised: plain for plain, raised in SUPERSCRIPTS.items()}
 
@@ -63,8 +71,19 @@ _ENCODER = UnicodeToLatexEncoder(
 
 
 def escape(text: str) -> str:
-    """A character that LaTeX's own fonts lack is shown by its code point."""
-    return _ENCODER.unicode_to_latex(" ".join(text.replace("\x7f", "(U+007F)").split()))
+    """Only marked formulas are left to LaTeX. A character that its fonts lack is shown by its code point."""
+    return rendered(
+        re.sub(r"\s+", " ", text.replace("\x7f", "(U+007F)")), _ENCODER.unicode_to_latex, _formula
+    )
+
+
+def _formula(formula: str) -> str:
+    if not is_drawable(formula):
+        return _ENCODER.unicode_to_latex(formula)
+    in_ascii = re.sub(
+        r"[^ -~]", lambda character: rf"\mbox{{{_ENCODER.unicode_to_latex(character[0])}}}", formula
+    )
+    return f"${in_ascii}$"
 
 
 def tabular(header: Sequence[str], rows: Sequence[Sequence[str]], numeric: Sequence[bool], note: str) -> str:
@@ -74,7 +93,7 @@ def tabular(header: Sequence[str], rows: Sequence[Sequence[str]], numeric: Seque
         "r" if right else "p{5cm}" if length > LONG_TEXT else "l"
         for right, length in zip(numeric, longest, strict=True)
     )
-    lines = [rf"\providecommand{{\{rule}rule}}{{\hline}}" for rule in ("top", "mid", "bottom")]
+    lines = [r"\begingroup", *PREAMBLE]
     for start in range(0, max(len(rows), 1), ROWS_A_PAGE):
         lines += [rf"\noindent\begin{{tabular}}{{{alignment}}}", r"\toprule", _row(header), r"\midrule"]
         lines += [
@@ -84,7 +103,7 @@ def tabular(header: Sequence[str], rows: Sequence[Sequence[str]], numeric: Seque
         ]
     if note:
         lines.append(rf"\noindent{{\footnotesize {escape(note)}\par}}")
-    return "\n".join(lines) + "\n"
+    return "\n".join([*lines, r"\endgroup"]) + "\n"
 
 
 def _row(cells: Sequence[str]) -> str:

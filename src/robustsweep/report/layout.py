@@ -15,10 +15,12 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import FixedFormatter
 
 from robustsweep.report.scales import Scale
-from robustsweep.report.style import COLUMN_WIDTH, DPI, FONT_SIZE, PAGE_WIDTH, SMALL_FONT_SIZE
+from robustsweep.report.style import DPI, FONT_SIZE, SMALL_FONT_SIZE
+from robustsweep.report.widths import COLUMN_WIDTH, PAGE_WIDTH
 from robustsweep.report.wrapping import text_width, wrapped
 
 MOST_PANELS = 12
+FLATTEST = 0.35  # a panel's height over its width
 
 # In inches.
 PAD = 0.04
@@ -39,6 +41,7 @@ class Panel:
     y: Scale
     draw: Callable[[Axes], None]
     category_height: float = 0.17  # inches
+    title_colour: str | None = None
 
 
 def columns_for(panels: int) -> int:
@@ -53,12 +56,13 @@ def compose(
     *,
     heading: str = "",
     note: str = "",
+    width: float | None = None,
 ) -> Figure:
     """Panels fill the grid row by row, and None leaves a place empty.
 
     The figure comes back laid out and without a layout engine, so saving it does not lay it out again.
     """
-    width = COLUMN_WIDTH if columns == 1 else PAGE_WIDTH
+    width = width or (COLUMN_WIDTH if columns == 1 else PAGE_WIDTH)
     with rc_context({"figure.constrained_layout.use": False}):
         figure = Figure(figsize=(width, 1), dpi=DPI)
     FigureCanvasAgg(figure)  # The layout and the PNG then share one cache of text sizes.
@@ -71,7 +75,7 @@ def compose(
     legend_lines = _add_legend(body, legend, width)
     grid = {divmod(index, columns): panel for index, panel in enumerate(panels) if panel}
     rows = [[at for at in grid if at[0] == row] for row in range(max(grid)[0] + 1)]
-    usual_height = 1.7 if columns < 3 and len(rows) < 3 else 1.35
+    usual_height = max(1.7 if columns < 3 and len(rows) < 3 else 1.35, FLATTEST * width / columns)
     heights = [max(_height(grid[at], usual_height) for at in in_row) for in_row in rows]
     axes = _add_panels(body, grid, body.add_gridspec(len(rows), columns, height_ratios=heights))
 
@@ -99,7 +103,7 @@ def _add_legend(body: SubFigure, legend: Sequence[LegendEntry], width: float) ->
     """Add it in the fewest rows that fit the width. Returns its height in lines."""
     if not legend:
         return 0
-    labels = [wrapped(label, COLUMN_WIDTH - LEGEND_HANDLE - 0.1) for _, label in legend]
+    labels = [wrapped(label, min(width, COLUMN_WIDTH) - LEGEND_HANDLE - 0.1) for _, label in legend]
     for rows in range(1, len(labels) + 1):
         columns = np.array_split(labels, math.ceil(len(labels) / rows))  # as Matplotlib splits them
         if sum(max(map(text_width, column)) + LEGEND_HANDLE for column in columns) <= width:
@@ -125,7 +129,7 @@ def _add_panels(body: SubFigure, grid: dict[Place, Panel], cells: GridSpec) -> d
         else:
             panel.y.apply(axes, "y", _y_tick_labels(panel))
             axes.set_ylabel(wrapped(panel.y.label, Y_LABEL_LENGTH, size=FONT_SIZE))
-        axes.set_title(wrapped(panel.title, math.inf, most_lines=7), y=1)
+        axes.set_title(wrapped(panel.title, math.inf, most_lines=7), y=1, color=panel.title_colour or "black")
         if row in rows_with_x_labels:
             axes.set_xlabel(wrapped(panel.x.label, math.inf))
         panel.draw(axes)

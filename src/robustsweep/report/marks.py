@@ -95,7 +95,7 @@ def draw_dots(axes: Axes, series: Sequence[Series]) -> None:
 def scheme_entries(
     styles: Mapping[str, SchemeStyle], names: Sequence[str], *, lines: bool
 ) -> list[LegendEntry]:
-    return [(Line2D([], [], **styles[name].line(joined=lines)), name) for name in names]
+    return [(Line2D([], [], **styles[name].line(joined=lines)), styles[name].label or name) for name in names]
 
 
 def band_entry(label: str, colour: str) -> LegendEntry:

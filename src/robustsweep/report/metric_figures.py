@@ -7,6 +7,7 @@ import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 
+from robustsweep.report.chosen_styles import chosen_in
 from robustsweep.report.design import (
     as_configured,
     error_names,
@@ -17,14 +18,14 @@ from robustsweep.report.design import (
 )
 from robustsweep.report.families import option_summaries
 from robustsweep.report.gallery import CaptionedFigure
-from robustsweep.report.labels import axis_name, counted, settings
+from robustsweep.report.labels import axis_name, counted, settings, uncapitalised
 from robustsweep.report.layout import MOST_PANELS, Panel, columns_for, compose
 from robustsweep.report.marks import failure_entry, scheme_entries
 from robustsweep.report.panels import common_scale, has_curves, panel_of
 from robustsweep.report.scales import NO_MEAN, is_geometric
 from robustsweep.report.scheme_styles import MOST_SCHEMES, SchemeStyle, scheme_styles
 from robustsweep.report.slices import Slices, choose_slices
-from robustsweep.report.summaries import STATISTICS, along_epsilon, summarise, worst_over_attacks
+from robustsweep.report.summaries import along_epsilon, seed_statistic, summarise, worst_over_attacks
 
 MOST_PARTS = 4  # figures that one plot is split into, when it has too many schemes for one legend
 MOST_TRACE_PANELS = 6
@@ -61,7 +62,7 @@ def _along_each_axis(
 
 
 def _worst_case_figures(cube: xr.Dataset, errors: xr.Dataset) -> Iterator[CaptionedFigure]:
-    labels = [f"Worst {label[0].lower()}{label[1:]}" for label in errors["metric"].values]
+    labels = [f"Worst {uncapitalised(label)}" for label in errors["metric"].values]
     axis, along = axes_of(worst_over_attacks(errors).assign_coords(metric=labels))[0]
     remark = f"Each quantile is the largest of {errors.sizes['attack']} attacks."
     if "searches" in cube.attrs:
@@ -102,7 +103,8 @@ def summary_figure(
     styles: Mapping[str, SchemeStyle],
     *,
     heading: str,
-    note: str,
+    note: str = "",
+    width: float | None = None,
 ) -> Figure:
     """The panels, with a legend of the schemes and failures in `parts`."""
     schemes = list(dict.fromkeys(name for _, part in parts for name in part["scheme"].values.tolist()))
@@ -111,7 +113,7 @@ def summary_figure(
     legend = [] if named_by_rows else scheme_entries(styles, schemes, lines=lines)
     if any((part["failed"].values > 0).any() for _, part in parts):
         legend.append(failure_entry())
-    return compose(panels, columns, legend, heading=heading, note=note)
+    return compose(panels, columns, legend, heading=heading, note=note, width=width)
 
 
 def statistic_note(parts: Sequence[PanelData], seeds: Sequence[int]) -> str:
@@ -125,18 +127,22 @@ def statistic_note(parts: Sequence[PanelData], seeds: Sequence[int]) -> str:
         if max(seeds) > 1:
             labels = ", ".join(dict.fromkeys(part["metric"].item() for part in own))
             subject = f"{labels}: {name}" if len(names) > 1 else name.capitalize()
-            notes.append(f"{subject} of {count}; {marks} span {STATISTICS[name].band}.")
+            notes.append(f"{subject} of {count}; {marks} span {seed_statistic(name).band}.")
         if any((part["failed"].values > 0).any() for part in own):
-            notes.append(STATISTICS[name].failures)
-        if name == "mean" and any((part["undefined"].values > 0).any() for part in own):
+            notes.append(seed_statistic(name).failures)
+        if name != "median" and any((part["undefined"].values > 0).any() for part in own):
             notes.append("Undefined values are left out.")
+        if name.startswith("ratio") and any(part["middle"].isnull().any() for part in own):
+            notes.append("No ratio is drawn to a value that is zero or infinite.")
         if name == "mean" and any(np.isinf(part["middle"].values).any() for part in own):
             notes.append(f"A point at “{NO_MEAN}” has no finite mean.")
     return " ".join(notes)
 
 
 def _heading(cube: xr.Dataset, summary: xr.Dataset) -> str:
-    one_family = {"attack": summary["attack"].item()} if summary.sizes.get("attack") == 1 else {}
+    one_family = (
+        {"attack": as_configured(summary, "attack")[1][0]} if summary.sizes.get("attack") == 1 else {}
+    )
     return settings(fixed_settings(cube, chief=True) | one_family)
 
 
@@ -201,7 +207,7 @@ def _faceted(
     cube: xr.Dataset, summary: xr.Dataset, axis: str, slices: Slices, notes: list[str]
 ) -> tuple[Figure, str]:
     """A figure with a panel for each metric and slice, and its caption. One metric's panels share a scale."""
-    styles = scheme_styles(summary["scheme"].values.tolist(), cube["scheme"].values.tolist())
+    styles = scheme_styles(summary["scheme"].values.tolist(), cube["scheme"].values.tolist(), chosen_in(cube))
     by_metric: list[list[Panel | None]] = []
     parts = []
     for index, label in enumerate(summary["metric"].values.tolist()):

@@ -1,24 +1,30 @@
 """Writes `report.html`: one file that needs no network and runs no script."""
 
-import re
 from base64 import b64encode
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from robustsweep.core.errors import at
+from robustsweep.report.answer_file import Answer, read_answer
+from robustsweep.report.chosen_styles import ChosenStyles
 from robustsweep.report.composite import composite_figure
+from robustsweep.report.conclusion_groups import JudgedClaim, by_paper, judged_claims
+from robustsweep.report.contents import CONTENTS, Contents
 from robustsweep.report.design import open_cube
 from robustsweep.report.gallery import IndexEntry, read_index, save_figures
 from robustsweep.report.labels import axis_name, counted, exponent, file_stem, number
+from robustsweep.report.latex_blocks import EntryTable
+from robustsweep.report.mathematics import as_plain_text
+from robustsweep.report.methods_table import default_tables, methods_table, write_methods_table
 from robustsweep.report.provenance import Provenance, provenance
-from robustsweep.report.tables import TITLES, VERDICT_ORDER, PrintedTable, most_decisive, printed, read_table
+from robustsweep.report.tables import TITLES, VERDICT_ORDER, PrintedTable, printed
 
 MOST_TABLE_ROWS = 60
-MOST_VERDICTS, MOST_CONCLUSIONS = 50, 12  # for each claim in a study
 
 
 @dataclass(frozen=True)
@@ -26,105 +32,100 @@ class EmbeddedFigure:
     entry: IndexEntry
     png: str  # in base 64
     link: str  # to its files, without the suffix
-
-
-@dataclass(frozen=True)
-class JudgedClaim:
-    """One claim in one study."""
-
-    study: str
-    title: str
     anchor: str
-    rows: list[dict[Any, Any]]
-    total: int
-    conclusions: list[dict[Any, Any]]  # the most decisive
-    counts: Counter[str]  # of all its conclusions
-    figure: str  # its anchor, if there is one
 
 
 @dataclass(frozen=True)
 class StudySection:
     name: str
+    answer: Answer
     claims: list[JudgedClaim]
     figures: list[EmbeddedFigure]
+    methods_tables: dict[str, EntryTable]
     tables: dict[str, PrintedTable]
     provenance: Provenance
 
 
-def write_report(results: Path, studies: list[str], requests: dict[str, dict], out: Path) -> None:
-    """Write `out/report.html`, and in `out/figures` the figures that span studies."""
-    save_figures(
-        (composite_figure(results, name, request) for name, request in requests.items()), out / "figures"
-    )
-    sections = [_study_section(results / name) for name in studies]
-    # By paper, and then by claim, so that a claim's studies stand together.
+def write_report(results: Path, contents: Contents, out: Path, kept: Iterable[IndexEntry] = ()) -> None:
+    """Write `out/report.html`, and the config's figures and tables. `kept` are in `out/figures` already."""
+    requested = (composite_figure(results, *request, contents.styles) for request in contents.figures.items())
+    save_figures(requested, out / "figures", kept)
+    tables = {name: _requested_table(results, name, contents, out) for name in contents.tables}
+    sections = [_study_section(results / name, contents.styles.get(name, {})) for name in contents.studies]
     claims = [claim for study in sections for claim in study.claims]
-    models = {study.name: study.provenance.model for study in sections}
-    claims.sort(
-        key=lambda claim: (list(models.values()).index(models[claim.study]), _in_number_order(claim.title))
-    )
     totals = sum((claim.counts for claim in claims), Counter[str]())
+    figures = _embedded_figures(out / "figures", "figures", "")
+    of_errors = [each for each in sections[0].figures if each.entry.stem.startswith(("error_vs", "error_by"))]
+    page = (
+        _environment()
+        .get_template("report.html")
+        .stream(
+            studies=sections,
+            papers=by_paper(claims),
+            main_figure=next(iter([*figures, *of_errors]), None),
+            figures=figures[1:],
+            tables=tables,
+            totals={verdict: totals[verdict] for verdict in VERDICT_ORDER},
+        )
+    )
+    page.dump(str(out / "report.html"), encoding="utf-8")
+    (out / CONTENTS).write_text(contents.as_json())
+
+
+def _environment() -> Environment:
+    def without_marks(value: Any) -> Any:
+        return as_plain_text(value) if type(value) is str else value
+
     environment = Environment(
         loader=PackageLoader("robustsweep.report"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        finalize=without_marks,
     )
     environment.filters.update(
         number=number, exponent=exponent, counted=counted, axis_name=axis_name, stem=file_stem
     )
-    page = environment.get_template("report.html").stream(
-        studies=sections,
-        claims=claims,
-        figures=_embedded_figures(out / "figures", "figures"),
-        totals={verdict: totals[verdict] for verdict in VERDICT_ORDER},
-    )
-    page.dump(str(out / "report.html"), encoding="utf-8")
+    return environment
 
 
-def _in_number_order(title: str) -> str:
-    """Sorts Theorem 7 before Theorem 13."""
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(6), title)
+def _requested_table(results: Path, name: str, contents: Contents, out: Path) -> EntryTable:
+    request = contents.tables[name]
+    study = request["study"]
+    with open_cube(results / study, contents.styles.get(study)) as cube, at(f"tables.{name}"):
+        table = methods_table(cube, study, request)
+    write_methods_table(table, out / "tables" / name, request.get("width"))
+    return table.printed
 
 
-def _study_section(folder: Path) -> StudySection:
-    figures = _embedded_figures(folder / "figures", f"{folder.name}/figures")
-    verdicts, conclusions = (read_table(folder / f"{name}.csv") for name in ("verdicts", "conclusions"))
+def _study_section(folder: Path, styles: ChosenStyles) -> StudySection:
+    figures = _embedded_figures(folder / "figures", f"{folder.name}/figures", file_stem(folder.name))
     paths = {name: folder / "tables" / f"{name}.csv" for name in TITLES if name != "verdicts"}
-    with open_cube(folder) as cube:
+    with open_cube(folder, styles) as cube:
         return StudySection(
             name=folder.name,
-            claims=[
-                _judged_claim(folder.name, rows, conclusions[conclusions["claim"] == name], figures)
-                for name, rows in verdicts.groupby("claim", sort=False)
-            ],
+            answer=read_answer(folder),
+            claims=judged_claims(folder, [figure.entry.stem for figure in figures], styles),
             figures=figures,
-            tables={name: printed(path, MOST_TABLE_ROWS) for name, path in paths.items() if path.exists()},
+            methods_tables={
+                name: methods_table(cube, folder.name, request).printed
+                for name, request in default_tables(cube).items()
+            },
+            tables={
+                name: printed(path, MOST_TABLE_ROWS, styles) for name, path in paths.items() if path.exists()
+            },
             provenance=provenance(cube),
         )
 
 
-def _judged_claim(
-    study: str, rows: pd.DataFrame, conclusions: pd.DataFrame, figures: list[EmbeddedFigure]
-) -> JudgedClaim:
-    stem = file_stem(f"claim_{rows['claim'].iloc[0]}")
-    return JudgedClaim(
-        study=study,
-        title=rows["title"].iloc[0],
-        anchor=f"verdicts.{file_stem(study)}.{stem}",
-        rows=most_decisive(rows, MOST_VERDICTS).to_dict("records"),
-        total=len(rows),
-        conclusions=most_decisive(conclusions, MOST_CONCLUSIONS).to_dict("records"),
-        counts=Counter(conclusions["verdict"]),
-        figure=f"{file_stem(study)}.{stem}" if any(figure.entry.stem == stem for figure in figures) else "",
-    )
-
-
-def _embedded_figures(folder: Path, link: str) -> list[EmbeddedFigure]:
+def _embedded_figures(folder: Path, link: str, prefix: str) -> list[EmbeddedFigure]:
     return [
         EmbeddedFigure(
-            entry, b64encode((folder / f"{entry.stem}.png").read_bytes()).decode(), f"{link}/{entry.stem}"
+            entry,
+            b64encode((folder / f"{entry.stem}.png").read_bytes()).decode(),
+            f"{link}/{entry.stem}",
+            f"{prefix}.{entry.stem}",
         )
         for entry in read_index(folder)
     ]

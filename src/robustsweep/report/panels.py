@@ -8,13 +8,14 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
+from robustsweep.report.chosen_styles import chosen_in, colour_of, label_of
 from robustsweep.report.design import as_configured, is_numeric
 from robustsweep.report.labels import axis_label, setting
 from robustsweep.report.layout import Panel
 from robustsweep.report.marks import Series, draw_curves, draw_dots, series_of
 from robustsweep.report.scales import Scale, categories, grid_scale
 from robustsweep.report.scheme_styles import SchemeStyle
-from robustsweep.report.summaries import STATISTICS
+from robustsweep.report.summaries import seed_statistic
 
 MOST_LINEAR_ITERATIONS = 30
 
@@ -23,7 +24,7 @@ def common_scale(label: str, parts: Sequence[xr.Dataset]) -> Scale:
     def gathered(*names: str) -> np.ndarray:
         return np.concatenate([part.variables[name].values.ravel() for part in parts for name in names])
 
-    statistic = STATISTICS[parts[0]["statistic"].item()]
+    statistic = seed_statistic(parts[0]["statistic"].item())
     return statistic.scale(label, gathered("middle"), gathered("low", "high"))
 
 
@@ -34,7 +35,13 @@ def has_curves(summary: xr.Dataset, axis: str) -> bool:
 def panel_of(
     title: str, part: xr.Dataset, axis: str, scale: Scale, styles: Mapping[str, SchemeStyle]
 ) -> Panel:
-    """`part` is the summary of one metric, along `axis` and `scheme`."""
+    """`part` is the summary of one metric, along `axis` and `scheme`. Its attack may colour the title."""
+    has_one_attack = "attack" in part.coords and part["attack"].size == 1
+    colour = colour_of(chosen_in(part), "attack", part["attack"].item()) if has_one_attack else None
+    return replace(_panel(title, part, axis, scale, styles), title_colour=colour)
+
+
+def _panel(title: str, part: xr.Dataset, axis: str, scale: Scale, styles: Mapping[str, SchemeStyle]) -> Panel:
     if has_curves(part, axis):
         grid = part[axis].values.astype(float)
         log = bool(grid[-1] > MOST_LINEAR_ITERATIONS) if axis == "iteration" else None
@@ -58,7 +65,7 @@ def _scheme_panel(
     series = series_of(part.expand_dims("row"), "row", np.zeros(1), styles)
     series = [replace(each, at=each.at + row) for row, each in enumerate(series)]
     if "worst_attack" in part:
-        attacks = part["worst_attack"].values.ravel()
+        attacks = [label_of(chosen_in(part), "attack", each) for each in part["worst_attack"].values.ravel()]
         names = [f"{name}\n({attack})" for name, attack in zip(names, attacks, strict=True)]
     return Panel(title, scale, categories(names), partial(draw_dots, series=series))
 

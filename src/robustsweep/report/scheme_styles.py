@@ -1,12 +1,14 @@
 """Each scheme's colour, marker and dash. They follow from its name, unless another scheme has them."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, count
 from typing import Any
 from zlib import crc32
 
 from matplotlib.colors import to_rgb
+
+from robustsweep.report.chosen_styles import ChosenStyles, colour_of, label_of
 
 # Black, the ten colours that Petroff (2021) chose to stay apart under colour blindness, and a spare green.
 COLOURS = (
@@ -31,6 +33,7 @@ class SchemeStyle:
     colour: str
     marker: str
     dashes: tuple[float, ...] = ()
+    label: str | None = None  # in place of its name
 
     def line(self, *, joined: bool = True) -> dict[str, Any]:
         """Keywords for `Axes.plot`."""
@@ -50,7 +53,9 @@ def default_style(scheme: str) -> SchemeStyle:
     return _style(_own_slot(scheme))
 
 
-def scheme_styles(schemes: Iterable[str], study: Iterable[str] = ()) -> dict[str, SchemeStyle]:
+def scheme_styles(
+    schemes: Iterable[str], study: Iterable[str] = (), chosen: ChosenStyles | None = None
+) -> dict[str, SchemeStyle]:
     """The styles in one figure. Where names would share a colour, the first keeps it.
 
     `study` names all the schemes of the study. If there are colours enough, they choose first, so that each
@@ -59,7 +64,12 @@ def scheme_styles(schemes: Iterable[str], study: Iterable[str] = ()) -> dict[str
     shown, study = list(schemes), list(study)
     in_study = _slots(study, {}) if len(set(study)) <= MOST_SCHEMES else {}
     slots = _slots(shown, {name: slot for name, slot in in_study.items() if name in shown})
-    return {name: _style(slots[name]) for name in shown}
+    return {name: _as_chosen(_style(slots[name]), name, chosen or {}) for name in shown}
+
+
+def _as_chosen(style: SchemeStyle, name: str, chosen: ChosenStyles) -> SchemeStyle:
+    label, colour = label_of(chosen, "scheme", name), colour_of(chosen, "scheme", name)
+    return replace(style, colour=colour or style.colour, label=None if label == name else label)
 
 
 def _slots(names: list[str], settled: dict[str, int]) -> dict[str, int]:

@@ -13,7 +13,8 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from robustsweep.core.annotations import Array
-from robustsweep.report.design import error_names, fixed_settings, swept
+from robustsweep.report.chosen_styles import ChosenStyles, chosen_in, label_of
+from robustsweep.report.design import error_names, fixed_settings, metric_label, swept
 from robustsweep.report.gallery import CaptionedFigure
 from robustsweep.report.labels import axis_label, counted, number, settings
 from robustsweep.report.layout import MOST_PANELS, LegendEntry, Panel, columns_for, compose
@@ -38,21 +39,20 @@ def search_figures(cube: xr.Dataset) -> Iterator[CaptionedFigure]:
         own, suffix = [each for each in searches if each["scheme"] in shown], f"_{part}" * (part > 1)
         yield _errors_figure(cube, own, shown, f"searched_error{suffix}")
         if pictured := [each for each in own if each.get("picture")]:
-            yield _pictures_figure(pictured, f"searched_data{suffix}")
+            yield _pictures_figure(pictured, f"searched_data{suffix}", chosen_in(cube))
 
 
 def _errors_figure(
     cube: xr.Dataset, searches: list[Search], schemes: list[str], name: str
 ) -> CaptionedFigure:
-    styles = scheme_styles(schemes, cube["scheme"].values.tolist())
+    styles = scheme_styles(schemes, cube["scheme"].values.tolist(), chosen_in(cube))
     others = [each for each in swept(cube["status"]) if each != "p"]
     slices: dict[str, list[Search]] = defaultdict(list)
     for each in searches:
         slices[settings({setting: each["cell"][setting] for setting in others})].append(each)
     level = f"{number(100 * (1 - json.loads(cube.attrs['config'])['delta']))}% quantile"
     floors = [each["floor"] for each in searches if each["floor"]]
-    metric = cube[error_names(cube)[0]]
-    scale = error_scale(metric.attrs.get("long_name", metric.name), [*map(_error, searches), *floors])
+    scale = error_scale(metric_label(cube, error_names(cube)[0]), [*map(_error, searches), *floors])
     epsilons = np.unique([each["cell"]["epsilon"] for each in searches])
     has_curves = len(epsilons) > 1
     panels = [
@@ -114,10 +114,12 @@ def _dots(title: str, searches: list[Search], scale: Scale, styles: Mapping[str,
             axes.axvline(floor, **FLOOR)
         draw_dots(axes, [_series(styles[each["scheme"]], [row], [each]) for row, each in enumerate(searches)])
 
-    return Panel(title, scale, categories([each["scheme"] for each in searches]), draw)
+    return Panel(
+        title, scale, categories([styles[each["scheme"]].label or each["scheme"] for each in searches]), draw
+    )
 
 
-def _pictures_figure(searches: list[Search], name: str) -> CaptionedFigure:
+def _pictures_figure(searches: list[Search], name: str, chosen: ChosenStyles) -> CaptionedFigure:
     panels = []
     for each in searches:
         picture = each["picture"]
@@ -125,7 +127,8 @@ def _pictures_figure(searches: list[Search], name: str) -> CaptionedFigure:
             linear_scale(label, np.array(picture[key]))
             for label, key in zip(picture["labels"], "xy", strict=True)
         )
-        title = f"{each['scheme']}: {each['attack']}, ε = {number(each['cell']['epsilon'])}"
+        scheme, attack = (label_of(chosen, owner, each[owner]) for owner in ("scheme", "attack"))
+        title = f"{scheme}: {attack}, ε = {number(each['cell']['epsilon'])}"
         panels.append(Panel(title, x, y, partial(_draw_rows, picture=picture)))
     legend: list[LegendEntry] = [
         (Line2D([], [], **CLEAN_ROWS), "clean rows"),

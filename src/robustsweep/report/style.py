@@ -6,8 +6,6 @@ from pathlib import Path
 import matplotlib
 from matplotlib.figure import Figure
 
-COLUMN_WIDTH = 3.3  # inches
-PAGE_WIDTH = 6.75
 FONT = "DejaVu Sans"  # It comes with Matplotlib, so every machine draws the same figure.
 FONT_SIZE = 8.0  # points
 SMALL_FONT_SIZE = 7.5

@@ -2,7 +2,7 @@
 
 A summary is a Dataset with a dimension `metric` and none for the seed. `middle` is the statistic, `low` and
 `high` bound its band, and `failed` and `undefined` count trials. NaN means that nothing was measured.
-The coordinate `statistic` names each metric's entry in `STATISTICS`.
+The coordinate `statistic` has each metric's name for `seed_statistic`.
 """
 
 from collections.abc import Callable, Sequence
@@ -13,8 +13,12 @@ import xarray as xr
 
 from robustsweep.core.annotations import Array, Mask
 from robustsweep.core.status import FAILED
-from robustsweep.report.design import error_names
+from robustsweep.report.chosen_styles import chosen_in, label_of
+from robustsweep.report.design import further_metric_names, metric_label
+from robustsweep.report.estimates import Statistic, estimates, statistic_name
+from robustsweep.report.labels import uncapitalised
 from robustsweep.report.scales import LARGEST, Scale, error_scale, mean_scale
+from robustsweep.report.selection import reference_values, trial_values
 from robustsweep.theory.uncertainty import mean_and_error, quantile
 
 
@@ -22,7 +26,6 @@ from robustsweep.theory.uncertainty import mean_and_error, quantile
 class SeedStatistic:
     """One way to summarise trials, with its axis and its wording in a caption."""
 
-    compute: Callable[[Array, Mask], Sequence[Array]]  # (values, failed) → low, middle, high
     scale: Callable[[str, Array, Array], Scale]  # (label, middles, ends of bands)
     band: str
     failures: str
@@ -42,15 +45,15 @@ def _mean_and_two_errors(values: Array, failed: Mask) -> list[Array]:
     return [mean - 2 * error, mean, mean + 2 * error]
 
 
+# (values, failed) → low, middle, high
+_COMPUTE = {"median": _median_and_deciles, "mean": _mean_and_two_errors}
 STATISTICS = {
     "median": SeedStatistic(
-        _median_and_deciles,
         error_scale,
         band="the 10% to 90% quantiles",
         failures="A failed trial counts as an infinite error.",
     ),
     "mean": SeedStatistic(
-        _mean_and_two_errors,
         mean_scale,
         band="±2 Monte Carlo standard errors",
         failures="Failed trials are left out of the mean, and marked by a cross.",
@@ -58,26 +61,58 @@ STATISTICS = {
 }
 
 
-def summarise(cube: xr.Dataset, metrics: Sequence[str], suffix: str = "") -> xr.Dataset:
-    """The median of each error and the mean of each other metric. The suffix `_trace` takes their traces."""
+# For a statistic that the config chooses.
+_WITH_INTERVAL = SeedStatistic(
+    error_scale, band="95% intervals", failures="A failed trial counts as infinite."
+)
+
+
+def seed_statistic(name: str) -> SeedStatistic:
+    return STATISTICS.get(name, _WITH_INTERVAL)
+
+
+def summarise(
+    cube: xr.Dataset,
+    metrics: Sequence[str],
+    suffix: str = "",
+    *,
+    statistic: Statistic | None = None,
+    relative_to: str | None = None,
+) -> xr.Dataset:
+    """By default the median of each error and the mean of each other metric. `_trace` takes their traces."""
     failed = cube["status"].variable == FAILED
-    statistics = ["median" if name in error_names(cube) else "mean" for name in metrics]
-    summaries = []
-    for name, statistic in zip(metrics, statistics, strict=True):
-        trials = cube[name + suffix].variable.transpose(..., "seed")
+    summaries, labels, names = [], [], []
+    for metric in metrics:
+        trials = cube[metric + suffix].variable.transpose(..., "seed")
         values, lost, dims = trials.values, failed.set_dims(trials.sizes).values, trials.dims[:-1]
-        low, middle, high = STATISTICS[statistic].compute(values, lost)
+        usual = "mean" if metric in further_metric_names(cube) else "median"
+        chosen, label = statistic or usual, metric_label(cube, metric)
+        if chosen == usual and not relative_to:
+            name, (low, middle, high) = usual, _COMPUTE[usual](values, lost)
+        else:
+            counted = trial_values(cube, metric)
+            middle, _, low, high = estimates(counted.values, chosen, reference_values(counted, relative_to))
+            name = statistic_name(chosen, is_relative=bool(relative_to))
+            name += " value" * (name in STATISTICS)
+        if statistic:
+            of = " of" * isinstance(statistic, float)
+            label = f"{statistic_name(statistic).capitalize()}{of} {uncapitalised(label)}"
+        labels.append(
+            f"{label} relative to {label_of(chosen_in(cube), 'scheme', relative_to)}"
+            if relative_to
+            else label
+        )
+        names.append(name)
         counts = {"failed": lost.sum(axis=-1), "undefined": (np.isnan(values) & ~lost).sum(axis=-1)}
         variables = {"low": low, "middle": middle, "high": high} | counts
         summaries.append(
             xr.Dataset(
                 {key: (dims, each) for key, each in variables.items()},
                 {dim: cube[dim].values for dim in dims},
-                {"config": cube.attrs["config"]},
             )
         )
-    labels = [cube[name].attrs.get("long_name", name) for name in metrics]
-    return xr.concat(summaries, "metric").assign_coords(metric=labels, statistic=("metric", statistics))
+    summary = xr.concat(summaries, "metric").assign_coords(metric=labels, statistic=("metric", names))
+    return summary.assign_attrs(config=cube.attrs["config"], styles=chosen_in(cube))
 
 
 def along_epsilon(summary: xr.Dataset) -> xr.Dataset:

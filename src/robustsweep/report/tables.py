@@ -1,14 +1,17 @@
 """A study's tables, from the judge's CSV files: whole as CSV, and rounded for LaTeX and the page."""
 
 import csv
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
+from robustsweep.core.csv_fields import csv_field
+from robustsweep.report.chosen_styles import ChosenStyles, label_of
 from robustsweep.report.labels import number
 from robustsweep.report.latex import tabular
 
@@ -20,8 +23,10 @@ CONTEXT_COLUMNS = (
     *("p", "N", "d", "p_value", "N_value", "d_value", "attack", "search", "metric", "trials", "delta"),
     *("claim", "axis", "slice", "note", "target_error", "breakdown_error"),
 )
+_OWNERS = {"scheme": "scheme", "against": "scheme", "attack": "attack", "worst_attack": "attack"}
 
 TITLES = {
+    "ranking": "Ranking",
     "errors": "Errors",
     "metrics": "Further metrics",
     "run_times": "Run times, in CPU seconds",
@@ -36,6 +41,11 @@ FROM_SUMMARY = ("errors", "metrics", "run_times")
 MCSE = "mcse is the mean's Monte Carlo standard error."
 INTERVAL = "low and high bound a 95% interval, where there are seeds enough."
 NOTES = {
+    "ranking": (
+        "In each cell, a scheme's median error is divided by the smallest of that cell. Schemes are ranked "
+        "by their largest such ratio, and the typical ratio is the geometric mean. A scheme that fails over "
+        "a tenth of a cell's trials ranks last, and oracles are not ranked."
+    ),
     "errors": f"{MCSE} A failed trial counts as an infinite error; a capped one ran out of iterations.",
     "metrics": (
         f"{MCSE} sd is the standard deviation over seeds, and sd mcse its standard error. All leave out "
@@ -72,23 +82,31 @@ def read_table(path: Path, most_rows: int | None = None) -> pd.DataFrame:
     return table.fillna(dict.fromkeys(TEXT_COLUMNS, ""))
 
 
-def write_tables(folder: Path, out: Path, further_metrics: Collection[str] = ()) -> None:
+def write_tables(
+    folder: Path,
+    out: Path,
+    further_metrics: Collection[str] = (),
+    ranking: pd.DataFrame | None = None,
+    chosen: ChosenStyles | None = None,
+) -> None:
     """Rows pass through one at a time, since a table can have millions."""
     out.mkdir(parents=True, exist_ok=True)
     for name in TITLES:
-        if name == "attacks" and not (folder / "attacks.csv").exists():  # only a search writes it
+        rows: Iterator[Sequence[Any]]
+        if name in FROM_SUMMARY:
+            rows = _summary_rows(folder, name, further_metrics)
+        elif name == "ranking" and ranking is not None:
+            rows = ([*map(csv_field, row)] for row in [ranking.columns, *ranking.values.tolist()])
+        elif name in ("ranking", "attacks") and not (folder / f"{name}.csv").exists():  # no search was run
             continue
-        rows = (
-            _summary_rows(folder, name, further_metrics)
-            if name in FROM_SUMMARY
-            else _rows(folder / f"{name}.csv")
-        )
+        else:
+            rows = _rows(folder / f"{name}.csv")
         header, first = next(rows), next(rows, None)
         if first is None:
             continue
         with (out / f"{name}.csv").open("w", newline="", encoding="utf-8") as file:
             csv.writer(file, lineterminator="\n").writerows(chain([header, first], rows))
-        text = printed(out / f"{name}.csv", MOST_LATEX_ROWS)
+        text = printed(out / f"{name}.csv", MOST_LATEX_ROWS, chosen)
         latex = tabular(text.header, text.rows, text.numeric, f"{text.title}. {text.note}")
         (out / f"{name}.tex").write_text(latex, encoding="ascii")
 
@@ -106,7 +124,7 @@ def _summary_rows(folder: Path, name: str, further_metrics: Collection[str]) -> 
     return chain([header], (row for row in rows if table_of.get(row[metric], "errors") == name))
 
 
-def printed(path: Path, most_rows: int) -> PrintedTable:
+def printed(path: Path, most_rows: int, chosen: ChosenStyles | None = None) -> PrintedTable:
     """A table's first rows. Context that is the same in all of them moves to the note."""
     name, total = path.stem, sum(1 for _ in _rows(path)) - 1
     table = read_table(path, most_rows)
@@ -119,6 +137,8 @@ def printed(path: Path, most_rows: int) -> PrintedTable:
         if column in CONTEXT_COLUMNS and (table[column] == table[column].iloc[0]).all()
     ]
     cells = {column: _texts(table[column], measured=column in results) for column in table}
+    for column in cells.keys() & _OWNERS:
+        cells[column] = [label_of(chosen or {}, _OWNERS[column], text) for text in cells[column]]
     same = ", ".join(f"{_heading(column)} = {cells[column][0]}" for column in constant if cells[column][0])
     notes = [f"In these rows, {same}." if same else "", NOTES.get(name, "")]
     if "mean_finished" in table:

@@ -1,43 +1,60 @@
-"""Wraps text to a width in a figure, and keeps Matplotlib from reading it as mathematics."""
+"""Wraps text to a width in a figure, and lets Matplotlib read only its marked formulas as mathematics."""
 
+import math
 import re
 import textwrap
+from collections.abc import Callable
 from functools import lru_cache
 
+from matplotlib.cbook import is_math_text
 from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.textpath import text_to_path
 
+from robustsweep.report.mathematics import rendered
 from robustsweep.report.style import FONT, SMALL_FONT_SIZE
 
 # textwrap breaks at a vertical tab as at a space, but never at a no-break space.
 MAY_BREAK, NO_BREAK = "\v", "\xa0"
+_PRIVATE_USE = 0xF0000
 
 
 @lru_cache(4096)
 def text_width(text: str, size: float = SMALL_FONT_SIZE) -> float:
-    """The width of the longest line, in inches."""
+    """The width of the longest line, in inches, of text as Matplotlib takes it."""
     font = FontProperties(family=FONT, size=size)
     measure = text_to_path.get_text_width_height_descent
-    return max(measure(line, font, ismath=False)[0] for line in text.split("\n")) / 72
+    return max(measure(line, font, ismath=is_math_text(line))[0] for line in text.split("\n")) / 72
 
 
 def wrapped(text: str, inches: float, *, most_lines: int = 3, size: float = SMALL_FONT_SIZE) -> str:
     """Text that is too long loses its middle lines, since names often differ only at the end."""
-    lines = [line for part in text.split("\n") for line in _lines(_drawable(part), inches, size)]
+    spellings = {ord("$"): r"\$"}
+
+    def as_one_character(formula: str) -> str:
+        """So that no line breaks inside it."""
+        code = _PRIVATE_USE + len(spellings)
+        spellings[code] = f"${formula}$"
+        return chr(code)
+
+    def width(line: str) -> float:
+        return text_width(line.translate(spellings), size)
+
+    parts = (rendered(part, _drawable, as_one_character) for part in text.split("\n"))
+    lines = [line for part in parts for line in _lines(part, inches, width)]
     if len(lines) > most_lines:
         lines = [*lines[: most_lines - 1], "…" + lines[-1]]
-    return "\n".join(lines).replace("$", r"\$")
+    return "\n".join(lines).translate(spellings)
 
 
-def _lines(text: str, inches: float, size: float) -> list[str]:
+def _lines(text: str, inches: float, width: Callable[[str], float]) -> list[str]:
     """textwrap counts characters, so the count is lowered until the widest line fits."""
-    if text_width(text, size) <= inches:
+    if math.isinf(inches) or width(text) <= inches:
         return [text]
     marked = re.sub(r"(?=\[)|(?<=[,.:])(?=[^\d ])", MAY_BREAK, text.replace(" = ", f"{NO_BREAK}={NO_BREAK}"))
-    for count in range(int(len(marked) * inches / text_width(text, size)) + 2, 0, -1):
+    for count in range(int(len(marked) * inches / width(text)) + 2, 0, -1):
         lines = textwrap.wrap(marked, count, replace_whitespace=False)
         lines = [line.replace(MAY_BREAK, "").replace(NO_BREAK, " ") for line in lines]
-        if all(text_width(line, size) <= inches for line in lines):
+        if all(width(line) <= inches for line in lines):
             break
     return lines
 

@@ -129,6 +129,7 @@ class _Assembly:
         failures = slabs["failure"][slabs["status"] == FAILED].astype(int)
         return {
             "label": label,
+            "key": self.order.schemes[scheme],
             "trials": slabs["status"].size,
             "capped": int((slabs["status"] == CAPPED).sum()),
             "failed": failures.size,

@@ -1,33 +1,40 @@
-"""The last job of a run: checks each result against the plan, says what failed, and sets the exit status."""
+"""The last job of a run: checks each result against the plan, shows the answers, and sets the exit status."""
 
 import sys
 from pathlib import Path
 from typing import Any
 
 from robustsweep.core.terminal import tolerate_any_encoding
+from robustsweep.sweep.events import EventReader
 from robustsweep.sweep.fingerprint.files import Files
 from robustsweep.sweep.page_notice import mark_page_out_of_date
 from robustsweep.sweep.receipts import is_fresh, read_receipt
 from robustsweep.sweep.saved_plan import saved_order
 from robustsweep.sweep.store import Store, read_json
+from robustsweep.sweep.terminal_summary import print_answers
 
 _STAGES = {"cubes": ("aggregate",), "all": ("aggregate", "judge", "plot", "report")}
 
 
-def hopeless_schemes(store: Store, study: str) -> list[str]:
+def hopeless_schemes(store: Store, study: str) -> list[dict[str, Any]]:
     """Those that failed every trial, unless it took a search to make them fail."""
     receipt = read_receipt(store.receipt(f"aggregate/{study}"))
     return [
-        each["label"]
+        each
         for each in (receipt["schemes"] if receipt else ())
         if each["failed"] == each["trials"] and not each.get("finished_in_search")
     ]
 
 
+def stale_stages(store: Store, target: str = "all") -> list[str]:
+    stages = [job for job in read_json(store.plan)["jobs"] if job.partition("/")[0] in _STAGES[target]]
+    files = Files()
+    return [job for job in stages if not is_fresh(store, saved_order(store, job), files)]
+
+
 def close(store: Store, target: str = "all") -> int:
-    plan, files = read_json(store.plan), Files()
-    stages = [job for job in plan["jobs"] if job.partition("/")[0] in _STAGES[target]]
-    if stale := [job for job in stages if not is_fresh(store, saved_order(store, job), files)]:
+    plan = read_json(store.plan)
+    if stale := stale_stages(store, target):
         mark_page_out_of_date(store)
         print(
             f"robustsweep: these results differ from the plan, so do not use them: {', '.join(stale)}.\n"
@@ -35,23 +42,25 @@ def close(store: Store, target: str = "all") -> int:
             file=sys.stderr,
         )
         return 1
+    if target == "all":
+        print_answers(store, plan["studies"])
     print(f"\nResults are in {store.results}/")
     for study in plan["studies"]:
         _describe(store, study, read_json(store.receipt(f"aggregate/{study}")))
     if target == "all":
-        page = store.results / "report.html"
-        print(f"Each holds cube.nc, summary.csv, conclusions.csv and figures/. Open {page}")
-    hopeless = [
-        f"{label} failed every trial of {study}."
-        for study in plan["studies"]
-        for label in hopeless_schemes(store, study)
-    ]
+        print(f"Open {store.results / 'report.html'}", flush=True)
+    # Only this run's, since the line numbers of an earlier one may have moved.
+    tracebacks = {each.subject: each.text for each in EventReader(store).new() if each.kind == "trial_failed"}
+    hopeless = [(study, scheme) for study in plan["studies"] for scheme in hopeless_schemes(store, study)]
+    for study, scheme in hopeless:
+        shown = tracebacks.pop(scheme["key"], scheme["message"])
+        print(f"\nrobustsweep: {scheme['label']} failed every trial of {study}.\n{shown}", file=sys.stderr)
     if hopeless:
-        advice = (
-            "`robustsweep replay STUDY SCHEME` shows the traceback. If the cause was outside the study "
-            "folder, `robustsweep clean --failed --yes` makes those trials run again.\n"
+        print(
+            "`robustsweep replay STUDY SCHEME` runs one trial alone. If the cause was outside the study "
+            "folder, `robustsweep clean --failed --yes` makes those trials run again.\n",
+            file=sys.stderr,
         )
-        print("", *hopeless, advice, sep="\n", file=sys.stderr)
     return bool(hopeless)
 
 

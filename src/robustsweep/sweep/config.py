@@ -58,17 +58,11 @@ class SeedsConfig(Section):
     count: Count
 
 
-class FigureConfig(Section):
-    studies: Names
-    schemes: Names | None = None
-    metrics: Names | None = None
-    title: str | None = None
-
-
 class Config(Section):
     studies: dict[Any, Any]
     results: str = "results"
     figures: dict[Any, Any] = {}
+    tables: dict[Any, Any] = {}
     disk_budget: ByteSize = ByteSize(2_000_000_000)
     memory_limit: ByteSize | None = None
     trial_timeout: Annotated[float, Gt(0), Le(1e6)] = 600.0
@@ -132,6 +126,11 @@ class _Loader(yaml.SafeLoader):
 _Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda loader, node: node.value)
 
 
+def read_config_file(path: Path) -> Mapping[Any, Any]:
+    with at(path):
+        return _read(path)
+
+
 def _read(path: Path) -> Mapping[Any, Any]:
     try:
         if path.stat().st_size > _MAX_CONFIG_BYTES:
@@ -169,8 +168,7 @@ def load_config(paths: Sequence[Path], overrides: Mapping[str, Any]) -> Config:
     """Later files overlay earlier ones, and `overrides` overlay all, as in Snakemake."""
     given: Any = {}
     for path in paths:
-        with at(path):
-            given = _overlay(given, _read(path))
+        given = _overlay(given, read_config_file(path))
     with at(paths[-1] if paths else "config"):
         given = _overlay(given, _retyped(overrides))
         # Keys that start with x- only hold YAML anchors.

@@ -43,7 +43,7 @@ def cube_layout(study: Study) -> CubeLayout:
     return CubeLayout(
         dimensions=[*LEADING_AXES, "scheme", "seed", *study.axes[len(LEADING_AXES) :]],
         coordinates={
-            **_setting_coordinates(study),
+            **setting_coordinates(study),
             **{name: (["scheme"], values) for name, values in along_scheme.items()},
             **{name: (attack_axis, values) for name, values in along_attack.items()},
         },
@@ -76,7 +76,7 @@ def _searched_cell(study: Study, number: int) -> SearchedCell:
     return SearchedCell(coordinates, position, floor)
 
 
-def _setting_coordinates(study: Study) -> Coordinates:
+def setting_coordinates(study: Study) -> Coordinates:
     """A tied setting's coordinate holds its formula, and `<name>_value` its value in each cell."""
     grid = study.grid
     coordinates = {

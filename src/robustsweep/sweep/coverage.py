@@ -37,7 +37,8 @@ class Finished:
     damaged: list[Path] = field(default_factory=list)
     is_repeatable: bool = True
     cpu_seconds: float = 0.0
-    draws: float = 0.0
+    wall_seconds: float = 0.0
+    draws: float = 0.0  # of the trials behind `wall_seconds`
 
 
 def changed_inputs(header: dict[str, Any], files: Files, winners: Collection[str]) -> list[str]:
@@ -57,7 +58,9 @@ def finished_trials(
             finished.damaged.append(path)
             continue
         finished.cpu_seconds += header["cpu_seconds"]
-        finished.draws += header["draws"]
+        if header.get("wall_seconds"):
+            finished.wall_seconds += header["wall_seconds"]
+            finished.draws += header["draws"]
         if files and (changed := changed_inputs(header, files, winners)):
             for cell, start, stop in header["pieces"]:
                 finished.outdated[", ".join(changed)][cell] |= Seeds([(start, stop)])

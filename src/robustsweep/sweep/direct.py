@@ -1,63 +1,86 @@
-"""Runs a plan's jobs on this machine without Snakemake, which takes seconds to start.
+"""Runs a saved plan's jobs on this machine without Snakemake, which takes seconds to start.
 
-The jobs, their orders and the store are the same, so either can continue the other's work.
+The jobs, their orders and the store are the same, so either can continue the other's work. Each job is a fork
+of this process, which must never import a user's module: its side effects would reach other schemes.
 """
 
+import gc
 import os
-from collections.abc import Generator, Mapping
-from contextlib import ExitStack
+import signal
+from collections.abc import Callable, Iterable, Mapping
+from importlib import import_module
 from multiprocessing.connection import wait
 from typing import Any
 
 from robustsweep.sweep import job as job_entry
-from robustsweep.sweep.orders import BlockOrder, PlotOrder
-from robustsweep.sweep.plan import Job
 from robustsweep.sweep.store import Store
 from robustsweep.sweep.supervise import kill_family, process_context
 
+_TICK_SECONDS = 0.2
+# By rule, what its jobs would each import.
+_MODULES = {
+    "aggregate": ["robustsweep.sweep.aggregate"],
+    "judge": ["robustsweep.sweep.publish", "robustsweep.theory.judge"],
+    "plot": ["robustsweep.sweep.publish", "robustsweep.report.study", "matplotlib.backends.backend_pdf"],
+    "report": ["robustsweep.sweep.publish", "robustsweep.report.page"],
+}
+
+
+def preload(modules: Iterable[str]) -> None:
+    """Import once what the forks would each import. Collecting their garbage would only copy pages."""
+    if process_context().get_start_method() == "fork":
+        gc.disable()
+        for module in modules:
+            import_module(module)
+        gc.freeze()
+        gc.enable()
+
 
 def run_jobs(
-    store: Store, jobs: Mapping[str, Job], cores: int, lock: ExitStack
-) -> Generator[tuple[str, bool], None, None]:
-    """Each due job's name as it ends, and whether it succeeded. Those after a failed one never run."""
-    makers = {job.order.output: name for name, job in jobs.items() if isinstance(job.order, BlockOrder)}
-    waiting = {
-        name: {makers[path] for path in job.inputs}
-        | {each for each in getattr(job.order, "after", ()) if jobs[each].due}
-        for name, job in jobs.items()
-        if job.due
-    }
-    context = process_context()
-    inherited = lock if context.get_start_method() == "fork" else None
+    store: Store, jobs: Mapping[str, Mapping[str, Any]], cores: int, tick: Callable[[], None] = lambda: None
+) -> list[str]:
+    """Run the due jobs of a plan's outline, and return those that failed. Jobs that need those never run."""
+    waiting = {name: set(job["waits_for"]) for name, job in jobs.items() if job["due"]}
+    later_modules = [module for name in waiting for module in _MODULES.get(_rule(name), ())]
     running: dict[Any, tuple[str, Any]] = {}
     succeeded: set[str] = set()
+    failed: list[str] = []
     try:
         while True:
             ready = [name for name, needed in waiting.items() if needed <= succeeded]
             for name in ready[: cores - len(running)]:
                 del waiting[name]
-                process = context.Process(target=_run_job, args=(store, name, inherited))
+                if _rule(name) in _MODULES:
+                    preload(later_modules)
+                process = process_context().Process(target=_run_job, args=(store, name))
                 process.start()
                 running[process.sentinel] = name, process
             if not running:
-                return
-            for sentinel in wait(list(running)):
+                return failed
+            if all(_rule(name) in _MODULES for name in waiting):  # while the last trials run
+                preload(later_modules)
+            for sentinel in wait(list(running), _TICK_SECONDS):
                 name, process = running.pop(sentinel)
                 process.join()
-                if process.exitcode == 0:
-                    succeeded.add(name)
-                    if isinstance(jobs[name].order, PlotOrder):
-                        (store.receipts / f"{name}.done").touch()  # Snakemake's flag for the figures
-                yield name, process.exitcode == 0
+                if process.exitcode:
+                    failed.append(name)
+                    continue
+                succeeded.add(name)
+                if _rule(name) == "plot":
+                    (store.receipts / f"{name}.done").touch()  # Snakemake's flag for the figures
+            tick()
     finally:
         for _, process in running.values():
             kill_family(process.pid)
             process.join()
 
 
-def _run_job(store: Store, name: str, inherited_lock: ExitStack | None) -> None:
-    if inherited_lock:
-        inherited_lock.close()  # or a job that outlives a killed run would keep the next one out
+def _rule(job: str) -> str:
+    return job.partition("/")[0]
+
+
+def _run_job(store: Store, name: str) -> None:
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     log = store.log(name)
     log.parent.mkdir(parents=True, exist_ok=True)
     with log.open("w") as file:

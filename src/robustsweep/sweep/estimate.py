@@ -4,6 +4,8 @@ import itertools
 import math
 import os
 import pickle
+import time
+from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
@@ -18,6 +20,8 @@ from robustsweep.core.scoring import Scorer, TrialResult, failed
 from robustsweep.core.trial import Attempt, Fitter
 from robustsweep.sweep import archive
 from robustsweep.sweep.data_sets import DataSets, Wanted, trials_of
+from robustsweep.sweep.early_stop import FIRST_TRIALS, stop_if_hopeless
+from robustsweep.sweep.events import Event, JobProgress, announce
 from robustsweep.sweep.fingerprint.files import Files
 from robustsweep.sweep.fingerprint.packages import RECORDED_LIBRARIES
 from robustsweep.sweep.fingerprint.reads import ReadLog, new_read_log
@@ -26,8 +30,8 @@ from robustsweep.sweep.memory import out_of_memory_kills
 from robustsweep.sweep.orders import EstimateOrder
 from robustsweep.sweep.repeatability import agree
 from robustsweep.sweep.store import Store
-from robustsweep.sweep.supervise import Stopped, supervise
-from robustsweep.sweep.trial_process import enter_trial_process, inherited_reads
+from robustsweep.sweep.supervise import Stopped
+from robustsweep.sweep.trial_process import enter_trial_process, inherited_reads, supervisor_for
 from robustsweep.sweep.winners import attacked_by, read_winner
 
 
@@ -36,6 +40,12 @@ class _Record:
     result: TrialResult
     fit: bytes | None  # with `keep_estimates`
     was_stopped: bool
+    wall_seconds: float = math.nan
+    traceback: str | None = None
+
+    @property
+    def explanation(self) -> str | None:
+        return self.traceback or self.result.failure
 
 
 class _Trials:
@@ -44,15 +54,17 @@ class _Trials:
     def __init__(self, store: Store, order: EstimateOrder, log: ReadLog) -> None:
         self.watcher = enter_trial_process(store, order, log)
         self.kills = out_of_memory_kills()
-        self.recipe = order.scheme
+        self.recipe, self.has_sent_traceback = order.scheme, False
         self.data_sets = DataSets(store, order)
         self.kept = KeptFits(order.fitted)
         model = self.data_sets.model(self.recipe.model)
         self.fitter, self.scorer = Fitter(model, self.recipe), Scorer(model, self.recipe)
 
     def __call__(self, wanted: Wanted) -> _Record:
+        start = time.perf_counter()
         with self.watcher.trial():
             record = self._run(wanted)
+        record.wall_seconds = time.perf_counter() - start
         if record.result.failure and out_of_memory_kills() > self.kills:
             raise MemoryError(f"the kernel killed a process, and then: {record.result.failure}")
         return record
@@ -64,7 +76,7 @@ class _Trials:
         fit, was_stopped = self.kept.get(cell, seed)
         attempt = pickle.loads(fit) if fit else self.fitter.attempt(sampler, data, seed)
         if self.recipe.keep_estimates and not fit:
-            fit = pickled(attempt)  # before a metric can change it
+            fit = pickled(replace(attempt, traceback=None))  # before a metric can change it
         try:
             result = self.scorer.result(sampler, data, attempt, seed)
         except ModelError as error:
@@ -72,12 +84,52 @@ class _Trials:
                 f"cannot score {self.recipe.estimator} on {self.data_sets.place(cell, seed)}: {error}\n"
                 "A metric should return NaN where it is undefined. `robustsweep replay` shows the traceback."
             ) from None
-        return _Record(result, fit, was_stopped)
+        is_first = attempt.traceback and not self.has_sent_traceback
+        self.has_sent_traceback |= bool(is_first)
+        return _Record(result, fit, was_stopped, traceback=attempt.traceback if is_first else None)
+
+
+def _running(
+    store: Store, order: EstimateOrder, log: ReadLog, wanted: list[Wanted]
+) -> Generator[_Record, None, None]:
+    with closing(supervisor_for(order, partial(_Trials, store, order, log))) as supervisor:
+        for each in supervisor.run(wanted):
+            yield _stopped(each.message) if isinstance(each, Stopped) else each
 
 
 def _records(store: Store, order: EstimateOrder, log: ReadLog, wanted: list[Wanted]) -> list[_Record]:
-    with closing(supervise(partial(_Trials, store, order, log), wanted, order.timeout)) as running:
-        return [_stopped(each.message) if isinstance(each, Stopped) else each for each in running]
+    return list(_running(store, order, log, wanted))
+
+
+def _probe(store: Store, order: EstimateOrder) -> Iterator[str | None]:
+    elsewhere = replace(order, stored={}, cells={cell: recipe for cell, recipe, _ in order.probes})
+    wanted = [(cell, seed) for cell, _, seed in order.probes]
+    with new_read_log() as log, closing(_running(store, elsewhere, log, wanted)) as running:
+        yield from (record.explanation for record in running)
+
+
+def _announced_records(store: Store, order: EstimateOrder, log: ReadLog) -> list[_Record]:
+    """All the block's trials, with word to the terminal of their progress and of their first failure."""
+    wanted, key = trials_of(order), Path(order.output).parent.name
+    progress, has_failed = JobProgress(store, order.job, len(wanted)), False
+    records: list[_Record] = []
+    with closing(_running(store, order, log, wanted)) as running:
+        for record in running:
+            records.append(record)
+            progress.step()
+            if record.explanation and not has_failed:
+                has_failed = True
+                announce(store, Event("trial_failed", key, text=record.explanation))
+            if order.probes and len(records) == min(FIRST_TRIALS, len(wanted)):
+                failures = [each.explanation for each in records]
+                stop_if_hopeless(store, key, order.label, failures, partial(_probe, store, order))
+    return records
+
+
+def _wall_seconds(records: list[_Record]) -> float:
+    """For sizing later jobs. The first trial also pays for imports, and a failed one may end at once."""
+    times = [each.wall_seconds for each in records[1:] or records if not each.result.failure]
+    return len(records) * sum(times) / len(times) if times else 0.0
 
 
 def _is_repeatable(store: Store, order: EstimateOrder, records: list[_Record]) -> bool:
@@ -97,7 +149,7 @@ def estimate(store: Store, order: EstimateOrder) -> None:
     if winner:
         order = replace(order, cells={key: attacked_by(winner, cell) for key, cell in order.cells.items()})
     with new_read_log() as log:
-        records = _records(store, order, log, wanted)
+        records = _announced_records(store, order, log)
         times = os.times()
         is_repeatable = _is_repeatable(store, order, records)
         reads = log.inputs(partial(_records, store, order, log, wanted[-1:]))
@@ -113,6 +165,7 @@ def estimate(store: Store, order: EstimateOrder) -> None:
             "timeout": order.timeout,
             "draws": order.draws,
             "cpu_seconds": cpu_seconds if order.draws else 0,
+            "wall_seconds": _wall_seconds(records) if order.draws else 0,
             "reads": reads | inherited,
             "winner": winner,
             "is_repeatable": is_repeatable,

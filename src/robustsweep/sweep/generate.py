@@ -14,11 +14,12 @@ from robustsweep.core.array_checks import as_numbers
 from robustsweep.core.errors import UserError
 from robustsweep.sweep import archive
 from robustsweep.sweep.data_sets import DataSets, Wanted, trials_of
+from robustsweep.sweep.events import JobProgress
 from robustsweep.sweep.fingerprint.reads import ReadLog, new_read_log
 from robustsweep.sweep.orders import GenerateOrder
 from robustsweep.sweep.store import Store
-from robustsweep.sweep.supervise import Stopped, supervise
-from robustsweep.sweep.trial_process import enter_trial_process, inherited_reads
+from robustsweep.sweep.supervise import Stopped
+from robustsweep.sweep.trial_process import enter_trial_process, inherited_reads, supervisor_for
 
 StorableTruth = dict[str, Any] | None  # None if it holds more than numbers
 
@@ -49,9 +50,11 @@ class _Draws:
 
 def generate(store: Store, order: GenerateOrder) -> None:
     wanted = trials_of(order)
+    progress = JobProgress(store, order.job, len(wanted))
 
     def draws(items: list[Wanted]) -> Generator[Any, None, None]:
-        return supervise(partial(_Draws, store, order, log), items, order.timeout)
+        with closing(supervisor_for(order, partial(_Draws, store, order, log))) as supervisor:
+            yield from supervisor.run(items)
 
     with (
         new_read_log() as log,
@@ -71,6 +74,7 @@ def generate(store: Store, order: GenerateOrder) -> None:
                         f"cannot draw {DataSets(store, order).place(cell, seed)}: it {result.message}"
                     )
                 truths.append(result[0])
+                progress.step()
                 for name, array in zip(["clean", *order.cells[cell].arrays], result[1], strict=False):
                     writer.add(f"{cell}/{seed}/{name}", array)
             _write_truths(writer, f"{cell}/truth{start}", truths)

@@ -25,7 +25,7 @@ class Size:
 
     @property
     def draw_seconds(self) -> float:
-        """The unit of cost. A scheme's cost in these units is a guess until it has run."""
+        """The unit of cost. A scheme's cost in these units is measured, or else guessed."""
         return self.truth_seconds + 4e-8 * self.N * (self.d + 1) * self.row_factor
 
     @property

@@ -14,7 +14,7 @@ def lock_results(store: Store, *, enabled: bool) -> ExitStack:
     store.root.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
         if enabled:
-            file = stack.enter_context((store.root / "lock").open("a"))
+            file = stack.enter_context(store.lock.open("a"))
             try:
                 import fcntl  # Windows has none, and needs none to plan or to fit
 

@@ -1,6 +1,7 @@
 """What each job is told to do. An order is all that a job reads, apart from data."""
 
 from dataclasses import dataclass, field
+from importlib import import_module
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from robustsweep.core.recipes import DataRecipe, SchemeRecipe
@@ -10,6 +11,7 @@ from robustsweep.sweep.seeds import Piece
 
 if TYPE_CHECKING:
     from robustsweep.search.space import Candidate, SearchSpace
+    from robustsweep.sweep.store import Store
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,12 @@ class StoredData:
 @dataclass(frozen=True, kw_only=True)
 class Order:
     runs: ClassVar[str]  # the function that carries it out, given the store and the order
+    job: str  # its name, "<rule>/<name>"
     code: Code
+
+    def carry_out(self, store: "Store") -> None:
+        module, _, name = self.runs.partition(":")
+        getattr(import_module(module), name)(store, self)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +44,7 @@ class BlockOrder(Order):
     depends: FileDigests
     stored: dict[str, list[StoredData]] = field(default_factory=dict)
     winner_file: str | None = None  # of the search that it starts from
+    in_process: bool = False  # for `simulate`: no child process, timeout or watching of files
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,13 +74,15 @@ class EstimateOrder(BlockOrder):
     draws: float  # the block's size, in the unit of cost
     fitted: dict[str, list[str]] = field(default_factory=dict)  # by cell, trial files that hold its fits
     checks_repeatability: bool = False
+    label: str = ""
+    # To stop early, the trials from across the grid that must fail too: (cell, its recipe, seed).
+    probes: tuple[tuple[str, DataRecipe, int], ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
 class StageOrder(Order):
     """Of a stage whose files have fixed names. `key` is a digest of all that goes in."""
 
-    job: str
     folder: str
     key: str = ""
     after: dict[str, str] = field(default_factory=dict)  # the stages that it starts from, with their keys
@@ -113,6 +123,7 @@ class JudgeOrder(StageOrder):
     runs = "robustsweep.sweep.publish:judge"
     model: str
     model_schemes: list[str]  # a claim on one of these does not speak of another scheme with that label
+    papers: list[list[str]]  # each with its claims; here so that a change to them makes the job due
     config_files: list[str]  # for the `replay` commands that it writes
 
 
@@ -121,10 +132,10 @@ class PlotOrder(StageOrder):
     runs = "robustsweep.sweep.publish:plot"
     model: str
     figures: list[str]
+    styles: dict[str, Any]
 
 
 @dataclass(frozen=True, kw_only=True)
 class ReportOrder(StageOrder):
     runs = "robustsweep.sweep.publish:report"
-    studies: list[str]
-    figures: list[tuple[str, dict[str, Any]]]
+    contents: str  # as `report.json` holds them

@@ -14,3 +14,8 @@ def mark_page_out_of_date(store: Store) -> None:
     if page.is_file() and _NOTICE not in (content := page.read_bytes()):
         with replacing(page) as partial:
             partial.write_bytes(content.replace(b"<body>", b"<body>\n" + _NOTICE, 1))
+
+
+def is_page_out_of_date(store: Store) -> bool:
+    page = store.results / "report.html"
+    return page.is_file() and _NOTICE in page.read_bytes()

@@ -1,21 +1,25 @@
-"""Plans the trials: what is wanted, less what is finished, in blocks. Writes nothing."""
+"""Plans the trials: what is wanted, less what is finished, in blocks."""
 
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from robustsweep.core.errors import UserError
+from robustsweep.core.recipes import DataRecipe
 from robustsweep.sweep.blocks import job_seconds, pack
 from robustsweep.sweep.coverage import Finished, TrialRun, finished_trials, stored_data_sets
+from robustsweep.sweep.early_stop import FIRST_TRIALS, PROBES, evenly_chosen
 from robustsweep.sweep.keys import Cell, Scheme, fit_of, request_of
 from robustsweep.sweep.orders import EstimateOrder, GenerateOrder, Order, StoredData
 from robustsweep.sweep.search_plan import SearchPlan
 from robustsweep.sweep.seeds import NO_SEEDS, Piece, Seeds
-from robustsweep.sweep.store import unused_name
+from robustsweep.sweep.store import read_json, unused_name
 from robustsweep.sweep.study import Study
 from robustsweep.sweep.sweep import Sweep
+from robustsweep.sweep.timing import FEWEST_TRIALS, measure_costs
 
 _BLOCK_BYTES = 250_000_000  # of samples, truths or estimates in one file
 _TRIAL_RECORD_BYTES = 2_000  # in a job's memory; about a twentieth of that on disk
@@ -36,11 +40,13 @@ class Job:
     memory: float
     disk: float = 0.0
     due: bool = True
+    trials: int = 0
 
 
 class TrialPlan:
-    def __init__(self, sweep: Sweep) -> None:
-        self.sweep = sweep
+    def __init__(self, sweep: Sweep, *, measure: bool = False, stop_early: bool = False) -> None:
+        """With `measure`, schemes that have never run are timed first, and their costs are stored."""
+        self.sweep, self.measure, self.stop_early = sweep, measure, stop_early
         self.jobs: dict[str, Job] = {}  # by "<rule>/<name>"
         self.cells = {cell.key: cell for study in sweep.studies for cell in study.cells}
         self.schemes = {scheme.key: scheme for study in sweep.studies for scheme in study.schemes}
@@ -76,14 +82,17 @@ class TrialPlan:
         return self._finished(folders if scheme.recipe.keep_estimates else ())
 
     def _plan_jobs(self) -> None:
+        self.costs = self._costs()
         work = []
         for key, fitted in self.fitted.items():
-            missing, scheme = self.missing[key].items(), self.schemes[key]
-            to_fit = {cell: seeds - fitted.seeds.get(cell, NO_SEEDS) for cell, seeds in missing}
-            work.append((scheme, "estimate", to_fit, self._cost(scheme)))
-            work.append(
-                (scheme, "score", {cell: seeds - to_fit[cell] for cell, seeds in missing}, _SCORING_COST)
-            )
+            to_fit, scheme = self._to_fit(key), self.schemes[key]
+            to_score = {
+                cell: seeds & fitted.seeds.get(cell, NO_SEEDS) for cell, seeds in self.missing[key].items()
+            }
+            work += [
+                (scheme, "estimate", to_fit, self.costs[key]),
+                (scheme, "score", to_score, _SCORING_COST),
+            ]
         self.job_seconds = job_seconds(
             sum(
                 cost * self.cells[cell].size.draw_seconds * len(seeds)
@@ -98,26 +107,53 @@ class TrialPlan:
         for scheme, rule, wanted, cost in work:
             self._plan_scheme(scheme, rule, wanted, cost)
 
-    def _cost(self, scheme: Scheme) -> float:
-        """A trial's time in draws: measured if this scheme has run, even with other code."""
-        measured = self.finished[scheme.key]
-        earlier = self.sweep.store.trials.glob(f"{request_of(scheme.key)}-*")
-        folders = sorted(earlier, key=lambda path: path.stat().st_mtime)
+    def _to_fit(self, key: str) -> ByCell:
+        fitted = self.fitted[key].seeds
+        return {
+            cell: due
+            for cell, seeds in self.missing[key].items()
+            if (due := seeds - fitted.get(cell, NO_SEEDS))
+        }
+
+    def _costs(self) -> dict[str, float]:
+        """By scheme, a trial's time in draws. It is a guess only where nothing could be measured."""
+        costs = {key: self._measured_cost(key) for key in self.fitted}
+        untimed = []
+        for key in (key for key in costs if self.measure and not costs[key]):
+            due = self._to_fit(key)
+            is_searched = any(self.cells[cell].search for cell in due)
+            if is_searched or sum(map(len, due.values())) >= FEWEST_TRIALS:
+                by_size = sorted(due, key=lambda cell: self.cells[cell].size.draw_seconds)
+                typical = by_size[len(by_size) // 2]
+                untimed.append((self.schemes[key], self.cells[typical], due[typical].runs[0][0]))
+        if untimed:
+            measure_costs(self.sweep, untimed)
+            costs |= {scheme.key: self._measured_cost(scheme.key) for scheme, _, _ in untimed}
+        return {key: cost or 1 + self.schemes[key].variant.cost for key, cost in costs.items()}
+
+    def _measured_cost(self, key: str) -> float | None:
+        """From its stored trials, even those of other code, or else from `measure_costs`."""
+        measured, store = self.finished[key], self.sweep.store
+        folders = sorted(store.trials.glob(f"{request_of(key)}-*"), key=lambda path: path.stat().st_mtime)
         while folders and not measured.draws:
             measured = self._finished([folders.pop()])
-        return (
-            measured.cpu_seconds / measured.draws if measured.cpu_seconds > 0.2 else 1 + scheme.variant.cost
-        )
+        if measured.draws:
+            return measured.wall_seconds / measured.draws
+        with suppress(FileNotFoundError, ValueError):
+            return read_json(store.cost(request_of(key)))
+        return None
 
     def _plan_searches(self) -> None:
         for search in self.searches.searches.values():
             if search.winner is None:
                 order, size = self.searches.order(search), search.cell.size
-                self.jobs[f"search/{search.path.parent.name}/{search.path.stem}"] = Job(
+                self.jobs[order.job] = Job(
                     order,
                     [str(search.before.path)] if search.before and search.before.winner is None else [],
                     f"search of up to {order.space.fits:,} fits against {search.scheme.variant.label}",
-                    order.space.fits * self._cost(search.scheme) * size.draw_seconds,
+                    order.space.fits
+                    * self.costs.get(search.scheme.key, 1 + search.scheme.variant.cost)
+                    * size.draw_seconds,
                     size.trial_bytes + 2 * _BLOCK_BYTES,
                     _SEARCH_BYTES,
                 )
@@ -161,7 +197,9 @@ class TrialPlan:
                 self.stored.setdefault(cell, []).append(StoredData(str(path), start, stop, with_samples))
             self.new_data.add(str(path))
             self.jobs[f"generate/{path.stem}"] = Job(
-                GenerateOrder(**self._block(path, pieces), with_samples=with_samples),
+                GenerateOrder(
+                    job=f"generate/{path.stem}", **self._block(path, pieces), with_samples=with_samples
+                ),
                 [],
                 f"{_count(pieces):,} data sets" + ("" if with_samples else ", without their samples"),
                 sum(seconds(piece.cell) * len(piece.seeds) for piece in pieces),
@@ -192,7 +230,10 @@ class TrialPlan:
         for cell, seeds in wanted.items():
             groups[cell if self.cells[cell].search else None][cell] = seeds
         blocks = [block for group in groups.values() for block in pack(group, share)]
-        largest = max(blocks, key=_count, default=None)
+        largest, probes = (
+            max(blocks, key=_count, default=None),
+            () if is_scoring else self._probes(scheme, wanted),
+        )
         for pieces in blocks:
             path = unused_name(self.sweep.store.trials / scheme.key, "scored-" * is_scoring, pieces)
             stored: dict[str, list[StoredData]] = defaultdict(list)
@@ -207,6 +248,9 @@ class TrialPlan:
             search = self.searches.of(scheme, first) if first.search else None
             order = EstimateOrder(
                 **block,
+                job=f"{rule}/{scheme.key}/{path.stem}",
+                label=scheme.variant.label,
+                probes=probes,
                 winner_file=str(search.path) if search else None,
                 stored=dict(stored),
                 scheme=scheme.recipe,
@@ -215,7 +259,7 @@ class TrialPlan:
                 fitted={cell: sorted({run.path for run in kept[cell]}) for cell in stored if is_scoring},
                 checks_repeatability=pieces is largest and block["code"].may_keep_state and not is_scoring,
             )
-            self.jobs[f"{rule}/{scheme.key}/{path.stem}"] = Job(
+            self.jobs[order.job] = Job(
                 order,
                 [str(search.path)]
                 if search and search.winner is None
@@ -224,7 +268,18 @@ class TrialPlan:
                 cost * draws,
                 self._memory(pieces),
                 sum((100 + self._record_bytes(scheme, piece.cell)) * len(piece.seeds) for piece in pieces),
+                trials=_count(pieces),
             )
+
+    def _probes(self, scheme: Scheme, wanted: ByCell) -> tuple[tuple[str, DataRecipe, int], ...]:
+        """None for a scheme that has run as it is, or that has too few trials to stop early."""
+        cells = [cell for cell in wanted if not self.cells[cell].search]
+        count = sum(len(wanted[cell]) for cell in cells)
+        if not self.stop_early or self.finished[scheme.key].seeds or count <= FIRST_TRIALS + PROBES:
+            return ()
+        chosen = [cells[position] for position in evenly_chosen(len(cells))]
+        seeds = [max(wanted[cell].runs[-1][1] - 1 - number, 0) for number, cell in enumerate(chosen)]
+        return tuple((cell, self.cells[cell].recipe, seed) for cell, seed in zip(chosen, seeds, strict=True))
 
     def _block(self, output: Path, pieces: list[Piece], scheme: Scheme | None = None) -> dict[str, Any]:
         """The fields of a `BlockOrder`."""

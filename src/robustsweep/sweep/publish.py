@@ -1,11 +1,14 @@
 """The `judge`, `plot` and `report` jobs. Each imports only the libraries that it needs."""
 
+import json
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from robustsweep.core.model import load_model
+from robustsweep.report.contents import Contents
 from robustsweep.sweep.fingerprint.reads import new_read_log
 from robustsweep.sweep.fingerprint.watcher import Watcher
 from robustsweep.sweep.orders import JudgeOrder, PlotOrder, ReportOrder, StageOrder
@@ -24,11 +27,16 @@ def _publishing_users_code(store: Store, order: StageOrder) -> Iterator[Path]:
 
 
 def judge(store: Store, order: JudgeOrder) -> None:
+    from robustsweep.theory.claim_index import CLAIM_TABLES, INDEX
     from robustsweep.theory.judge import judge_study
 
     with _publishing_users_code(store, order) as out:
         cube = store.results / order.folder / "cube.nc"
         judge_study(cube, out, load_model(order.model), order.config_files)
+        # `robustsweep report` has no claim's code, so it could not make these again.
+        store.judged(order.folder).mkdir(parents=True, exist_ok=True)
+        for name in (*CLAIM_TABLES, INDEX):
+            shutil.copy(out / name, store.judged(order.folder))
 
 
 def plot(store: Store, order: PlotOrder) -> None:
@@ -36,11 +44,11 @@ def plot(store: Store, order: PlotOrder) -> None:
 
     with _publishing_users_code(store, order) as out:
         figures = {name: load_model(order.model).function("figures", name) for name in order.figures}
-        plot_study(store.results / order.folder, out, figures)
+        plot_study(store.results / order.folder, out, figures, order.styles)
 
 
 def report(store: Store, order: ReportOrder) -> None:
     from robustsweep.report.page import write_report
 
     with publishing(store, order) as out:
-        write_report(store.results, order.studies, dict(order.figures), out)
+        write_report(store.results, Contents(**json.loads(order.contents)), out)

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any
 from robustsweep.core.errors import UserError
 from robustsweep.sweep.lock import lock_results
 from robustsweep.sweep.saved_plan import outline, save_plan
-from robustsweep.sweep.store import Store, read_json
+from robustsweep.sweep.store import Store, read_json, replacing
 
 if TYPE_CHECKING:
     from robustsweep.sweep.sweep import Sweep
@@ -26,6 +26,8 @@ _RERUN_HINT = (
     "robustsweep: forcing a rule does not repeat finished trials. To repeat them, first run "
     "`robustsweep clean --scheme NAME --yes`, or `robustsweep clean --failed --yes` for those that failed."
 )
+# Environment variables that `robustsweep run` sets. The results folder is written to the first's file.
+ANNOUNCE_TO, STOP_EARLY = "ROBUSTSWEEP_ANNOUNCE_TO", "ROBUSTSWEEP_STOP_EARLY"
 _CLOCK_STEP = 2  # seconds, on the coarsest file systems
 
 # A workflow that uses the sweep as a module parses it once for each `use rule`, and may use several sweeps.
@@ -97,10 +99,13 @@ class Run:
             self._lock: Any = getattr(twin, "_lock", None) or lock_results(
                 self.store, enabled=sweep.config.lock
             )
-            jobs = plan_jobs(sweep)
+            jobs = plan_jobs(sweep, measure=True, stop_early=bool(os.environ.get(STOP_EARLY)))
             save_plan(sweep, jobs)
             self.plan, self._marker = outline(sweep, jobs), self.store.run_marker
             self._mark_start()
+            if listener := os.environ.pop(ANNOUNCE_TO, None):
+                with replacing(Path(listener)) as partial:
+                    partial.write_bytes(os.fsencode(self.store.results.absolute()))
 
     def _mark_start(self) -> None:
         """Snakemake redoes a job if an input is newer than its output, and differs from the last time."""
@@ -154,6 +159,30 @@ class Run:
             self._hint_if_forced()
             job = self._job(pattern, wildcards)
             return job["inputs"] + [str(self._marker)] * job["due"]
+
+        return find
+
+    def figures_to_report(self, flag: Callable[..., str]) -> Callable[[Any], list[str]]:
+        """For `snakemake --report`, the figures. Their names are known only once they are drawn."""
+
+        def find(_: Any) -> list[str]:
+            if self.workflow.executor_plugin is not None:  # jobs are to run, and may replace those files
+                return []
+            if self.plan["jobs"]["report"]["due"]:
+                print(
+                    "robustsweep: a report leaves out the figures, which are out of date. Run the sweep.",
+                    file=sys.stderr,
+                )
+                return []
+            folders = {
+                "For the paper": self.results,
+                **{f"Study {name}": self.results / name for name in self.studies},
+            }
+            return [
+                flag(str(path), category=category, labels={"figure": path.stem})
+                for category, folder in folders.items()
+                for path in sorted(folder.glob("figures/*.png"))
+            ]
 
         return find
 

@@ -3,6 +3,7 @@
 import math
 import pickle
 import time
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
@@ -15,13 +16,14 @@ from robustsweep.search.space import Candidate
 from robustsweep.search.worst import NoWinner, Winner, find_worst
 from robustsweep.sweep import archive
 from robustsweep.sweep.digests import digest
+from robustsweep.sweep.events import JobProgress
 from robustsweep.sweep.fingerprint.reads import InputChanged, ReadLog, new_read_log
 from robustsweep.sweep.memory import out_of_memory_kills
 from robustsweep.sweep.orders import SearchOrder
 from robustsweep.sweep.search_trials import SearchTrials
 from robustsweep.sweep.store import Store, write_pickle
-from robustsweep.sweep.supervise import Stopped, Supervisor
-from robustsweep.sweep.trial_process import enter_trial_process, inherited_reads
+from robustsweep.sweep.supervise import Stopped
+from robustsweep.sweep.trial_process import enter_trial_process, inherited_reads, supervisor_for
 from robustsweep.sweep.winners import checkpoint_of, read_winner
 
 _CHECKPOINT_SECONDS = 2.0
@@ -56,8 +58,14 @@ class _Requests:
 class _Evaluations:
     """Remembers each error, so that a job that was killed goes on where it stopped."""
 
-    def __init__(self, order: SearchOrder, log: ReadLog, supervisor: Supervisor) -> None:
-        self.order, self.log, self.supervisor = order, log, supervisor
+    def __init__(
+        self,
+        order: SearchOrder,
+        log: ReadLog,
+        run: Callable[[list[Any]], Iterator[Any]],
+        progress: JobProgress,
+    ) -> None:
+        self.order, self.log, self.run, self.progress = order, log, run, progress
         self.checkpoint, self.saved_at = checkpoint_of(order), time.monotonic()
         self.errors: dict[tuple[str, int], float | Stopped] = {}
         self.used: list[float | Stopped] = []
@@ -72,12 +80,13 @@ class _Evaluations:
 
     def __call__(self, candidate: Candidate, seed: int) -> float:
         if (candidate.key, seed) not in self.errors:
-            (self.errors[candidate.key, seed],) = self.supervisor.run([(candidate, seed)])
+            (self.errors[candidate.key, seed],) = self.run([(candidate, seed)])
             if time.monotonic() > self.saved_at + _CHECKPOINT_SECONDS:
                 write_pickle(self.checkpoint, (self.errors, self.log.path.read_bytes()))
                 self.saved_at = time.monotonic()
         error = self.errors[candidate.key, seed]
         self.used.append(error)
+        self.progress.step()
         if isinstance(error, Stopped):  # a win, unless its data must be shown to meet hypotheses
             return math.nan if self.order.within else math.inf
         return error
@@ -88,9 +97,9 @@ def search(store: Store, order: SearchOrder) -> None:
     before = read_winner(order.winner_file) if order.winner_file else None
     with (
         new_read_log() as log,
-        closing(Supervisor(partial(_Requests, store, order, log), order.timeout)) as supervisor,
+        closing(supervisor_for(order, partial(_Requests, store, order, log))) as supervisor,
     ):
-        evaluate = _Evaluations(order, log, supervisor)
+        evaluate = _Evaluations(order, log, supervisor.run, JobProgress(store, order.job, order.space.fits))
         winner = _find(order, evaluate, before)
         (described,) = supervisor.run([(winner.candidate, None)])
         if isinstance(described, Stopped):

@@ -57,6 +57,7 @@ class SearchPlan:
         scheme, cell, details = search.scheme, search.cell, search.cell.search
         assert details is not None
         return SearchOrder(
+            job=f"search/{search.path.parent.name}/{search.path.stem}",
             code=self.sweep.codebase.code([*cell.code.roots, *scheme.fit_code.roots]),
             output=str(search.path),
             pieces=[],

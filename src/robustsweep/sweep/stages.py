@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from robustsweep.report.contents import Contents
 from robustsweep.sweep.coordinates import cube_layout
 from robustsweep.sweep.digests import digest
 from robustsweep.sweep.limits import PROCESS_BYTES
@@ -10,10 +11,12 @@ from robustsweep.sweep.plan import Job, TrialPlan
 from robustsweep.sweep.receipts import is_fresh
 from robustsweep.sweep.sweep import Sweep
 
+_STAGE_SECONDS: dict[type, float] = {AggregateOrder: 0.2, JudgeOrder: 0.5, PlotOrder: 2, ReportOrder: 0.3}
 
-def plan_jobs(sweep: Sweep) -> dict[str, Job]:
+
+def plan_jobs(sweep: Sweep, *, measure: bool = False, stop_early: bool = False) -> dict[str, Job]:
     """Each job comes after those that it waits for."""
-    trials = TrialPlan(sweep)
+    trials = TrialPlan(sweep, measure=measure, stop_early=stop_early)
     return trials.jobs | plan_stages(trials)
 
 
@@ -34,7 +37,7 @@ def plan_stages(plan: TrialPlan) -> dict[str, Job]:
         order = replace(order, key=keys[order.job], after={name: keys[name] for name in after})
         waits = bool(inputs) or any(jobs[name].due for name in after)
         due = waits or not is_fresh(sweep.store, order, sweep.codebase.files)
-        seconds, memory = 4 + 2e-5 * trials, 3 * PROCESS_BYTES + 200 * trials
+        seconds, memory = _STAGE_SECONDS[type(order)] + 2e-5 * trials, 3 * PROCESS_BYTES + 200 * trials
         summary = order.job.replace("/", " ")
         jobs[order.job] = Job(order, inputs, summary, seconds, memory, 100 * trials, due)
 
@@ -55,6 +58,7 @@ def plan_stages(plan: TrialPlan) -> dict[str, Job]:
             job=f"judge/{name}",
             folder=name,
             code=code(study.claim_roots.values(), ["core", "theory"]),
+            papers=[[paper, *claims] for paper, claims in model.model.papers.items()],
             model=model.path,
             config_files=sweep.config_files,
             model_schemes=sorted(
@@ -68,6 +72,7 @@ def plan_stages(plan: TrialPlan) -> dict[str, Job]:
             code=code([root for root, _ in study.figure_roots.values()], ["report", "theory"]),
             model=model.path,
             figures=list(model.model.named("figures")),
+            styles=study.styles,
         )
         add(aggregate, [], study.trials, sorted({path for _, planned in files for path in planned}))
         add(judge, [aggregate.job], study.trials, [], study.claim_roots)
@@ -77,8 +82,9 @@ def plan_stages(plan: TrialPlan) -> dict[str, Job]:
         job="report",
         folder=".",
         code=code([], ["report"]),
-        studies=names,
-        figures=list(sweep.figures.items()),
+        contents=Contents(
+            names, sweep.figures, sweep.tables, {each.name: each.styles for each in sweep.studies}
+        ).as_json(),
     )
     add(report, [f"plot/{name}" for name in names], max(study.trials for study in sweep.studies), [])
     return jobs

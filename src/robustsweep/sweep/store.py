@@ -12,7 +12,7 @@ from typing import Any
 
 from robustsweep.sweep.digests import digest
 
-RESERVED_NAMES = ("store", "figures", "report.html")
+RESERVED_NAMES = ("store", "figures", "report.html", "report.json")
 
 
 @dataclass(frozen=True)
@@ -64,6 +64,14 @@ class Store:
         return self.root / "plan.json"
 
     @property
+    def lock(self) -> Path:
+        return self.root / "lock"
+
+    @property
+    def events(self) -> Path:
+        return self.root / "events.jsonl"
+
+    @property
     def run_marker(self) -> Path:
         return self.root / "run"
 
@@ -79,6 +87,15 @@ class Store:
 
     def shape(self, key: str) -> Path:
         return self.shapes / f"{key}.json"
+
+    def config(self, key: str) -> Path:
+        return self.root / "configs" / f"{key}.yaml"
+
+    def judged(self, study: str) -> Path:
+        return self.root / "judged" / study
+
+    def cost(self, request: str) -> Path:
+        return self.root / "costs" / f"{request}.json"
 
     def receipt(self, job: str) -> Path:
         return self.receipts / f"{job}.json"

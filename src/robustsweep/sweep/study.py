@@ -24,6 +24,7 @@ from robustsweep.sweep.seeds import Seeds
 from robustsweep.sweep.signatures import check_metrics
 from robustsweep.sweep.store import Store, read_json
 from robustsweep.sweep.study_model import SampleShape, StudyModel
+from robustsweep.sweep.styles import chosen_styles
 from robustsweep.sweep.variants import NO_ATTACK, Variant, attack_variants, scheme_variants
 
 
@@ -53,6 +54,14 @@ class Study:
     @property
     def trials(self) -> int:
         return len(self.cells) * len(self.schemes) * len(self.seeds)
+
+    @property
+    def styles(self) -> dict[str, Any]:
+        """The labels and colours that the config chooses."""
+        return {
+            "scheme": chosen_styles(each.variant for each in self.schemes),
+            "attack": chosen_styles(self.attacks),
+        }
 
     @property
     def seed_set(self) -> Seeds:

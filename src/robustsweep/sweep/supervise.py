@@ -9,20 +9,17 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
-from typing import Any, TypeVar
+from typing import Any
 
 import psutil
 
 from robustsweep.core.errors import UserError, describe
 from robustsweep.core.machine_faults import is_machine_fault
 from robustsweep.sweep.memory import out_of_memory_kills
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _IMPORT_SECONDS = 600.0
 
@@ -114,13 +111,6 @@ class Supervisor:
             self._child.join()
             self._pipe.close()
             self._child = None
-
-
-def supervise(
-    prepare: Callable[[], Callable[[Item], Result]], items: Sequence[Item], timeout: float
-) -> Generator[Result | Stopped, None, None]:
-    with closing(Supervisor(prepare, timeout)) as supervisor:
-        yield from supervisor.run(items)
 
 
 def _receive(pipe: Connection, timeout: float, *, more_to_come: bool = False) -> Any:

@@ -1,17 +1,18 @@
-"""Resolves a config into a sweep: its studies, and the figures that span them."""
+"""Resolves a config into a sweep: its studies, and the figures and tables that it asks for."""
 
 import os
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from robustsweep.core.errors import UserError, at, match
+from robustsweep.core.errors import UserError, at
 from robustsweep.core.loading import allow_local_imports
-from robustsweep.sweep.config import DEFAULT_CONFIG, Config, FigureConfig, load_config, nonempty, validated
+from robustsweep.sweep.config import DEFAULT_CONFIG, Config, load_config
 from robustsweep.sweep.fingerprint.codebase import Codebase
 from robustsweep.sweep.limits import check_size
+from robustsweep.sweep.output_requests import figure_request, table_request
 from robustsweep.sweep.store import RESERVED_NAMES, Store
 from robustsweep.sweep.study import Study, StudyReader
 
@@ -22,9 +23,14 @@ class Sweep:
     store: Store
     codebase: Codebase
     studies: list[Study]
-    figures: dict[str, dict[str, Any]]
-    shapes: dict[str, dict[str, Any]]  # of the samples of users' models, for the store to keep
-    config_files: list[str]  # as a command would name them, so none for the default
+    figures: dict[str, dict[str, Any]] = field(default_factory=dict)
+    tables: dict[str, dict[str, Any]] = field(default_factory=dict)
+    shapes: dict[str, dict[str, Any]] = field(
+        default_factory=dict
+    )  # of users' samples, for the store to keep
+    config_files: list[str] = field(
+        default_factory=list
+    )  # as a command would name them: none for the default
 
 
 def load_sweep(paths: Sequence[Path] | None = (), overrides: Mapping[str, Any] | None = None) -> Sweep:
@@ -47,12 +53,22 @@ def load_sweep(paths: Sequence[Path] | None = (), overrides: Mapping[str, Any] |
                     raise UserError(f"{store.results / name} is used for something else. Rename the study.")
                 studies.append(reader.study(name, given))
             check_size(sum(study.trials for study in studies), sum(len(study.cells) for study in studies))
-        figures = {
-            name: _figure(name, given, studies) for name, given in _named("figure", config.figures).items()
-        }
+        figures = _requests("figure", config.figures, figure_request, studies)
+        tables = _requests("table", config.tables, table_request, studies)
+        if tables and "tables" in (study.name.lower() for study in studies):
+            raise UserError(
+                f"the config's tables go to {store.results / 'tables'}. Rename the study of that name."
+            )
     named = [os.path.relpath(path) for path in paths]
     return Sweep(
-        config, store, codebase, studies, figures, reader.shapes, named * (named != [str(DEFAULT_CONFIG)])
+        config,
+        store,
+        codebase,
+        studies,
+        figures,
+        tables,
+        reader.shapes,
+        named * (named != [str(DEFAULT_CONFIG)]),
     )
 
 
@@ -70,22 +86,11 @@ def _named(kind: str, section: Mapping[Any, Any]) -> dict[str, Any]:
     return {str(name): given for name, given in section.items()}
 
 
-def _figure(name: str, given: Any, studies: list[Study]) -> dict[str, Any]:
-    by_name = {study.name: study for study in studies}
-    with at(f"figure {name}"):
-        figure = validated(FigureConfig, given)
-        names = [match("study", study, by_name) for study in nonempty("studies", figure.studies)]
-        labels = {scheme.variant.label for study in names for scheme in by_name[study].schemes}
-        resolved: dict[str, Any] = {"studies": names}
-        if figure.schemes is not None:
-            resolved["schemes"] = [
-                match("scheme", label, labels) for label in nonempty("schemes", figure.schemes)
-            ]
-            for study in names:
-                if not any(scheme.variant.label in resolved["schemes"] for scheme in by_name[study].schemes):
-                    raise UserError(f"the study {study} has none of its schemes. Add one, or drop the study.")
-        if figure.metrics is not None:
-            resolved["metrics"] = [name.rpartition(":")[2] for name in nonempty("metrics", figure.metrics)]
-        if figure.title is not None:
-            resolved["title"] = figure.title
-    return resolved
+def _requests(
+    kind: str, section: Mapping[Any, Any], resolve: Callable[..., dict[str, Any]], studies: list[Study]
+) -> dict[str, dict[str, Any]]:
+    requests = {}
+    for name, given in _named(kind, section).items():
+        with at(f"{kind} {name}"):
+            requests[name] = resolve(given, {study.name: study for study in studies})
+    return requests

@@ -1,6 +1,10 @@
 """What the `search`, `generate` and `estimate` jobs share: their child process's start, and their inputs."""
 
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 from robustsweep.sweep.archive import read_header
 from robustsweep.sweep.fingerprint.files import FileDigests, Files
@@ -8,12 +12,38 @@ from robustsweep.sweep.fingerprint.frozen import freeze
 from robustsweep.sweep.fingerprint.reads import ReadLog
 from robustsweep.sweep.fingerprint.watcher import Watcher
 from robustsweep.sweep.orders import BlockOrder, EstimateOrder
+from robustsweep.sweep.process_settings import reuse_freed_memory
 from robustsweep.sweep.saved_plan import restore_sources
 from robustsweep.sweep.store import Store
+from robustsweep.sweep.supervise import Supervisor
 
 
-def enter_trial_process(store: Store, order: BlockOrder, log: ReadLog) -> Watcher:
+class _InProcess:
+    """In place of a `Supervisor`, for functions that exist only in this process."""
+
+    def __init__(self, prepare: Callable[[], Callable[[Any], Any]]) -> None:
+        self._prepared = cache(prepare)
+
+    def run(self, items: Sequence[Any]) -> Iterator[Any]:
+        return map(self._prepared(), items)
+
+    def close(self) -> None:
+        """There is no child to end."""
+
+
+class _Unwatched:
+    trial = nullcontext
+
+
+def supervisor_for(order: BlockOrder, prepare: Callable[[], Callable[[Any], Any]]) -> Supervisor | _InProcess:
+    return _InProcess(prepare) if order.in_process else Supervisor(prepare, order.timeout)
+
+
+def enter_trial_process(store: Store, order: BlockOrder, log: ReadLog) -> Watcher | _Unwatched:
     """Before any of the user's code is imported. A process that was not forked has inherited nothing."""
+    if order.in_process:
+        return _Unwatched()
+    reuse_freed_memory()
     freeze(order.code, restore_sources(store))
     return Watcher(log.path, store.results, order.code.named_files)
 

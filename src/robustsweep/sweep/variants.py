@@ -16,6 +16,7 @@ from robustsweep.search.space import WORST, SearchSpace, asks_for_search, search
 from robustsweep.sweep.config import as_list, nonempty
 from robustsweep.sweep.signatures import Signature, attack_signature, check_class, scheme_signature
 from robustsweep.sweep.study_model import StudyModel
+from robustsweep.sweep.styles import split_style, styled
 
 _MAX_VARIANTS = 1000
 
@@ -41,6 +42,7 @@ class Variant:
     cost: float = 0.0
     depends: tuple[str, ...] = ()  # more files for its fingerprint
     search: SearchRequest | None = None
+    style: dict[str, Any] = field(default_factory=dict)  # for figures and tables
 
 
 NO_ATTACK = Variant("none", "none")
@@ -66,7 +68,8 @@ def _variants_of_scheme(model: StudyModel, entry: Any) -> Iterator[Variant]:
     title = _title(keys["name"]) if {"name", "estimator"} <= keys.keys() else None
     marks = {"oracle": oracle} if oracle != estimator.oracle and title is None else {}
     told = asked_by(signature.function).intersection(signature.offered, {"clean_fraction", "epsilon", "p"})
-    for variant in _expand(title, name, signature, options, estimator.fixed, marks):
+    style, options = split_style(options, signature.options)
+    for variant in styled(_expand(title, name, signature, options, estimator.fixed, marks), style):
         if inspect.isclass(signature.function):
             check_class(model, signature.function, variant.passed)
         yield replace(
@@ -93,16 +96,18 @@ def attack_variants(model: StudyModel, entries: Any) -> list[Variant]:
             name = keys.get("name")
             if not isinstance(name, str):
                 raise UserError("name the attack, as in `{name: my_attack, strength: 2}`.")
-            if asks_for_search(model.model, entry):
-                found += _searches(model, name, options)
-                continue
             name = _name("attack", name, [*model.model.named("attacks"), WORST])
-            found += _expand(None, name, attack_signature(model, name, [*map(str, options)]), options, {}, {})
+            is_worst = name == WORST and WORST not in model.model.named("attacks")
+            signature = None if is_worst else attack_signature(model, name, [*map(str, options)])
+            style, options = split_style(options, signature.options if signature else ())
+            if signature is None or asks_for_search(model.model, {"name": name, **options}):
+                found += styled(_searches(model, name, options), style)
+            else:
+                found += styled(_expand(None, name, signature, options, {}, {}), style)
     return _distinct("attack", found)
 
 
-def _searches(model: StudyModel, typed_name: str, options: dict[str, Any]) -> Iterator[Variant]:
-    name = _name("attack", typed_name, [*model.model.named("attacks"), WORST])
+def _searches(model: StudyModel, name: str, options: dict[str, Any]) -> Iterator[Variant]:
     depends, options = _depends((), options)
     for typed in _combinations(name, options):
         held = [key for key in typed if str(key).lower() == "within"]
@@ -131,6 +136,7 @@ def held_within(attack: Variant, claim: str) -> Variant:
         given=attack.given | {"within": claim},
         resolved=resolved,
         search=replace(attack.search, within=claim),
+        style=attack.style and attack.style | {"swept": attack.style.get("swept", {}) | {"within": claim}},
     )
 
 

@@ -14,6 +14,7 @@ from robustsweep.core.claim import Chance, ChanceOfOne, Claim, Comparison, Direc
 from robustsweep.core.csv_fields import csv_field
 from robustsweep.core.errors import UserError, describe_with_line
 from robustsweep.core.model import Model, find_claims
+from robustsweep.theory.claim_index import listings, write_index
 from robustsweep.theory.comparisons import judge_comparison, judge_direction
 from robustsweep.theory.conclusions import conclude
 from robustsweep.theory.crossings import breakdown, sample_size
@@ -34,26 +35,38 @@ JUDGES: dict[type, Callable[..., Iterator[Verdict]]] = {
     Trend: judge_trend,
     Direction: judge_direction,
 }
+SUMMARY_TABLES = ("summary", "breakdown", "sample_size", "differences", "worst_case")
 KEY = ("scheme", "metric", "axis", "slice")
 FINDING = ("predicted", "measured", "low", "high", "constant", "delta", "attacks", "verdict")
 
 
-def judge_study(cube: Path, out: Path, model: Model, config_files: Sequence[str] = ()) -> None:
-    """Write the conclusions, the verdicts, their curves and the summary tables into the folder `out`."""
+def judge_study(
+    cube: Path,
+    out: Path,
+    model: Model | None,
+    config_files: Sequence[str] = (),
+    claims: Mapping[str, Claim] | None = None,
+) -> None:
+    """Write the conclusions, the verdicts, their curves and the summary tables into the folder `out`.
+
+    The claims are by default those that the cube's config names. Without a model there are none.
+    """
     out.mkdir(parents=True, exist_ok=True)
     with xr.open_dataset(cube, engine="netcdf4", cache=False) as dataset:
-        study = Cube(dataset, model.named("estimators"))
-        claims = find_claims(model, study.config.get("claims"))
+        study = Cube(dataset, model.named("estimators") if model else ())
+        if claims is None:
+            claims = find_claims(model, study.config.get("claims")) if model else {}
         _write_verdicts(study, claims, out, config_files)
-        sized = {} if study.config.get("table") else model.named_claims() | claims
-        tables = {
-            "summary": summary(study),
-            "breakdown": breakdown(study),
-            "sample_size": sample_size(study, sized),
-            "differences": differences(study),
-            "worst_case": worst_case(study),
-        }
-        for name, table in tables.items():
+        write_index(out, cube, listings(claims, model))
+        sized = {} if study.config.get("table") or not model else {**model.named_claims(), **claims}
+        tables = (
+            summary(study),
+            breakdown(study),
+            sample_size(study, sized),
+            differences(study),
+            worst_case(study),
+        )
+        for name, table in zip(SUMMARY_TABLES, tables, strict=True):
             with _rows(out / f"{name}.csv") as write:
                 for row in table:
                     write(*row)

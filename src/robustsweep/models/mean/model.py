@@ -30,5 +30,13 @@ model = Model(
     axes={"mean": ["column"]},
     labels={"mean_error": "Distance from the true mean"},
     floor=metrics.floor,
+    papers={
+        "Known rates of robust mean estimation": [
+            "median_rate",
+            "filter_rate",
+            "filter_dimension",
+            "minimax_floor",
+        ],
+    },
     description="The mean of a Gaussian N(μ, σ²I), with εN rows replaced by an adversary",
 )

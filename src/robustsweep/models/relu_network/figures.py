@@ -15,7 +15,8 @@ from robustsweep.core.status import FAILED
 from robustsweep.models.relu_network.claims import MEDIAN, smallest_batch
 from robustsweep.models.relu_network.estimators.filters import largest_batch
 from robustsweep.report.scheme_styles import COLOURS, MARKERS
-from robustsweep.report.style import INK, PAGE_WIDTH, SMALL_FONT_SIZE, style
+from robustsweep.report.style import INK, SMALL_FONT_SIZE, style
+from robustsweep.report.widths import PAGE_WIDTH
 from robustsweep.theory.cube import tied_settings
 from robustsweep.theory.uncertainty import quantile
 

@@ -1,7 +1,7 @@
 """Versions of the installed packages that a user's code names, and of all that those require."""
 
 import importlib.metadata
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 
@@ -28,22 +28,26 @@ class Packages:
         """Of the distributions that provide a top-level module, and of their requirements."""
         if module not in self._versions:
             names = () if module in RECORDED_LIBRARIES else self._distributions.get(module, ())
-            self._versions[module] = _with_requirements([(name, "") for name in names])
+            self._versions[module] = {
+                name: package_version(name) for name in required_distributions(names, _NOT_FOLLOWED)
+            }
         return self._versions[module]
 
 
-def _with_requirements(waiting: list[tuple[str, str]]) -> dict[str, str]:
-    """From distributions' names, each with an extra or none."""
-    versions, seen = {}, set()
+def required_distributions(names: Iterable[str], without: Collection[str] = ()) -> list[str]:
+    """Those of these distributions that are installed, and all that they require."""
+    found: dict[str, None] = {}
+    seen = set()
+    waiting = [(name, "") for name in names]  # each with an extra or none
     while waiting:
         given, extra = waiting.pop()
         name = canonicalize_name(given)
-        if (name, extra) not in seen and name not in _NOT_FOLLOWED:
+        if (name, extra) not in seen and name not in without:
             seen.add((name, extra))
             with suppress(importlib.metadata.PackageNotFoundError):
-                versions[str(name)] = package_version(name)
                 waiting += _requirements(name, extra)
-    return versions
+                found[str(name)] = None
+    return list(found)
 
 
 def _requirements(name: str, extra: str) -> Iterator[tuple[str, str]]:

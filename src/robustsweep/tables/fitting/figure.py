@@ -10,7 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from robustsweep.core.annotations import Array, Mask
-from robustsweep.report.style import COLUMN_WIDTH, style
+from robustsweep.report.style import style
+from robustsweep.report.widths import COLUMN_WIDTH
 from robustsweep.tables.table import Table
 
 _TRUSTED, _FLAGGED, MODEL_COLOUR = "#0072B2", "#D55E00", "#222222"

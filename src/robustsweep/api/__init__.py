@@ -1,0 +1,1 @@
+"""Running studies from Python: `robustsweep.run` and `robustsweep.simulate`."""

@@ -1,0 +1,104 @@
+"""`robustsweep.run`: the command `robustsweep run`, from Python."""
+
+import codecs
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any, NoReturn
+
+import xarray as xr
+import yaml
+
+from robustsweep.api.plain_values import as_plain_values
+from robustsweep.core.errors import UserError
+from robustsweep.sweep.config import DEFAULT_CONFIG, load_config
+from robustsweep.sweep.digests import digest_bytes
+from robustsweep.sweep.store import Store, replacing
+
+_INSIDE_A_RUN = "ROBUSTSWEEP_INSIDE_A_RUN"
+
+
+def run(
+    config: str | os.PathLike[str] | Mapping[str, Any] = DEFAULT_CONFIG,
+    *,
+    cores: int | None = None,
+    keep_failing: bool = False,
+) -> dict[str, xr.Dataset]:
+    """Run what is due, write the results and the page, and return each study's cube by its name.
+
+    The sweep runs in a new process, so it sees the modules as they now are on disk. Paths and `module:name`
+    are taken from the working folder.
+
+    Args:
+        config: A config file's path, or the same as a dict.
+        cores: By default all.
+        keep_failing: Go on with a scheme that fails all its first trials.
+
+    Raises:
+        ValueError: If the config is faulty, a job fails, or a scheme fails every trial.
+    """
+    if os.environ.get(_INSIDE_A_RUN):
+        raise UserError(
+            "a study imported a module that calls robustsweep.run. "
+            'Put the call under `if __name__ == "__main__":`.'
+        )
+    path = _saved(config) if isinstance(config, Mapping) else Path(config)
+    checked = load_config([path], {})
+    options = ["--cores", str(cores)] * (cores is not None) + ["--keep-failing"] * keep_failing
+    _relay([sys.executable, "-u", "-m", "robustsweep", "run", f"--configfile={path}", *options])
+    results = Path(checked.results).expanduser()
+    # Read whole, since the next run replaces the files.
+    return {
+        str(study): xr.load_dataset(results / str(study) / "cube.nc", engine="netcdf4")
+        for study in checked.studies
+    }
+
+
+def _saved(config: Mapping[str, Any]) -> Path:
+    """It stays in the store, since the `replay` commands in the conclusions name it."""
+
+    def refuse(value: Any) -> NoReturn:
+        raise UserError(
+            f"the config holds {value!r}, but robustsweep.run takes functions only as 'module:name', so "
+            "that it can tell when they change. robustsweep.simulate takes the objects themselves."
+        )
+
+    plain = as_plain_values(config, refuse)
+    text = yaml.safe_dump(plain, sort_keys=False).encode()
+    path = Store(Path(load_config([], plain).results).expanduser()).config(digest_bytes(text))
+    with replacing(path) as unfinished:
+        unfinished.write_bytes(text)
+    return path
+
+
+def _relay(command: list[str]) -> None:
+    """Copies the output as it comes, since a notebook shows only what is written to its own `sys.stdout`."""
+    variables = {
+        _INSIDE_A_RUN: "1",
+        "PYTHONPATH": os.pathsep.join(map(str, sys.path)),
+        "PYTHONIOENCODING": "utf-8",
+    }
+    output = []
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, env=os.environ | variables
+    ) as process:
+        assert process.stdout is not None
+        try:
+            for text in codecs.iterdecode(
+                iter(partial(os.read, process.stdout.fileno(), 2**16), b""), "utf-8", "replace"
+            ):
+                output.append(text)
+                print(text, end="", flush=True)
+        except KeyboardInterrupt:
+            process.send_signal(signal.SIGTERM)
+            process.communicate()
+            raise
+    if process.returncode:
+        shown = "".join(output)
+        _, found, message = shown.partition("robustsweep: ")
+        lines = [line.rpartition("\r")[2] for line in (message if found else shown[-2000:]).split("\n")]
+        raise UserError("\n".join(lines).strip())

@@ -1,0 +1,67 @@
+"""Mathematics in labels. A user marks it with dollar signs in a `label`, and all other text stays text.
+
+Inside the report, a formula stands between two Unicode noncharacters, so a dollar sign there is always text.
+"""
+
+import re
+from collections.abc import Callable
+
+from robustsweep.core.errors import UserError
+
+_OPEN, _CLOSE = "\ufdd0", "\ufdd1"
+FORMULA = re.compile(f"{_OPEN}([^{_OPEN}{_CLOSE}]*){_CLOSE}")
+# Matplotlib accepts these, but LaTeX would take them for a comment, a column, a character code or a command.
+_UNSAFE = re.compile(r"(?<!\\)[%#&]|\^\^|\\\\|\\text\s*\{[^}]*[\\_^{]")
+
+
+def marked(label: str) -> str:
+    r"""A label as the user typed it, with its formulas marked. `\$` is a dollar sign."""
+    parts = [part.replace(r"\$", "$") for part in re.split(r"(?<!\\)\$", label)]
+    if len(parts) % 2 == 0:
+        raise UserError(rf"the label {label!r} has a $ without its pair. Write \$ for a dollar sign.")
+    return "".join(as_marked(part) if number % 2 else part for number, part in enumerate(parts))
+
+
+def as_marked(formula: str) -> str:
+    return f"{_OPEN}{formula}{_CLOSE}"
+
+
+def check_label(label: str) -> None:
+    """Refuse a formula that a figure could not draw. That also keeps LaTeX's other commands out of tables."""
+    if not label.strip() or not label.isprintable():
+        raise UserError(
+            f"the label {label!r} should be one line of text. In YAML, put it in single quotes: "
+            "double quotes read a backslash as an escape."
+        )
+    for formula in FORMULA.findall(marked(label)):
+        if not is_drawable(formula):
+            raise UserError(
+                f"cannot read ${formula}$ in the label {label!r}. A formula may hold what Matplotlib's "
+                r"mathtext knows, such as \hat\beta_{\mathrm{MM}}. Write \$ for a dollar sign."
+            )
+
+
+def is_drawable(formula: str) -> bool:
+    from matplotlib.mathtext import MathTextParser  # slow to import, and most configs have no formula
+
+    if not formula.strip() or "$" in formula or _UNSAFE.search(formula):
+        return False
+    try:
+        MathTextParser("path").parse(f"${formula}$")
+    except ValueError:
+        return False
+    return True
+
+
+def rendered(text: str, plain: Callable[[str], str], formula: Callable[[str], str]) -> str:
+    parts = enumerate(FORMULA.split(text))
+    return "".join(formula(part) if number % 2 else plain(part) for number, part in parts)
+
+
+def as_plain_text(text: str) -> str:
+    """For the page and the terminal, with each formula in Unicode."""
+    if _OPEN not in text:
+        return text
+    from pylatexenc.latex2text import LatexNodes2Text
+
+    return rendered(text, str, lambda formula: LatexNodes2Text().latex_to_text(f"${formula}$") or formula)

@@ -1,0 +1,56 @@
+"""`claims.json`: a study's claims, their places in their papers, and which cube was judged."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from robustsweep.core.claim import Claim
+from robustsweep.core.model import Model
+
+INDEX = "claims.json"
+# With the index, all that only the claims' own code can give.
+CLAIM_TABLES = ("conclusions.csv", "verdicts.csv", "curves.csv")
+
+
+class Listing(NamedTuple):
+    """A claim of no paper has the place that the study or its model gives it."""
+
+    title: str
+    paper: str = ""
+    place: int = 0
+
+
+def listings(claims: Mapping[str, Claim], model: Model | None) -> dict[str, Listing]:
+    in_papers = [(name, paper) for paper, names in (model.papers if model else {}).items() for name in names]
+    places = {name: (paper, place) for place, (name, paper) in enumerate(in_papers)}
+    return {
+        name: Listing(claim.title, *places.get(name, ("", place)))
+        for place, (name, claim) in enumerate(claims.items())
+    }
+
+
+def _digest(cube: Path) -> str:
+    with cube.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def write_index(folder: Path, cube: Path, listed: Mapping[str, Listing]) -> None:
+    (folder / INDEX).write_text(json.dumps({"cube": _digest(cube), "claims": listed}, indent=1))
+
+
+def _read(folder: Path) -> dict[str, Any]:
+    try:
+        return json.loads((folder / INDEX).read_text())
+    except FileNotFoundError:  # as in a folder of release 0.1
+        return {"cube": None, "claims": {}}
+
+
+def read_index(folder: Path) -> dict[str, Listing]:
+    return {name: Listing(*listing) for name, listing in _read(folder)["claims"].items()}
+
+
+def judges(folder: Path, cube: Path) -> bool:
+    """Whether the folder holds the verdicts on this very cube."""
+    return all((folder / name).exists() for name in CLAIM_TABLES) and _read(folder)["cube"] == _digest(cube)
