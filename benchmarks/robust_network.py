@@ -1,4 +1,4 @@
-"""The tables of docs/robust-network.md. Exits with status 1 if a target is missed.
+"""The accuracy and speed of relu_network's `robust`. Exits with status 1 if a target is missed.
 
     OPENBLAS_NUM_THREADS=1 python benchmarks/robust_network.py [accuracy | speed] [--results FOLDER]
 

@@ -1,4 +1,4 @@
-# The accuracy targets of the robust neuron fit, against the oracle. See docs/robust-neuron.md.
+# The accuracy targets of the robust neuron fit, against the oracle. See docs/measurements.md.
 #   snakemake cubes --cores 1 --configfile benchmarks/robust_neuron.yaml
 #   python benchmarks/robust_neuron.py
 results: results/robust_neuron

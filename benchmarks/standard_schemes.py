@@ -3,6 +3,9 @@
     OPENBLAS_NUM_THREADS=1 python benchmarks/standard_schemes.py [agreement | speed | errors ...]
 
 Needs Rscript with robustbase. Times are CPU times. Exits with 1 if a target is missed.
+
+`mm`'s standard errors differ from lmrob's on steamUse and mtcars, where robustbase 0.95 keeps the residuals
+of its second-best S-estimate. Given the residuals of the best, they agree there too.
 """
 
 import argparse

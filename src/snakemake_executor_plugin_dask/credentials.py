@@ -1,4 +1,8 @@
-"""TLS credentials that are made for one run and shared by its scheduler, client and queue workers."""
+"""TLS credentials that are made for one run and shared by its scheduler, client and queue workers.
+
+Queue workers read their key from a folder under .snakemake/ that only its owner can open, and that is removed
+when the run ends.
+"""
 
 import shlex
 from datetime import UTC, datetime, timedelta

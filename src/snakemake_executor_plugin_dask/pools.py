@@ -1,4 +1,9 @@
-"""Where workers come from: a scheduler that already runs, this machine, or a queue."""
+"""Where workers come from: a scheduler that already runs, this machine, or a queue.
+
+A running scheduler is neither scaled nor closed. A local cluster listens on loopback only. A queue worker
+that dies before it connects is replaced, after a pause that grows while they keep dying. If the queue refuses
+a worker, its reason is shown, and the run goes on if it has others.
+"""
 
 import asyncio
 import itertools

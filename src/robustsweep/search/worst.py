@@ -1,4 +1,9 @@
-"""The search: explore, climb, walk up to the cliff, and hold a run-off against the fixed attacks."""
+"""The search: explore, climb, walk up to the cliff, and hold a run-off against the fixed attacks.
+
+Climbing runs CMA-ES from several leaders, and halves their number each round. The attack with the most
+options keeps a place, because it improves slowest. The run-off is successive halving on fresh seeds. Under a
+small budget it takes up to half of the fits, so that it can compare every fixed attack.
+"""
 
 import math
 from collections.abc import Callable, Iterable, Sequence

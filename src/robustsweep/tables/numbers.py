@@ -1,4 +1,8 @@
-"""Turns cells into numbers, however they are spelled."""
+"""Turns cells into numbers, however they are spelled.
+
+One decimal mark holds for a whole file. If its only evidence is numbers such as 1.234 or 1,234, the file is
+refused, except that a point is a decimal point where commas separate the cells.
+"""
 
 import re
 from collections.abc import Collection, Mapping

@@ -1,4 +1,8 @@
-"""Tests the exponent of a curve against that of one term of its claim."""
+"""Tests the exponent of a curve against that of one term of its claim.
+
+The sampling floor is measured at p = 1, or else by an oracle. With no floor measured, only a curve that no
+floor explains is violated. Where N is tied to ε, no floor is subtracted.
+"""
 
 import math
 from dataclasses import replace

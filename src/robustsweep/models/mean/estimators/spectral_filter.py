@@ -44,6 +44,9 @@ def heavy_tail(projections: Array, epsilon: float, d: int) -> Indices:
         γ·(Φ(−T) + ε/(T²·log(d·log(d/(ετ))))).
 
     The method allows any such T. This is the one with the largest excess, and without one no row is named.
+
+    The published code takes the least such T, and its second term is ε/(d·log(10dε)), which is undefined or
+    negative for dε ≤ 0.1. The term here has the form of the theorem's.
     """
     T = np.abs(projections - np.median(projections)) - 2 * epsilon
     order = np.argsort(-T)[: np.count_nonzero(T > 0)]

@@ -1,4 +1,10 @@
-"""Algorithms 1 and 2: gradient descent on the (1 − ε)N rows with the smallest loss."""
+"""Algorithms 1 and 2: gradient descent on the (1 − ε)N rows with the smallest loss.
+
+The paper gives five steps, from 0.1κ in Algorithm 1, which diverges once κλ_max > 10, to λ_min/λ_max² in
+Theorem 15. With λ_min = 1, `step: paper` is that of Algorithm 2 and of Theorems 7, 13 and 15. Its number of
+steps and its start's radius α‖w*‖ need the truth, so a tolerance and a scale of y replace them. The default
+α is half of the largest allowed, at which Lemma 14 promises nothing. A fit that diverges fails its trial.
+"""
 
 import math
 from dataclasses import replace

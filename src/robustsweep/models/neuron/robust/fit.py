@@ -4,6 +4,18 @@
 2. `m_estimate`: the scale of its residuals, and from there a bisquare M-estimate with 95% efficiency.
 3. `bias`: if a fit that bounds each row's leverage disagrees with that estimate, a move toward that fit.
    A second MM-estimate, started away from the cause, replaces it if that one passes the test.
+
+Outliers that overlap the clean rows keep their weight. Rules that remove them also remove good rows of real
+tables, whose models are never exact.
+
+Awkward data:
+
+- No noise, or a constant response, gives the exact fit with scale 0. So does a tie in over half of the
+  responses, with an intercept, and every other row is then flagged. A ReLU's zeros do not count as ties.
+- A constant column gets the weight 0, or serves as the intercept if there is none. Collinear columns get the
+  least weights in standardised units, and no standard errors.
+- With p weights, at most (N − p)/2 outliers can be found. N ≤ p, NaN, infinity and labels mostly outside σ's
+  range are refused. Labels that only infinite weights fit are reported as not converged.
 """
 
 from dataclasses import replace

@@ -1,4 +1,7 @@
-"""Algorithm 1: one truncated normal problem a column, then the angles between the rows of W."""
+"""Algorithm 1: one truncated normal problem a column, then the angles between the rows of W.
+
+The covariance from (9) is kept as printed, though it is not robust and not always positive semi-definite.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any, Literal

@@ -1,4 +1,8 @@
-"""A goodness-of-fit test of the ReLU network model."""
+"""A goodness-of-fit test of the ReLU network model.
+
+It judges the model, not the scheme. The check for a long tail is a rule of thumb, since heavy-tailed errors
+look the same as skewed data.
+"""
 
 import zlib
 from dataclasses import dataclass

@@ -1,4 +1,19 @@
-"""The censored fit, leaving out the regions that hold more rows than the model predicts."""
+"""The censored fit, leaving out the regions that hold more rows than the model predicts.
+
+With nothing to leave out, the result is exactly `censored`'s. Rescaling a column changes no flag. A row is
+flagged where the data are over twice as dense as the model, so outliers among the clean rows are not flagged,
+and an excess of all-zero rows flags the clean ones too. Many small clusters near the clean rows can exhaust
+the searches of step 3, and `converged` is then False.
+
+Awkward data:
+
+- A constant column has its value as the bias, and variance 0. One that is never zero has its mean and
+  variance. Collinear columns may give a singular covariance.
+- A column with few distinct values is fitted as censored, but left out of steps 2 and 3. In a 0/1 column,
+  rare ones are kept and rare zeros are flagged.
+- NaN, infinity, N ≤ d and a column that is zero in every trusted row are refused.
+- If most rows are one point, that point is the answer.
+"""
 
 import numpy as np
 
