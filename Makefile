@@ -9,7 +9,7 @@ NEWEST_PYTHON ?= 3.15
 .PHONY: run setup test test-cluster test-dask test-slurm test-install test-lowest test-newest lint
 
 run: setup
-	$(BIN)/snakemake --cores $(CORES) --configfile $(CONFIG)
+	$(BIN)/robustsweep run --cores $(CORES) --configfile $(CONFIG)
 
 setup: .venv/ready
 

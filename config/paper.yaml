@@ -1,5 +1,5 @@
 # The full-size sweep, with a study for every claim of both papers:
-#     snakemake --cores all --configfile config/paper.yaml
+#     robustsweep run --configfile config/paper.yaml
 # p is the share of clean rows, and ε is 1 − p. config/README.md explains every key.
 # The grids were chosen on other seeds than these.
 

@@ -1,5 +1,5 @@
 # Every built-in scheme against the worst attack that a search finds, at the default budget.
-# docs/worst-case.md has the results.
+# docs/measurements.md has the results.
 
 results: results/worst_case
 
