@@ -2,6 +2,7 @@
 
 python by_hand.py script    the starter's 240 trials of `huber`, and one picture
 python by_hand.py xyzpy     15,000 trials of least squares, swept by xyzpy into a netCDF file
+python by_hand.py shared    the same, but with robustsweep's own code to draw, fit and score each trial
 """
 
 import sys
@@ -38,14 +39,42 @@ def script():
     figure.savefig("by_hand.png")
 
 
-def sweep_with_xyzpy():
+def sweep_with_xyzpy(trial):
     import xyzpy
+
+    grid = {"p": LARGE_SHARES, "seed": range(LARGE_SEEDS)}
+    xyzpy.Runner(trial, "error").run_combos(grid, verbosity=0).to_netcdf("by_hand.nc")
+
+
+def with_own_trial():
     from plain import least_squares
 
-    runner = xyzpy.Runner(lambda p, seed: error_of(least_squares, p, "gross", seed, 5000, 10), "error")
-    runner.run_combos({"p": LARGE_SHARES, "seed": range(LARGE_SEEDS)}, verbosity=0).to_netcdf("by_hand.nc")
+    sweep_with_xyzpy(lambda p, seed: error_of(least_squares, p, "gross", seed, 5000, 10))
+
+
+def with_shared_trial():
+    """That trial also shuffles the rows, checks the attack's budget and records what the theorems need."""
+    from robustsweep.core.draw import Sampler
+    from robustsweep.core.model import load_model
+    from robustsweep.core.recipes import DataRecipe, SchemeRecipe
+    from robustsweep.core.scoring import Scorer
+    from robustsweep.core.settings import settings_of
+    from robustsweep.core.trial import Fitter
+
+    model, scheme = load_model("neuron"), SchemeRecipe(model="", estimator="plain:least_squares", options={})
+    settings = {name: each.default for name, each in settings_of(model).items()} | {"N": 5000, "d": 10}
+    data = {"model": "", "arrays": ("X", "y"), "attack": "gross", "attack_options": {}}
+    samplers = {p: Sampler(model, DataRecipe(**data, settings=settings | {"p": p})) for p in LARGE_SHARES}
+    fitter, scorer = Fitter(model, scheme), Scorer(model, scheme)
+
+    def trial(p, seed):
+        drawn = samplers[p].draw(seed)
+        attempt = fitter.attempt(samplers[p], drawn, seed)
+        return scorer.result(samplers[p], drawn, attempt, seed).values["weight_error"]
+
+    sweep_with_xyzpy(trial)
 
 
 if __name__ == "__main__":
     sys.path.insert(0, ".")
-    {"script": script, "xyzpy": sweep_with_xyzpy}[sys.argv[1]]()
+    {"script": script, "xyzpy": with_own_trial, "shared": with_shared_trial}[sys.argv[1]]()

@@ -2,6 +2,7 @@
 
 python benchmarks/daily_loop.py edit        from an edit of the starter's estimator to the new page
 python benchmarks/daily_loop.py first       a first `snakemake cubes` of 15,000 trials; needs xyzpy
+python benchmarks/daily_loop.py shared      the same, where xyzpy sweeps robustsweep's own trial code
 python benchmarks/daily_loop.py variants    60 variants of a quick scheme, beside the time in their fits
 
 The two sides take turns, and each figure is the median of the repeats' ratios. All use one BLAS thread.
@@ -13,6 +14,7 @@ import statistics
 import sys
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import xarray as xr
@@ -55,11 +57,11 @@ def edit(folder: Path, repeats: int) -> Pairs:
         yield measure(folder, *ROBUSTSWEEP, "run").cpu, measure(folder, *BY_HAND, "script").cpu
 
 
-def first(folder: Path, repeats: int) -> Pairs:
+def first(folder: Path, repeats: int, baseline: str = "xyzpy") -> Pairs:
     configure(folder, p=LARGE_SHARES, N=5000, d=10, seeds=LARGE_SEEDS, schemes="plain:least_squares")
     for _ in range(repeats):
         shutil.rmtree(folder / "results", ignore_errors=True)
-        yield snakemake(folder, "cubes", "--cores", 2).cpu, measure(folder, *BY_HAND, "xyzpy").cpu
+        yield snakemake(folder, "cubes", "--cores", 2).cpu, measure(folder, *BY_HAND, baseline).cpu
 
 
 def variants(folder: Path, repeats: int) -> Pairs:
@@ -72,7 +74,7 @@ def variants(folder: Path, repeats: int) -> Pairs:
 
 
 if __name__ == "__main__":
-    parts = {"edit": edit, "first": first, "variants": variants}
+    parts = {"edit": edit, "first": first, "shared": partial(first, baseline="shared"), "variants": variants}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )

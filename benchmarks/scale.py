@@ -21,7 +21,7 @@ from robustsweep.core.scoring import Scorer
 from robustsweep.core.trial import Fitter
 from robustsweep.sweep.coverage import finished_trials
 from robustsweep.sweep.plan import TrialPlan
-from robustsweep.sweep.process_settings import use_one_thread
+from robustsweep.sweep.process_settings import reuse_freed_memory, use_one_thread
 from robustsweep.sweep.stages import plan_stages
 from robustsweep.sweep.store import Store, read_json
 from robustsweep.sweep.sweep import load_sweep
@@ -58,6 +58,7 @@ def bare_loop(config: Path) -> None:
     (study,) = sweep.studies
     model, recipe = study.model.model, study.schemes[0].recipe
     fitter, scorer = Fitter(model, recipe), Scorer(model, recipe)
+    reuse_freed_memory()
     start = time.process_time()
     for cell in study.cells:
         sampler = Sampler(model, cell.recipe)
@@ -82,13 +83,13 @@ def overhead(folder: Path, trials: int) -> None:
     whole = snakemake(folder, "--cores", 1, "--configfile", config).cpu
     bare = float(loop.communicate()[0])
     print(f"bare loop: {bare:.0f} s CPU, {1000 * bare / trials:.2f} ms for each of {trials:,} trials")
-    print(f"workflow: {whole:.0f} s CPU, {whole / bare:.2f} of the loop (target 1.25)")
+    print(f"workflow: {whole:.0f} s CPU, {whole / bare:.2f} of the loop")
 
 
 def cores(folder: Path, trials: int) -> None:
     run = ["--configfile", overhead_config(folder, trials), "--config"]
     one, two = (snakemake(folder, "--cores", count, *run, f"results=on{count}").wall for count in (1, 2))
-    print(f"one core {one:.0f} s, two {two:.0f} s: {one / two:.2f} times as fast (target 1.8)")
+    print(f"one core {one:.0f} s, two {two:.0f} s: {one / two:.2f} times as fast")
 
 
 def million(folder: Path) -> None:
@@ -99,13 +100,11 @@ def million(folder: Path) -> None:
     def against_start_up(what: str, *arguments: object) -> None:
         start_up = min(snakemake(folder, "--cores", 1, "--dry-run", snakefile=empty).wall for _ in range(3))
         wall = min(snakemake(folder, *arguments).wall for _ in range(3))
-        print(
-            f"{what}: {wall:.1f} s, {wall / start_up:.2f} of Snakemake's {start_up:.1f} s start-up (target 4)"
-        )
+        print(f"{what}: {wall:.1f} s, {wall / start_up:.2f} of Snakemake's {start_up:.1f} s start-up")
 
     against_start_up("plan", *large, "--dry-run", "--config", "results=unused")
     fresh = TrialPlan(load_sweep([LARGE], {"results": str(folder / "unused")}))
-    print(f"jobs: {len(fresh.jobs) + len(plan_stages(fresh)):,} (target 2,000)")
+    print(f"jobs: {len(fresh.jobs) + len(plan_stages(fresh)):,}")
     snakemake(folder, *large)
     store = Store(folder / "results/large")
     (study,) = read_json(store.plan)["studies"]
@@ -118,7 +117,7 @@ def million(folder: Path) -> None:
         usage = measure(
             folder, sys.executable, "-m", "robustsweep.sweep.job", store.results, f"{stage}/{study}"
         )
-        print(f"{stage}: {usage.wall:.0f} s, peak {usage.peak_mb:.0f} MB (target 1,000)")
+        print(f"{stage}: {usage.wall:.0f} s, peak {usage.peak_mb:.0f} MB")
 
 
 if __name__ == "__main__":

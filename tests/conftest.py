@@ -100,6 +100,9 @@ class StudyFolder:
     def snakemake(self, *arguments, cores=2, **options):
         return self.run("snakemake", *arguments, "--cores", str(cores), **options)
 
+    def sweep(self, *arguments, **options):
+        return self.run("robustsweep", "run", *arguments, **options)
+
     def follow(self, page, languages=("python", "yaml", "sh")):
         """Do as a page of the docs shows: save blocks that start with `# file.name`, and run the rest."""
         outputs = []

@@ -29,7 +29,7 @@ from robustsweep.cli import main
 from robustsweep.sweep.closing import close
 from robustsweep.sweep.direct import run_jobs
 from robustsweep.sweep.lock import lock_results
-from robustsweep.sweep.saved_plan import save_plan
+from robustsweep.sweep.saved_plan import outline, save_plan
 from robustsweep.sweep.stages import plan_jobs
 from robustsweep.sweep.sweep import load_sweep
 
@@ -142,11 +142,13 @@ def directly(folder):
 
     def run():
         sweep = load_sweep()
-        with lock_results(sweep.store, enabled=True) as lock:
+        with lock_results(sweep.store, enabled=True):
             jobs = plan_jobs(sweep)
             save_plan(sweep, jobs)
-            wanted = {name: job for name, job in jobs.items() if not name.startswith(("plot", "report"))}
-            failed = [name for name, succeeded in run_jobs(sweep.store, wanted, 2, lock) if not succeeded]
+            wanted = outline(sweep, jobs)["jobs"].items()
+            failed = run_jobs(
+                sweep.store, {name: job for name, job in wanted if not name.startswith(("plot", "report"))}, 2
+            )
             print(*(sweep.store.log(name).read_text() for name in failed))
             return bool(failed) or close(sweep.store, "cubes")
 

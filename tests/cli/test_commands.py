@@ -32,7 +32,7 @@ def finished(new_study):
     study.configure(
         model="neuron", d=[2, 3], attack=["gross", "zero"], trace=True, keep_estimates=True, schemes=schemes
     )
-    assert "mine:broken failed every trial of small" in study.snakemake("cubes", ok=False)
+    assert "mine:broken failed every trial of small" in study.run_directly(ok=False)
     return study
 
 
@@ -72,7 +72,7 @@ def test_replay_gives_the_cubes_number_and_saves_its_data(finished):
 
 def test_clean_deletes_only_with_yes_and_only_what_is_unused(study):
     study.configure(schemes=["gd_median", "gd_oracle"])
-    study.snakemake("cubes")
+    study.run_directly()
     for name in ("results/small/notes.txt", "results/paper/store/plan.json"):
         study.write(name, "mine")
     study.configure()

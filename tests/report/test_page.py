@@ -11,6 +11,7 @@ from robustsweep.core.errors import UserError
 from robustsweep.core.model import load_model
 from robustsweep.report import study
 from robustsweep.report.composite import composite_figure
+from robustsweep.report.contents import Contents
 from robustsweep.report.page import write_report
 from robustsweep.theory.judge import judge_study
 
@@ -56,13 +57,15 @@ def results(tmp_path_factory, synthetic):
     conclusions = verdicts[["claim", "scheme", "verdict"]].assign(reason=f"See {MARKUP} with `{MARKUP}`.")
     conclusions.to_csv(folder / "conclusions.csv", index=False)
     study.plot_study(folder, folder, {"own_figure": own_figure, "absent": lambda cube: None})
-    write_report(results, ["first"], {"figure_1": {"studies": ["first"], "title": MARKUP}}, results)
+    write_report(results, Contents(["first"], {"figure_1": {"studies": ["first"], "title": MARKUP}}), results)
     return results
 
 
-def test_the_page_opens_with_the_verdicts_and_needs_no_other_file(results):
+def test_the_page_opens_with_the_answer_then_the_conclusions_and_needs_no_other_file(results):
     page = Page(results / "report.html")
-    assert next(attributes for tag, attributes in page.tags if tag in ("table", "img")) == {"id": "overview"}
+    sections = [attributes["id"] for tag, attributes in page.tags if tag == "section"]
+    assert sections[:3] == ["answer", "verdicts", "study.first"]
+    assert page.text.index("robust[size=2] ranks first") < page.text.index("Conclusions")
     assert "δ = 0.1" in page.text
     assert len(page.values("src")) == len(list(results.rglob("*.png"))) == 5
     assert all(source.startswith("data:image/png;base64,iVBOR") for source in page.values("src"))
@@ -144,12 +147,13 @@ def test_the_page_says_where_the_seeds_start(results):
     assert "10 seeds from 1000" in Page(results / "report.html").text
 
 
-def test_a_composite_figure_names_shared_settings_once(tmp_path, synthetic):
+def test_a_composite_figure_leaves_shared_settings_to_its_caption(tmp_path, synthetic):
     for d in (2, 5):
         cube = synthetic.cube(p=[0.9, 0.99], d=[d])
         (tmp_path / str(d)).mkdir()
         cube = synthetic.tie(cube, "N", ["d / epsilon"], (d / (1 - cube["p"])).round())
         cube.to_netcdf(tmp_path / str(d) / "cube.nc")
-    figure = composite_figure(tmp_path, "f", {"studies": ["2", "5"]}).figure
-    assert synthetic.words(figure).heading == "N = d / epsilon"
-    assert [axes.get_title() for axes in figure.axes] == ["d = 2", "d = 5"]
+    drawn = composite_figure(tmp_path, "f", {"studies": ["2", "5"]})
+    assert synthetic.words(drawn.figure).heading == synthetic.words(drawn.figure).note == ""
+    assert "N = d / epsilon" in drawn.caption
+    assert [axes.get_title() for axes in drawn.figure.axes] == ["d = 2", "d = 5"]

@@ -22,7 +22,8 @@ OWN_COMMANDS = {
     *"#$%&_{}`'^~=.\"uvHcrilLoO",
     *re.findall(
         r"\w+",
-        """AE ae OE oe IJ ij ss char ensuremath texttt textsc textbar textbackslash textasciicircum
+        """AE ae OE oe IJ ij ss char ensuremath texttt textsc textsuperscript dagger
+        textbar textbackslash textasciicircum
         textasciitilde textendash textemdash textellipsis textsection textquoteleft textquoteright
         textquotedblleft textquotedblright times div cdot to pm leq geq neq approx in infty sqrt Vert ell
         alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma varsigma tau

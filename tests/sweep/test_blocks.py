@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from robustsweep.sweep.blocks import job_seconds, pack
+from robustsweep.sweep.blocks import JobSizing, pack
 from robustsweep.sweep.seeds import Seeds
 
 
@@ -38,5 +38,9 @@ def test_blocks_hold_each_wanted_trial_once_and_are_not_overfull(seed):
 
 
 def test_jobs_last_a_minute_at_most_until_there_would_be_too_many():
-    assert job_seconds(10_000) == 60
-    assert 1e7 / job_seconds(1e7) <= 1000
+    assert JobSizing().job_seconds(10_000) == 60
+    assert 1e7 / JobSizing().job_seconds(1e7) <= 1000
+
+
+def test_more_workers_get_more_jobs_but_none_too_short_to_repay_its_start():
+    assert [JobSizing(workers).job_seconds(300) for workers in (1, 2, 100)] == [60, 50, 20]

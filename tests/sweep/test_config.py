@@ -6,7 +6,8 @@ import pytest
 from robustsweep.core.errors import UserError
 from robustsweep.core.model import builtin_models, load_model
 from robustsweep.core.settings import settings_of
-from robustsweep.sweep.config import Config, FigureConfig, StudyConfig
+from robustsweep.sweep.config import Config, StudyConfig
+from robustsweep.sweep.output_requests import FigureConfig, TableConfig
 from robustsweep.sweep.plan import TrialPlan
 from robustsweep.sweep.stages import plan_stages
 from robustsweep.sweep.sweep import load_sweep
@@ -139,8 +140,10 @@ def test_listed_options_become_labels_and_listed_settings_become_axes(load):
 def test_the_reference_names_every_key_and_setting():
     reference = (REPOSITORY / "config/README.md").read_text()
     settings = [key for name in builtin_models() for key in settings_of(load_model(name))]
-    for key in [*Config.model_fields, *StudyConfig.model_fields, *FigureConfig.model_fields, *settings]:
+    for key in [*Config.model_fields, *StudyConfig.model_fields, *settings]:
         assert f"`{key}`" in reference
+    for key in [*FigureConfig.model_fields, *TableConfig.model_fields]:
+        assert f"`{key}`" in (REPOSITORY / "docs/figures-and-tables.md").read_text()
 
 
 @pytest.mark.parametrize(

@@ -89,6 +89,6 @@ def tables(write_cube):
     def run(error, **arguments):
         path = write_cube(error, **arguments)
         judge_study(path, path.with_suffix(""), load_model(arguments.get("model", "neuron")))
-        return {file.stem: pd.read_csv(file) for file in path.with_suffix("").iterdir()}
+        return {file.stem: pd.read_csv(file) for file in path.with_suffix("").glob("*.csv")}
 
     return run

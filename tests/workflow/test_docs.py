@@ -6,9 +6,23 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 import yaml
 
 REPOSITORY = Path(__file__).parents[2]
+
+
+def test_the_tutorial(study):
+    output = " ".join(study.follow("docs/tutorial.md").split())
+    assert "tight The MAD's error is O(ε)" in output
+    # The second run adds only the second study's trials.
+    assert set(re.findall(r"([\d,]+) trials 100%", output)) == {"3,000", "400"}
+    near, far = (
+        study.cube("spread").log_error.sel(p=0.9).median("seed").isel(attack=each) for each in (0, 1)
+    )
+    assert near.idxmin("scheme") == "mad" and far.idxmin("scheme") == "mine"
+    assert (study.path / "results/figures/main.pdf").exists()
+    assert r"$\hat\sigma_R$ (ours)" in (study.path / "results/tables/errors.tex").read_text()
 
 
 def test_adding_an_estimator_and_an_attack(study):
@@ -23,7 +37,11 @@ def test_studying_a_table_and_editing_it(study):
     page = (REPOSITORY / "docs/fitting.md").read_text()
     study.run("python", "-c", re.search(r"```python\n(.*?)```", page, re.DOTALL)[1])
     study.follow("docs/fitting.md", ["yaml"])
-    assert "town" in study.snakemake()
+    output = " ".join(study.sweep().split())
+    assert "town" in output and "Use robust for this table." in output
+    page = (study.path / "results/report.html").read_text()
+    assert "No claim was judged" not in page
+    assert page.rindex("Use robust for this table.") > page.index("Ranking and recommendation")
     error = study.cube("houses").heldout_error.sel(p=0.8).median("seed")
     assert (error.sel(scheme="robust") < 1.2 * error.sel(scheme="oracle")).all()
     assert (error.sel(scheme="least_squares") > 2 * error.sel(scheme="oracle")).all()
@@ -38,40 +56,43 @@ def test_adding_a_claim(study):
     page = (REPOSITORY / "docs/claims.md").read_text()
     study.write("my_claims.py", re.search(r"```python\n(.*?)```", page, re.DOTALL)[1])
     study.follow("docs/claims.md", ["yaml"])
-    verdicts = "results/parametric/verdicts.csv"
 
     def conclusions():
         return pd.read_csv(
             study.path / "results/parametric/conclusions.csv", index_col="claim"
         ).verdict.to_dict()
 
-    study.snakemake(verdicts)
+    study.run_directly()
     trials = study.trial_files()
     assert set(conclusions().values()) <= {"tight", "holds"}
     assert len(conclusions()) == 3
 
     study.edit("my_claims.py", "cell.p * cell.N", "cell.p * cell.N**2")
-    study.snakemake(verdicts)
+    study.run_directly()
     assert conclusions()["my_claims:root_n"] == "violated"
     assert study.trial_files() == trials
 
 
 def test_adding_metrics(study):
     study.follow("docs/models.md")
-    study.snakemake("cubes")
+    study.run_directly()
     covered = study.cube("coverage").covered.mean(["seed", "N"])
     assert covered.sel(noise_law="normal") > 0.9 > 0.7 > covered.sel(noise_law="cauchy")
 
 
-def test_the_config_example_is_valid(study):
-    study.follow("config/README.md")
-    assert "To do: 720 trials" in study.main("plan")
+@pytest.mark.parametrize(("page", "trials"), [("config/README.md", 720), ("docs/figures-and-tables.md", 360)])
+def test_the_config_examples_are_valid(study, page, trials):
+    study.follow(page)
+    assert f"To do: {trials} trials" in study.main("plan")
 
 
 def test_links_lead_somewhere():
     for page in [REPOSITORY / "README.md", *REPOSITORY.glob("docs/*.md"), REPOSITORY / "config/README.md"]:
-        for target in re.findall(r"\]\(([^)#]+)", page.read_text()):
-            assert "://" in target or (page.parent / target).exists(), f"{page.name} links to {target}"
+        for target, anchor in re.findall(r"\]\(([^):#]+)#?([^):]*)\)", page.read_text()):
+            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+            if anchor:
+                headings = re.findall("^#+ (.*)", (page.parent / target).read_text().lower(), re.MULTILINE)
+                assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
 
 
 def quoted_verdicts(page):

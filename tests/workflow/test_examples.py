@@ -1,4 +1,4 @@
-"""The examples, and studies of a user's own model and metrics, through real Snakemake runs."""
+"""The examples, and studies of a user's own model and metrics."""
 
 import io
 from pathlib import Path
@@ -19,7 +19,7 @@ def test_a_model_takes_under_40_lines(module):
 
 def test_the_mean_example(study):
     study.copy(EXAMPLES / "mean")
-    study.snakemake()
+    study.sweep()
     cube = study.cube("location")
     assert cube.error.dims == ("p", "N", "d", "scheme", "seed")
     assert cube.N_value.values.ravel().tolist() == [1000, 4642, 21544, 100000]
@@ -39,14 +39,14 @@ def test_the_mean_example(study):
     study.edit("location.py", "cell.epsilon *", "cell.epsilon**2 *")
     study.edit("location.py", "model = Model", "def unused(X):\n    return X\n\n\nmodel = Model")
     assert "  then: judge, plot\n\nTo do: 0 trials" in study.main("plan")
-    study.snakemake("results/location/verdicts.csv")
+    study.run_directly()
     verdicts = pd.read_csv(study.path / "results/location/verdicts.csv").set_index("scheme")
     assert verdicts.verdict["median"] == "violated"
 
 
 def test_the_logistic_example(study):
     study.copy(EXAMPLES / "logistic")
-    study.snakemake("results/logistic/summary.csv")
+    study.run_directly()
     summary = pd.read_csv(study.path / "results/logistic/summary.csv").query("metric == 'agreement'")
     agreement = summary.set_index(["scheme", "p"])["mean"]
     assert agreement["oracle", 0.9] > 0.95 > agreement["ridge[C=100]", 0.9]
@@ -73,7 +73,7 @@ def test_with_kept_estimates_a_new_or_edited_metric_reruns_no_estimator(study):
     study.write("mine.py", MINE)
     small = {"model": "neuron", "p": 1, "N": 30, "schemes": "mine:counted", "keep_estimates": True}
     study.configure(**small, seeds={"start": 1000, "count": 400}, metrics="mine:bias")
-    study.snakemake("cubes")
+    study.run_directly()
     first = study.cube()
     gap = (first.estimate_weights - first.true_weights).isel(covariate=0, target=0)
     np.testing.assert_array_equal(first.bias, gap)
@@ -82,7 +82,7 @@ def test_with_kept_estimates_a_new_or_edited_metric_reruns_no_estimator(study):
     study.configure(**small, seeds={"start": 1000, "count": 410}, metrics=["mine:bias", "mine:covered"])
     assert "the kept estimates are scored again (400); new" in study.main("plan")
     assert "counted" not in study.main("clean")
-    study.snakemake("results/small/summary.csv")
+    study.run_directly()
     assert len((study.path / "calls").read_text()) == 410
     cube = study.cube()
     np.testing.assert_array_equal(cube.bias.sel(seed=first.seed), -first.bias)
@@ -112,7 +112,7 @@ def test_the_koller_stahel_example_has_their_values(study):
     config = yaml.safe_load((study.path / "config/config.yaml").read_text())
     small = config["studies"]["n25"] | {"d": 12, "seeds": 200}
     study.write("config/config.yaml", yaml.safe_dump({"studies": {"small": small}}))
-    study.snakemake("cubes")
+    study.run_directly()
     table = pd.read_csv(io.StringIO(study.run("python", "efficiency_table.py")), sep=r"\s+").iloc[0]
     # Both are far from the nominal 0.95 and 0.05. Theirs come from 1,000 samples.
     assert abs(table["efficiency"] - 0.689) < 3.3 * table["efficiency_mcse"] < 0.2

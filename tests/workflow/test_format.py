@@ -10,12 +10,8 @@ import pytest
 import xarray as xr
 
 from robustsweep.cli import main
-from robustsweep.core.model import load_model
-from robustsweep.report.page import write_report
-from robustsweep.report.study import plot_study
 from robustsweep.sweep.coverage import finished_trials, stored_data_sets
 from robustsweep.sweep.store import Store
-from robustsweep.theory.judge import judge_study
 
 FIXTURE = Path(__file__).parents[1] / "fixtures/format_1"
 STUDIES = ["network", "neuron"]
@@ -38,15 +34,15 @@ def test_cubes_open_whole(results):
     assert "broadcast" in json.loads(neuron.attrs["failure_messages"])[0]
 
 
-def test_cubes_are_judged_and_reported(results):
-    for study in STUDIES:
-        stored = pd.read_csv(results / study / "summary.csv")
-        judge_study(
-            results / study / "cube.nc", results / study, load_model(study.replace("network", "relu_network"))
-        )
-        pd.testing.assert_frame_equal(pd.read_csv(results / study / "summary.csv")[stored.columns], stored)
-        plot_study(results / study, results / study)
-    write_report(results, STUDIES, {}, results)
+def test_the_folder_alone_rebuilds_the_page(results):
+    shutil.rmtree("config")
+    stored = {study: pd.read_csv(results / study / "summary.csv") for study in STUDIES}
+    cubes = {path: path.read_bytes() for path in results.glob("*/cube.nc")}
+    main(["report", "results"])
+    for study, summary in stored.items():
+        pd.testing.assert_frame_equal(pd.read_csv(results / study / "summary.csv")[summary.columns], summary)
+        assert list((results / study).glob("figures/*.pdf"))
+    assert cubes == {path: path.read_bytes() for path in cubes}
     assert "operator:truediv" in (results / "report.html").read_text()
 
 

@@ -49,12 +49,16 @@ def init_and_run(study, environment):
         "config",
         "profiles",
         "my_estimators.py",
+        "my_claims.py",
+        "README.md",
+        ".gitignore",
+        "requirements.txt",
     }
     python = environment / "bin/python"
     home = Path(study.run(python, "-c", "import robustsweep; print(robustsweep.__path__[0])").strip())
     assert home.is_relative_to(environment)
     assert (home / "py.typed").exists()
-    study.run(python, "-m", "snakemake", "--cores", "all")
+    study.run(environment / "bin/robustsweep", "run")
     assert "mine" in (study.path / "results/report.html").read_text()
     assert (study.cube("first").status < 2).all()
 

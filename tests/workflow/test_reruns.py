@@ -1,4 +1,4 @@
-"""Only what changed runs again, and nothing stale is served. Every run is a real Snakemake run."""
+"""Only what changed runs again, and nothing stale is served."""
 
 import os
 import shutil
@@ -63,7 +63,7 @@ def test_changes_that_mean_nothing_compute_nothing(study, new_study):
 
 def test_a_grown_study_computes_only_its_new_trials(study):
     study.configure(p=[0.9])
-    study.snakemake("cubes")
+    study.run_directly()
     first = study.cube()
 
     study.configure(p=[0.8, 0.9], seeds=3, schemes=["gd_oracle", "gd_median"])

@@ -79,7 +79,7 @@ def attacks(study):
 def test_a_search_reaches_the_known_worst_case_and_hands_it_over(study):
     configure(study, epsilon=[0, 0.1, 0.2], schemes=["clipped", "brittle"], attack=["shift", WORST])
     assert "4 are searches, with up to 1,200 fits" in study.main("plan")
-    study.snakemake()
+    study.sweep()
     found = attacks(study).set_index(["scheme", "epsilon"])
     for epsilon in (0.1, 0.2):
         assert 0.95 * 5 * epsilon < found.error["clipped", epsilon] < 5 * epsilon + 0.01

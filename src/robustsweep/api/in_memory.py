@@ -127,6 +127,7 @@ def _run(given: dict[str, Any], store: Store) -> xr.Dataset:
     with codebase.sources.importing_afresh():
         study = StudyReader(config, store, codebase).study(_STUDY, given)
         sweep = Sweep(config, store, codebase, [study])
+        store.root.mkdir(exist_ok=True)
         save_tables(sweep)
         import_module("scipy.linalg")  # The limit on threads reaches only the libraries that are loaded.
         with threadpool_limits(1):

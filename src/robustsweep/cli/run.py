@@ -12,14 +12,17 @@ from pathlib import Path
 from robustsweep.cli import through_snakemake
 from robustsweep.cli.progress import Progress
 from robustsweep.core.errors import UserError
+from robustsweep.sweep.blocks import JobSizing
 from robustsweep.sweep.closing import close
 from robustsweep.sweep.direct import preload, run_jobs
 from robustsweep.sweep.lock import lock_results
+from robustsweep.sweep.process_settings import collect_garbage_seldom, reuse_freed_memory
 from robustsweep.sweep.store import Store
 from robustsweep.sweep.supervise import Stopped, Supervisor
 
 # Of trials. Past this, Snakemake's start and its seconds for each job no longer matter.
 _MOST_DIRECT_SECONDS = 120
+_SHORTEST_FORKED_JOB = 3.0
 _PLANNING_TIMEOUT = 1e6
 # Importing these changes nothing for other code, so all jobs may share one import.
 _SHARED_PACKAGES = ("numpy", "scipy", "sklearn", "pandas", "robustsweep")
@@ -34,8 +37,8 @@ class _SavedPlan:
 class _Planner:
     """Lives in a child process, since planning imports the user's modules. That process holds the lock."""
 
-    def __init__(self, *, stop_early: bool) -> None:
-        self.stop_early = stop_early
+    def __init__(self, cores: int, *, stop_early: bool) -> None:
+        self.sizing, self.stop_early = JobSizing(cores, _SHORTEST_FORKED_JOB), stop_early
 
     def __call__(self, configs: list[Path]) -> _SavedPlan | None:
         """None if so much is due that Snakemake should run it."""
@@ -44,10 +47,11 @@ class _Planner:
         from robustsweep.sweep.stages import plan_jobs
         from robustsweep.sweep.sweep import load_sweep
 
+        collect_garbage_seldom()
         try:
             sweep = load_sweep(configs)
             self.lock = lock_results(sweep.store, enabled=sweep.config.lock)
-            jobs = plan_jobs(sweep, measure=True, stop_early=self.stop_early)
+            jobs = plan_jobs(sweep, self.sizing, measure=True, stop_early=self.stop_early)
             blocks = [job for job in jobs.values() if isinstance(job.order, BlockOrder)]
             if sum(job.seconds for job in blocks) > _MOST_DIRECT_SECONDS:
                 return None
@@ -72,8 +76,10 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _run_here(arguments: argparse.Namespace) -> int | None:
+    reuse_freed_memory()
     preload(["robustsweep.sweep.stages", "robustsweep.sweep.estimate", "scipy.special"])
-    planner = partial(_Planner, stop_early=not arguments.keep_failing)
+    cores = arguments.cores or _usable_cores()
+    planner = partial(_Planner, cores, stop_early=not arguments.keep_failing)
     with closing(Supervisor(planner, _PLANNING_TIMEOUT)) as supervisor:
         (plan,) = supervisor.run([arguments.configfile])
         if isinstance(plan, Stopped):
@@ -82,7 +88,7 @@ def _run_here(arguments: argparse.Namespace) -> int | None:
             return None
         preload(plan.modules)
         with closing(Progress(plan.store)) as progress:
-            failed = run_jobs(plan.store, progress.jobs, arguments.cores or _usable_cores(), progress.update)
+            failed = run_jobs(plan.store, progress.jobs, cores, progress.update)
             for job in (job for job in failed if job not in progress.explained):
                 log = plan.store.log(job)
                 progress.show_failure(f"{job} failed. From {log}:\n{log.read_text(errors='replace')[-3000:]}")

@@ -46,7 +46,7 @@ OVERRIDES = {
     "÷": r"$\div$",
     "→": r"$\to$",
     "½": "1/2",
-    "†": r"$^\dagger$",
+    "†": r"\textsuperscript{$\dagger$}",
 }
 LOWERED = {raised: plain for plain, raised in SUPERSCRIPTS.items()}
 

@@ -1,9 +1,12 @@
 """The style of every figure. Sizes are print sizes, so a figure goes into a paper without scaling."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
+from typing import Any
 
 import matplotlib
+from fontTools import subset
 from matplotlib.figure import Figure
 
 FONT = "DejaVu Sans"  # It comes with Matplotlib, so every machine draws the same figure.
@@ -66,4 +69,23 @@ def save(figure: Figure, stem: Path) -> None:
     with style(), matplotlib.rc_context({"figure.constrained_layout.use": False}):
         figure.savefig(f"{stem}.png", dpi=DPI)
         figure.set_layout_engine(None)  # A model's own figure keeps the PNG's layout in the PDF.
-        figure.savefig(f"{stem}.pdf", metadata={"CreationDate": None})
+        with _without_font_layout_tables():
+            figure.savefig(f"{stem}.pdf", metadata={"CreationDate": None})
+
+
+@contextmanager
+def _without_font_layout_tables() -> Iterator[None]:
+    """A PDF places each glyph itself, and subsetting those tables would take half of the time to save it."""
+    load_font = subset.load_font
+
+    def load_smaller_font(*arguments: Any, **options: Any) -> Any:
+        font = load_font(*arguments, **options)
+        for table in {"GDEF", "GPOS", "GSUB", "MATH", "kern"}.intersection(font.keys()):
+            del font[table]
+        return font
+
+    subset.load_font = load_smaller_font
+    try:
+        yield
+    finally:
+        subset.load_font = load_font

@@ -1,9 +1,11 @@
 """The .npz files that hold data sets and trials: arrays, and a JSON header that says what they cover."""
 
+import io
 import json
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +29,7 @@ class Writer:
 
     def add(self, name: str, array: Any) -> None:
         with self.file.open(f"{name}.npy", "w", force_zip64=True) as member:
-            np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
+            np.lib.format.write_array(member, np.asarray(array), (1, 0), allow_pickle=False)
 
 
 @contextmanager
@@ -39,8 +41,16 @@ def writing(path: Path) -> Iterator[Writer]:
 
 
 def read_array(file: zipfile.ZipFile, name: str) -> Any:
-    with file.open(f"{name}.npy") as member:
-        return np.lib.format.read_array(member, allow_pickle=False)
+    """Read-only. NumPy's own reader parses each header anew, which costs more than a quick scheme's fit."""
+    content = file.read(f"{name}.npy")
+    start = content.index(b"\n", 10) + 1
+    shape, is_fortran, dtype = _layout(content[8:start])
+    return np.frombuffer(content, dtype, offset=start).reshape(shape, order="F" if is_fortran else "C")
+
+
+@lru_cache
+def _layout(header: bytes) -> tuple[tuple[int, ...], bool, Any]:
+    return np.lib.format.read_array_header_1_0(io.BytesIO(header))
 
 
 def checksum(path: str) -> str | None:

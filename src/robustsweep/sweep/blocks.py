@@ -2,13 +2,20 @@
 
 import math
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 
 from robustsweep.sweep.seeds import Piece, Seeds
 
 
-def job_seconds(total_seconds: float) -> float:
-    """Long enough to repay a job's start, short enough to share out and to lose; and under 2,000 jobs."""
-    return max(min(max(total_seconds / 24, 10), 60), total_seconds / 1000)
+@dataclass(frozen=True)
+class JobSizing:
+    workers: int = 8  # jobs that run at once
+    shortest: float = 20.0  # seconds; it repays a job's start
+
+    def job_seconds(self, total_seconds: float) -> float:
+        """Short enough to share out and to lose, unless that would make over 2,000 jobs."""
+        shared_out = total_seconds / (3 * self.workers)
+        return max(min(max(shared_out, self.shortest), 60), total_seconds / 1000)
 
 
 def pack(seeds: Mapping[str, Seeds], share: Callable[[str], float]) -> list[list[Piece]]:

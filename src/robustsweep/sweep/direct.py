@@ -7,12 +7,15 @@ of this process, which must never import a user's module: its side effects would
 import gc
 import os
 import signal
+import sys
 from collections.abc import Callable, Iterable, Mapping
+from functools import cache
 from importlib import import_module
 from multiprocessing.connection import wait
 from typing import Any
 
 from robustsweep.sweep import job as job_entry
+from robustsweep.sweep.process_settings import collect_garbage_seldom
 from robustsweep.sweep.store import Store
 from robustsweep.sweep.supervise import kill_family, process_context
 
@@ -32,8 +35,21 @@ def preload(modules: Iterable[str]) -> None:
         gc.disable()
         for module in modules:
             import_module(module)
+        if "xarray" in sys.modules:
+            _spare_xarray_an_import()
         gc.freeze()
         gc.enable()
+
+
+@cache
+def _spare_xarray_an_import() -> None:
+    """On first use it spends a quarter of a second importing dask.array, which no job needs."""
+    if "dask.array" not in sys.modules:
+        sys.modules["dask.array"] = None  # type: ignore[assignment]
+        try:
+            sys.modules["xarray"].DataArray([0]).astype(float)
+        finally:
+            del sys.modules["dask.array"]
 
 
 def run_jobs(
@@ -81,6 +97,8 @@ def _rule(job: str) -> str:
 
 def _run_job(store: Store, name: str) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    if _rule(name) in _MODULES:
+        collect_garbage_seldom()
     log = store.log(name)
     log.parent.mkdir(parents=True, exist_ok=True)
     with log.open("w") as file:

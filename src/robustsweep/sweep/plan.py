@@ -1,6 +1,6 @@
 """Plans the trials: what is wanted, less what is finished, in blocks."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from typing import Any
 
 from robustsweep.core.errors import UserError
 from robustsweep.core.recipes import DataRecipe
-from robustsweep.sweep.blocks import job_seconds, pack
+from robustsweep.sweep.blocks import JobSizing, pack
 from robustsweep.sweep.coverage import Finished, TrialRun, finished_trials, stored_data_sets
 from robustsweep.sweep.early_stop import FIRST_TRIALS, PROBES, evenly_chosen
 from robustsweep.sweep.keys import Cell, Scheme, fit_of, request_of
@@ -44,9 +44,17 @@ class Job:
 
 
 class TrialPlan:
-    def __init__(self, sweep: Sweep, *, measure: bool = False, stop_early: bool = False) -> None:
+    def __init__(
+        self,
+        sweep: Sweep,
+        sizing: JobSizing | None = None,
+        *,
+        measure: bool = False,
+        stop_early: bool = False,
+    ) -> None:
         """With `measure`, schemes that have never run are timed first, and their costs are stored."""
         self.sweep, self.measure, self.stop_early = sweep, measure, stop_early
+        self.sizing = sizing or JobSizing()
         self.jobs: dict[str, Job] = {}  # by "<rule>/<name>"
         self.cells = {cell.key: cell for study in sweep.studies for cell in study.cells}
         self.schemes = {scheme.key: scheme for study in sweep.studies for scheme in study.schemes}
@@ -93,7 +101,7 @@ class TrialPlan:
                 (scheme, "estimate", to_fit, self.costs[key]),
                 (scheme, "score", to_score, _SCORING_COST),
             ]
-        self.job_seconds = job_seconds(
+        self.job_seconds = self.sizing.job_seconds(
             sum(
                 cost * self.cells[cell].size.draw_seconds * len(seeds)
                 for _, _, wanted, cost in work
@@ -161,6 +169,7 @@ class TrialPlan:
     def _plan_data_sets(self) -> None:
         """Studies keep their samples, in the config's order, while each fits what is left of the budget."""
         needed: ByCell = defaultdict(Seeds)
+        readers = Counter(cell for missing in self.missing.values() for cell in missing)
         for missing in self.missing.values():
             for cell, seeds in missing.items():
                 if not self.cells[cell].search:  # those data sets differ between schemes
@@ -173,6 +182,8 @@ class TrialPlan:
         for study in self.sweep.studies:
             new = {cell.key: seeds for cell in study.cells if (seeds := needed.pop(cell.key, NO_SEEDS))}
             size = sum(self._data_bytes(cell, True) * len(seeds) for cell, seeds in new.items())
+            if size > room:  # then only truths are stored, which saves nothing for a single scheme
+                new = {cell: seeds for cell, seeds in new.items() if readers[cell] > 1}
             # A job imports one user's model at most, so that another's import cannot change its data.
             kinds[study.model.path * (":" in study.model.name), size <= room] |= new
             room -= size if size <= room else 0

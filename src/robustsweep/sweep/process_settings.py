@@ -1,6 +1,7 @@
-"""How a process that runs trials sets up its numerical libraries and its memory allocator."""
+"""How a job sets up its numerical libraries and its use of memory."""
 
 import ctypes
+import gc
 import os
 import platform
 
@@ -21,3 +22,8 @@ def reuse_freed_memory() -> None:
         for variable, setting in _ALLOCATOR.items():
             if variable not in os.environ:
                 ctypes.CDLL(None).mallopt(*setting)
+
+
+def collect_garbage_seldom() -> None:
+    """For planning and plotting, which make many small objects. A trial's garbage may hold large arrays."""
+    gc.set_threshold(100_000)

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from robustsweep.core.errors import UserError
+from robustsweep.sweep.blocks import JobSizing
 from robustsweep.sweep.lock import lock_results
 from robustsweep.sweep.saved_plan import outline, save_plan
 from robustsweep.sweep.store import Store, read_json, replacing
@@ -90,7 +91,7 @@ class Run:
                 raise UserError(f"two modules use {self.store.results}. Give each its own `results` folder.")
             self.plan, self._marker = twin.plan, twin._marker
         elif self.workflow.output_settings.dryrun:
-            self.plan = outline(sweep, plan_jobs(sweep))
+            self.plan = outline(sweep, plan_jobs(sweep, self._sizing()))
             self._folder = tempfile.TemporaryDirectory()
             self._marker = Path(self._folder.name) / "run"
             self._marker.write_text(uuid.uuid4().hex)
@@ -99,13 +100,19 @@ class Run:
             self._lock: Any = getattr(twin, "_lock", None) or lock_results(
                 self.store, enabled=sweep.config.lock
             )
-            jobs = plan_jobs(sweep, measure=True, stop_early=bool(os.environ.get(STOP_EARLY)))
+            jobs = plan_jobs(sweep, self._sizing(), measure=True, stop_early=bool(os.environ.get(STOP_EARLY)))
             save_plan(sweep, jobs)
             self.plan, self._marker = outline(sweep, jobs), self.store.run_marker
             self._mark_start()
             if listener := os.environ.pop(ANNOUNCE_TO, None):
                 with replacing(Path(listener)) as partial:
                     partial.write_bytes(os.fsencode(self.store.results.absolute()))
+
+    def _sizing(self) -> JobSizing:
+        """Snakemake calls a cluster's `--jobs` nodes. Neither number need be given."""
+        limits = self.workflow.resource_settings
+        workers = limits.nodes or limits.cores
+        return JobSizing(workers) if workers else JobSizing()
 
     def _mark_start(self) -> None:
         """Snakemake redoes a job if an input is newer than its output, and differs from the last time."""

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from robustsweep.report.contents import Contents
+from robustsweep.sweep.blocks import JobSizing
 from robustsweep.sweep.coordinates import cube_layout
 from robustsweep.sweep.digests import digest
 from robustsweep.sweep.limits import PROCESS_BYTES
@@ -14,9 +15,11 @@ from robustsweep.sweep.sweep import Sweep
 _STAGE_SECONDS: dict[type, float] = {AggregateOrder: 0.2, JudgeOrder: 0.5, PlotOrder: 2, ReportOrder: 0.3}
 
 
-def plan_jobs(sweep: Sweep, *, measure: bool = False, stop_early: bool = False) -> dict[str, Job]:
+def plan_jobs(
+    sweep: Sweep, sizing: JobSizing | None = None, *, measure: bool = False, stop_early: bool = False
+) -> dict[str, Job]:
     """Each job comes after those that it waits for."""
-    trials = TrialPlan(sweep, measure=measure, stop_early=stop_early)
+    trials = TrialPlan(sweep, sizing, measure=measure, stop_early=stop_early)
     return trials.jobs | plan_stages(trials)
 
 

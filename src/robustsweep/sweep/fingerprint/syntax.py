@@ -7,7 +7,7 @@ from typing import Any
 Dotted = tuple[str, ...]  # a name and the attributes after it, such as ("np", "linalg", "norm")
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
-_SCOPES = (*FUNCTIONS, ast.Lambda, ast.ClassDef)
+_WITHOUT_NODES_IN_SCOPE = (ast.Name, ast.Constant, *FUNCTIONS, ast.Lambda, ast.ClassDef)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _LAYOUT_FIELDS = ("ctx", "kind", "type_comment")
 
@@ -58,12 +58,13 @@ def dotted(node: ast.AST) -> Dotted | None:
 
 def in_same_scope(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
     """These nodes and those below them, but nothing inside a nested function or class."""
-    for node in nodes:
-        yield node
+    waiting = list(nodes)[::-1]
+    while waiting:
+        yield (node := waiting.pop())
         if isinstance(node, ast.comprehension):
-            yield from in_same_scope([node.iter, *node.ifs])
-        elif not isinstance(node, _SCOPES):
-            yield from in_same_scope(ast.iter_child_nodes(node))
+            waiting += reversed([node.iter, *node.ifs])
+        elif not isinstance(node, _WITHOUT_NODES_IN_SCOPE):
+            waiting += reversed([*ast.iter_child_nodes(node)])
 
 
 def assigned_names(nodes: Iterable[ast.AST]) -> set[str]:

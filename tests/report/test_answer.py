@@ -1,0 +1,90 @@
+"""Which scheme the page calls best, and the statistics of its tables."""
+
+import json
+
+import numpy as np
+import pytest
+
+from robustsweep.core.model import builtin_models, find_claims, load_model
+from robustsweep.report.answer import answer_of
+from robustsweep.report.conclusion_groups import JudgedClaim, by_paper
+from robustsweep.report.estimates import estimates
+from robustsweep.report.methods_table import with_standard_error
+from robustsweep.report.ranking import rank
+from robustsweep.theory.claim_index import listings
+
+
+@pytest.fixture
+def cube(synthetic):
+    """`quick` is the best at N = 100, but ten times worse than `steady` at N = 1,000."""
+    cube = synthetic.cube(["quick", "steady", "oracle"], N=[100, 1000])
+    cube["weight_error"][...] = np.array([[1.0, 2.0, 0.1], [5.0, 0.5, 0.1]])[None, :, None, :, None]
+    return cube.assign_attrs(config=json.dumps({"table": {"path": "x.csv"}}))
+
+
+def answer(cube):
+    return answer_of(cube, [rank(cube, "weight_error")])
+
+
+def test_schemes_rank_by_their_worst_ratio_and_an_oracle_does_not_compete(cube):
+    table = rank(cube, "weight_error").table()
+    assert table[["rank", "scheme", "largest_ratio", "cells_won"]].values.tolist() == [
+        [1, "steady", 2, 1],
+        [2, "quick", 10, 1],
+        ["oracle", "oracle", 0.2, 0],
+    ]
+    text = " ".join(answer(cube).findings[0])
+    assert text.startswith("steady ranks first") and "in 1 of 2 cells (N = 1,000)" in text
+    assert "quick is clearly the best in 1 of 2 cells (N = 100): 1 against 2 for steady" in text
+    assert answer(cube).recommendation.startswith("Use steady for this table.")
+
+
+def test_a_scheme_that_failed_or_was_told_the_share_of_outliers_is_not_recommended(cube, synthetic):
+    told = cube.assign_coords(told_clean_fraction=("scheme", [False, True, False]))
+    assert answer(told).recommendation.startswith("Use quick")
+    synthetic.fail(cube, scheme="steady", seed=0)
+    assert "steady ranks higher, but failed some trials" in answer(cube).recommendation
+    synthetic.fail(cube, scheme="steady", seed=1)
+    assert rank(cube, "weight_error").order == [0, 1]
+
+
+def test_a_lead_within_noise_is_called_that(synthetic):
+    cube = synthetic.cube(["a", "b"], seeds=20)
+    cube["weight_error"].loc[{"scheme": "b"}] /= 2
+    assert "within Monte Carlo error" in answer(cube).findings[0][0]
+
+
+@pytest.mark.parametrize("statistic", ["mean", "median", 0.8])
+@pytest.mark.parametrize("is_relative", [False, True])
+def test_a_standard_error_is_the_spread_over_repeated_studies(statistic, is_relative):
+    shared, own, other = np.random.default_rng(0).lognormal(0, 0.4, (3, 200, 100))
+    found = estimates(2 * shared * own, statistic, shared * other if is_relative else None)
+    assert found.standard_error.mean() == pytest.approx(found.value.std(), rel=0.2)
+    assert not is_relative or found.value.mean() == pytest.approx(2, rel=0.03)
+
+
+def test_a_failed_trial_flatters_neither_its_scheme_nor_one_that_is_divided_by_it():
+    finished, failed = np.ones(6), np.array([0.5] * 5 + [np.inf])
+    assert estimates(failed, "mean", finished).value == np.inf
+    assert np.isnan(estimates(finished, "mean", failed).value)
+
+
+@pytest.mark.parametrize(
+    ("value", "error", "text"),
+    [
+        (0.12345, 0.0062, "0.123 (0.006)"),
+        (-12.3456, 0.004, "−12.346 (0.004)"),
+        (2.5e-7, 1e-8, "2.50 (0.10)×10⁻⁷"),
+    ],
+)
+def test_digits_show_the_standard_error(value, error, text):
+    assert with_standard_error(value, error) == text
+
+
+@pytest.mark.parametrize("name", builtin_models())
+def test_every_built_in_claim_stands_under_its_paper_in_that_papers_order(name):
+    model = load_model(name)
+    listed = listings(find_claims(model, None), model)
+    claims = [JudgedClaim("", listed[each], each, [], 0, [], None, "") for each in sorted(listed)]
+    grouped = {paper: [claim.anchor for claim in group] for paper, group in by_paper(claims).items()}
+    assert list(grouped.items()) == [(paper, list(names)) for paper, names in model.papers.items()]

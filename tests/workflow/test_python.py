@@ -1,0 +1,113 @@
+"""`robustsweep.run` and `robustsweep.simulate`."""
+
+import sys
+
+import nbformat
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from nbclient import NotebookClient
+
+import robustsweep
+from robustsweep import Model, simulate
+
+SHRUNK = """
+def shrunk(X, rng, factor: float = 0.5):
+    return factor * X.mean(axis=0) + 0.01 * rng.normal()
+"""
+CELLS = [
+    "import pathlib, xarray as xr, robustsweep",
+    'study = {"model": "mean", "epsilon": [0, 0.1], "N": 50, "d": 2, "seeds": 4}',
+    SHRUNK,
+    """
+def in_memory():
+    return robustsweep.simulate(**study, schemes=[shrunk, "median"]).mean_error
+
+def stored(source):
+    pathlib.Path("mine.py").write_text(source)
+    schemes = [{"name": "shrunk", "estimator": "mine:shrunk"}, "median"]
+    return robustsweep.run({"studies": {"small": study | {"schemes": schemes}}})["small"].mean_error
+
+in_memory().to_netcdf("../memory_1.nc")
+print(sorted(path.name for path in pathlib.Path().iterdir()))
+""",
+    f"stored({SHRUNK!r}).to_netcdf('../stored_1.nc')",
+    SHRUNK.replace("0.01", "0.09"),
+    "in_memory().to_netcdf('../memory_2.nc')",
+    f"stored({SHRUNK.replace('0.01', '0.09')!r}).to_netcdf('../stored_2.nc')",
+]
+SMALL = {"model": "mean", "epsilon": 0.1, "N": 30, "d": 2, "seeds": 3}
+
+
+def test_in_a_notebook_both_give_the_same_numbers_and_follow_an_edit(tmp_path, monkeypatch):
+    (tmp_path / "notebook").mkdir()
+    monkeypatch.setenv("PATH", f"{sys.prefix}/bin", prepend=":")
+    monkeypatch.setenv("IPYTHONDIR", str(tmp_path / "ipython"))
+    notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, CELLS)))
+    NotebookClient(notebook, timeout=300, resources={"metadata": {"path": tmp_path / "notebook"}}).execute()
+    printed = ["".join(output.get("text", "") for output in cell.outputs) for cell in notebook.cells]
+    assert printed[3] == "[]\n"
+    assert "Open results/report.html" in printed[4]
+
+    memory, stored = (
+        [xr.load_dataarray(tmp_path / f"{kind}_{call}.nc").reset_coords(drop=True) for call in (1, 2)]
+        for kind in ("memory", "stored")
+    )
+    for pair in zip(memory, stored, strict=True):
+        xr.testing.assert_equal(*pair)
+    assert (stored[0] != stored[1]).all(["p", "N", "d", "seed"]).values.tolist() == [True, False]
+
+
+def test_a_model_an_attack_and_a_metric_may_be_objects():
+    def far(x, count):
+        return np.arange(count), np.full(count, 100.0)
+
+    def signed(estimate):
+        return estimate
+
+    model = Model(
+        lambda: {"mean": 0.0},
+        lambda truth, N: {"x": np.full(N, truth.mean)},
+        errors={"error": lambda estimate, truth: abs(estimate - truth.mean)},
+    )
+    schemes = [{"name": "negated", "estimator": lambda x: -x.mean()}]
+    cube = simulate(
+        model=model,
+        epsilon=np.array([0.1, 0.2]),
+        N=10,
+        seeds=range(2),
+        attack=far,
+        schemes=schemes,
+        metrics=[signed],
+    )
+    assert cube.signed.mean("seed").values.ravel().tolist() == [-20, -10]
+    assert cube.attack.item() == "far"
+
+
+def test_a_table_may_be_a_data_frame():
+    x = np.random.default_rng(0).normal(size=60)
+    table = {"path": pd.DataFrame({"x": x, "y": 2 * x + 1}), "target": "y"}
+    cube = simulate(model="neuron", table=table, p=1, N=30, seeds=2, schemes="least_squares")
+    assert (cube.heldout_error < 1e-9).all()
+
+
+def test_a_failure_warns_with_its_line_and_the_callers_random_state_is_kept():
+    def broken(X):
+        return np.random.rand() / 0
+
+    np.random.seed(1)
+    with pytest.warns(RuntimeWarning, match=r"(?s)broken failed 3 of 3.*rand\(\) / 0"):
+        cube = simulate(**SMALL, schemes=broken)
+    assert cube.mean_error.isnull().all()
+    assert np.random.rand() == np.random.RandomState(1).rand()
+
+
+def test_mistakes_are_named(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(ValueError, match="Did you mean"):
+        simulate(**SMALL, schemes="medain")
+    with pytest.raises(ValueError, match="simulate takes the objects"):
+        robustsweep.run({"studies": {"small": SMALL | {"schemes": [np.median]}}})
+    with pytest.raises(ValueError, match=r"unknown .*'medain'"):
+        robustsweep.run({"studies": {"small": SMALL | {"schemes": "medain"}}})

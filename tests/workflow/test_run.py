@@ -1,0 +1,146 @@
+"""`robustsweep run`, with its own jobs and through Snakemake."""
+
+import json
+import re
+import shutil
+import signal
+from importlib.metadata import version
+
+import pandas as pd
+import psutil
+import pytest
+import xarray as xr
+
+from robustsweep.sweep.blocks import JobSizing
+from robustsweep.sweep.stages import plan_jobs
+from robustsweep.sweep.sweep import load_sweep
+
+MINE = """
+import pathlib, time
+import numpy as np
+
+def typo(X):
+    with open("calls", "a") as file:
+        file.write("x")
+    return X.meen(axis=0)
+
+def fails_in_small_cells(X):
+    assert len(X) > 20
+    return X.mean(axis=0)
+
+def slow(X):
+    time.sleep(0.05)
+    return X.mean(axis=0)
+
+def waits(X):
+    pathlib.Path("started").touch()
+    time.sleep(60)
+"""
+SMALL = {"model": "mean", "N": [20, 40], "seeds": 10}
+
+
+@pytest.fixture(scope="module")
+def starter(new_study):
+    study = new_study()
+    shutil.rmtree(study.path)
+    study.path.mkdir()
+    study.main("init", ".")
+    study.output = study.sweep()
+    return study
+
+
+def test_the_terminal_shows_errors_then_the_starters_one_conclusion_then_the_page(starter):
+    lines = [line for line in starter.output.splitlines() if line and "%|" not in line]
+    assert len(lines) < 25 and "left" in starter.output
+    errors = starter.cube("first").weight_error.sel(scheme="mine").median("seed").max("attack")
+    assert lines[2].split()[0] == "mine"
+    assert list(map(float, lines[2].split()[1:])) == pytest.approx(errors.values.ravel(), rel=0.01)
+    assert re.search(r"Conclusions\n +holds +mine beats least_squares", starter.output)
+    assert len(pd.read_csv(starter.path / "results/first/conclusions.csv")) == 1
+    assert lines[-1] == "Open results/report.html"
+    assert not (starter.path / ".snakemake").exists()
+
+
+def test_init_pins_versions_without_addresses_and_ignores_the_store(starter):
+    pins = [line for line in (starter.path / "requirements.txt").read_text().splitlines() if line[0] != "#"]
+    assert f"numpy=={version('numpy')}" in pins
+    assert all(re.fullmatch(r"[\w.-]+==[\w.+!-]+", line) for line in pins)
+    starter.run("git", "init", "--quiet")
+    files = starter.run("git", "ls-files", "--others", "--exclude-standard").split()
+    assert {"README.md", "results/first/cube.nc"} <= set(files)
+    assert not any("store" in name for name in files)
+
+
+def test_snakemake_finds_nothing_to_do_and_reports_the_figures(starter, study):
+    study.copy(starter.path)
+    before = {path: path.stat().st_mtime_ns for path in study.path.glob("results/first/**/*.*")}
+    assert "Finished jobid: 0 (Rule: all)\n1 of 1 steps" in study.snakemake()
+    assert before == {path: path.stat().st_mtime_ns for path in before}
+    study.snakemake("--report", "snakemake.html")
+    page = (study.path / "snakemake.html").read_text()
+    assert "error_vs_epsilon" in page and page.count("data:image/png") >= 3
+
+
+def test_either_command_continues_the_others_work(study, new_study):
+    study.configure(**SMALL | {"seeds": 4}, schemes="median")
+    study.snakemake("cubes")
+    first = study.trial_files()
+    study.configure(**SMALL | {"seeds": 7}, schemes="median")
+    assert "6 trials" in study.sweep()
+    study.configure(**SMALL, schemes="median")
+    output = study.sweep("--retries", "1")  # an option of Snakemake's
+    assert "6 trials 100%" in output and "Median" in output and "jobid" not in output
+    assert first.items() <= study.trial_files().items()
+
+    fresh = new_study()
+    fresh.configure(**SMALL, schemes="median")
+    fresh.run_directly()
+    xr.testing.assert_equal(study.cube().drop_vars("seconds"), fresh.cube().drop_vars("seconds"))
+
+
+def test_a_scheme_that_fails_everywhere_stops_early_and_one_that_fails_somewhere_does_not(study):
+    study.write("mine.py", MINE)
+    study.configure(**SMALL | {"seeds": 500}, schemes=["mine:typo", "mine:fails_in_small_cells"])
+    output = study.sweep(ok=False)
+    assert output.count("mine:typo failed its first 10 trials") == 1
+    assert 'mine.py", line 8, in typo\n    return X.meen(axis=0)' in output
+    assert "fails_in_small_cells" not in output and "core/trial.py" not in output
+    assert len((study.path / "calls").read_text()) < 1000
+    assert {path.parent.name.partition(".")[0] for path in study.trial_files()} == {"fails_in_small_cells"}
+
+    assert "mine:typo failed every trial" in study.sweep("--keep-failing", ok=False)
+    assert (study.cube().status == 2).sum(["N", "seed"]).values.ravel().tolist() == [1000, 500]
+
+
+def test_ctrl_c_ends_every_job(study):
+    study.write("mine.py", MINE)
+    study.configure(**SMALL | {"seeds": 1}, schemes="mine:waits")
+    process = study.start("robustsweep", "run")
+    study.wait_for((study.path / "started").exists)
+    children = psutil.Process(process.pid).children(recursive=True)
+    process.send_signal(signal.SIGINT)
+    assert process.wait(30) == 130
+    assert "Traceback" not in process.log.read_text()
+    study.wait_for(lambda: not any(map(is_alive, children)), 10)
+
+
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def test_jobs_are_sized_from_a_timed_trial(study, monkeypatch):
+    study.write("mine.py", MINE)
+    study.configure(**SMALL | {"seeds": 2000}, schemes="mine:slow")
+    monkeypatch.chdir(study.path)
+    monkeypatch.syspath_prepend(study.path)
+
+    def jobs(**options):
+        return sum(job.trials > 0 for job in plan_jobs(load_sweep(), JobSizing(1), **options).values())
+
+    assert jobs() <= 2
+    assert jobs(measure=True) >= 4  # at least 200 seconds, in jobs of a minute
+    (cost,) = study.path.glob("results/store/costs/*")
+    assert json.loads(cost.read_text()) > 1 and not study.trial_files()
