@@ -61,8 +61,8 @@ def test_styling_reruns_no_trial(styled):
 
 def test_figures_have_the_chosen_width_and_colour(styled):
     one, two = (imread(styled.path / f"results/figures/{name}.png")[..., :3] for name in ("one", "two"))
-    assert one.shape[1] / DPI == pytest.approx(3.3, abs=0.1)
-    assert two.shape[1] / DPI == pytest.approx(6.9, abs=0.2)
+    assert one.shape[1] / DPI == pytest.approx(3.15, abs=0.01)
+    assert two.shape[1] / DPI == pytest.approx(6.45, abs=0.01)
     assert (one == [0, 1, 0]).all(axis=-1).any()
 
 
@@ -94,7 +94,8 @@ def test_they_fit_a_two_column_article(styled, preamble):
         rf"\documentclass[twocolumn]{{article}}\usepackage{{graphicx}}{preamble}\begin{{document}}"
         r"\begin{table}\input{results/tables/narrow}\end{table}"
         r"\begin{table*}\input{results/tables/wide}\end{table*}"
-        r"\noindent\includegraphics[width=\linewidth]{results/figures/one.pdf}\end{document}",
+        r"\begin{figure*}\includegraphics{results/figures/two.pdf}\end{figure*}"
+        r"\noindent\includegraphics{results/figures/one.pdf}\end{document}",
     )
     command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper.tex"]
     run = subprocess.run(command, cwd=styled.path, capture_output=True, text=True, errors="replace")

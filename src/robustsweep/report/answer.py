@@ -10,7 +10,7 @@ import xarray as xr
 from robustsweep.core.annotations import Mask
 from robustsweep.report.answer_file import Answer
 from robustsweep.report.chosen_styles import chosen_in, label_of
-from robustsweep.report.design import as_configured, metric_label
+from robustsweep.report.design import as_configured, ascending, metric_label
 from robustsweep.report.labels import counted, number, setting, settings, uncapitalised
 from robustsweep.report.mathematics import as_plain_text
 from robustsweep.report.ranking import Ranking, ratio
@@ -72,7 +72,7 @@ class _Wording:
         ):
             return text
         listed = (
-            f"{name} = {' or '.join(setting(values[each]) for each in places)}"
+            f"{name} = {' or '.join(ascending(name, [setting(values[each]) for each in places]))}"
             for name, values, places in narrowed
         )
         return f"{text} ({', '.join(listed)})"

@@ -86,7 +86,8 @@ def _claim_figure(
     shared = [settings(_not_in_slices(fixed, verdicts)), *common]
     heading = f"{first['title']}\n{', '.join(filter(None, shared))}".strip()
     figure = compose(*_arranged(panels), legend, heading=heading, note=" ".join(notes))
-    return CaptionedFigure(f"claim_{claim}", first["title"], first["statement"], figure)
+    caption = "" if first["statement"].rstrip(".") == first["title"] else first["statement"]
+    return CaptionedFigure(f"claim_{claim}", first["title"], caption, figure)
 
 
 def _settings_in(slice_text: str) -> list[str]:

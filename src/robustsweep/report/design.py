@@ -54,6 +54,11 @@ def as_configured(data: xr.Dataset, name: str) -> tuple[str, list[Any]]:
     return "ε" if name == "epsilon" else name, values
 
 
+def ascending(name: str, values: list[Any]) -> list[Any]:
+    """The cube holds p in ascending order, and so ε in descending order."""
+    return values[::-1] if name == "ε" else values
+
+
 def fixed_settings(cube: xr.Dataset, *, chief: bool = False) -> dict[str, object]:
     """The settings that have one value or one formula in the whole study, except those left unset.
 
@@ -70,7 +75,8 @@ def fixed_settings(cube: xr.Dataset, *, chief: bool = False) -> dict[str, object
             if name in tied:
                 numbers = np.unique(cube["epsilon_value" if shown == "ε" else f"{name}_value"])
                 value = f"{value} = {setting(numbers.item())}" if numbers.size == 1 else value
-            if setting(value) not in ("", "default"):
+            is_unused = (name, value) == ("d", 1) and "d" not in json.loads(cube.attrs["config"])
+            if setting(value) not in ("", "default") and not is_unused:
                 fixed[shown] = value
     return fixed
 

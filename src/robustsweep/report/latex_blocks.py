@@ -13,7 +13,6 @@ _CHARACTER_WIDTHS = {**dict.fromkeys(" .,()[]†iljtf", 3.1), **dict.fromkeys("=
 _DIGIT, _CAPITAL, _BOLD = 4.4, 6.6, 1.16
 _GAP = 6
 _WIDEST_NAME, _WIDEST_HEADING = 85, 70
-_SPARE = 10  # The standard classes' columns are narrower than 3.3 inches.
 
 
 class Entry(NamedTuple):
@@ -52,10 +51,13 @@ def as_latex(table: EntryTable, inches: float) -> str:
         r"\fontsize{8}{10}\selectfont",
         rf"\setlength{{\tabcolsep}}{{{_GAP / 2}pt}}",
     ]
-    for columns in _blocks(table, widths, 72.27 * inches - _SPARE - name_width):
+    blocks = _blocks(table, widths, 72.27 * inches - name_width)
+    # Stacked blocks share one width, so that their rules line up.
+    shared = name_width + max(sum(widths[column] + _GAP for column in columns) for columns in blocks)
+    for columns in blocks:
         for start in range(0, len(table.names), ROWS_A_PAGE):
             rows = range(len(table.names))[start : start + ROWS_A_PAGE]
-            lines += _block(table, rows, columns, name_width, widths)
+            lines += _tabular(_block(table, rows, columns, name_width, widths), len(columns), shared)
     return "\n".join([*lines, rf"\noindent{{\raggedright {escape(table.note)}\par}}", r"\endgroup"]) + "\n"
 
 
@@ -82,7 +84,7 @@ def _blocks(table: EntryTable, widths: list[float], room: float) -> list[range]:
 def _block(
     table: EntryTable, rows: range, columns: range, name_width: float, widths: list[float]
 ) -> list[str]:
-    lines = [rf"\noindent\begin{{tabular}}{{@{{}}l{'r' * len(columns)}@{{}}}}", r"\toprule"]
+    lines = [r"\toprule"]
     if any(table.groups):
         spans = []
         for group, members in table.group_spans(columns):
@@ -94,7 +96,16 @@ def _block(
         entries = (table.entries[row][column] for column in columns)
         texts = (rf"\textbf{{\boldmath {escape(text)}}}" if bold else escape(text) for text, bold in entries)
         lines.append(_row(_boxed(table.names[row], name_width), *texts))
-    return [*lines, r"\bottomrule", r"\end{tabular}\par\smallskip"]
+    return [*lines, r"\bottomrule"]
+
+
+def _tabular(lines: list[str], columns: int, points: float) -> list[str]:
+    layout = rf"@{{\extracolsep{{\fill}}}}l{'r' * columns}@{{}}"
+    return [
+        rf"\noindent\begin{{tabular*}}{{{points:.0f}pt}}{{{layout}}}",
+        *lines,
+        r"\end{tabular*}\par\smallskip",
+    ]
 
 
 def _row(*cells: str) -> str:

@@ -14,7 +14,14 @@ import xarray as xr
 from robustsweep.core.csv_fields import csv_field
 from robustsweep.core.status import FAILED
 from robustsweep.report.chosen_styles import chosen_in, label_of
-from robustsweep.report.design import as_configured, error_names, fixed_settings, metric_label, swept
+from robustsweep.report.design import (
+    as_configured,
+    error_names,
+    fixed_settings,
+    is_numeric,
+    metric_label,
+    swept,
+)
 from robustsweep.report.estimates import Estimates, estimates, statistic_name
 from robustsweep.report.labels import SUPERSCRIPTS, counted, file_stem, settings
 from robustsweep.report.latex_blocks import Entry, EntryTable, as_latex
@@ -51,7 +58,7 @@ def methods_table(cube: xr.Dataset, study: str, request: Mapping[str, Any]) -> M
         cube, swept(cube["status"]), 10 * MOST_SETTINGS if "study" in request else MOST_SETTINGS
     )
     fixed, cube = fixed_settings(cube, chief=True), cube.isel(slices.kept)
-    if as_configured(cube, "p")[0] == "ε" and "p" not in request.get("cells", {}):
+    if as_configured(cube, "p")[0] == "ε" and is_numeric(cube["p"]):
         cube = cube.isel(p=slice(None, None, -1))
     # The last one changes from column to column.
     inner = request.get("columns") or max(

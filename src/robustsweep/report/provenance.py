@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from robustsweep.core.status import CAPPED, FAILED
-from robustsweep.report.design import as_configured, fixed_settings, swept
+from robustsweep.report.design import as_configured, ascending, fixed_settings, swept
 from robustsweep.report.labels import counted, setting, settings
 
 MOST_MESSAGES = 3  # for each scheme
@@ -46,7 +46,7 @@ class Provenance:
 
 def provenance(cube: xr.Dataset) -> Provenance:
     grids = [
-        f"{name} ∈ {{{'; '.join(map(setting, values))}}}"
+        f"{name} ∈ {{{'; '.join(map(setting, ascending(name, values)))}}}"
         for name, values in (as_configured(cube, dim) for dim in swept(cube["status"]))
     ]
     seeds, first_seed = counted(cube.sizes["seed"], "seed"), int(cube["seed"][0])
