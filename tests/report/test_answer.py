@@ -48,6 +48,12 @@ def test_a_scheme_that_failed_or_was_told_the_share_of_outliers_is_not_recommend
     assert rank(cube, "weight_error").order == [0, 1]
 
 
+def test_a_tiny_lead_is_not_called_clear_and_an_upper_bound_is_rounded_up(cube):
+    cube["weight_error"].loc[{"scheme": "steady", "N": 100}] = 1.001
+    text = " ".join(answer(cube).findings[0])
+    assert "never more than 1.01 times" in text and "quick is clearly" not in text
+
+
 def test_a_lead_within_noise_is_called_that(synthetic):
     cube = synthetic.cube(["a", "b"], seeds=20)
     cube["weight_error"].loc[{"scheme": "b"}] /= 2

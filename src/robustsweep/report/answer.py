@@ -37,6 +37,14 @@ def _factor(value: float) -> str:
     return f"{value:.2f}" if value < 1.995 else number(value, 2, zeros=True)
 
 
+def _upper_factor(value: float) -> str:
+    """Rounded up, so that "never more than" is true."""
+    if not np.isfinite(value):
+        return _factor(value)
+    step = 0.01 if value < 2 else 10 ** (np.floor(np.log10(value)) - 1)
+    return _factor(np.ceil(round(value / step, 9)) * step)
+
+
 class _Wording:
     def __init__(self, cube: xr.Dataset, ranking: Ranking) -> None:
         self.cube, self.ranking = cube, ranking
@@ -109,7 +117,8 @@ class _Wording:
         if self.cells == 1 and won[0]:
             yield f"{name} has the smallest median {self.error}: {self._lead(first, 0)}.{doubt}"
         else:
-            worst = f", and never more than {_factor(ranking.ratios[first].max())} times the smallest"
+            factor = _upper_factor(ranking.ratios[first].max())
+            worst = f", and never more than {factor} times the smallest"
             where = self.where(won) + worst * (not won.all())
             yield f"{name} ranks first: its median {self.error} is the smallest {where}.{doubt}"
             if (cell := self._largest_lead(first)) is not None:
@@ -119,10 +128,11 @@ class _Wording:
             clear = ranking.is_clear & (ranking.places[0] == other)
             where = self.where(clear) + f", most{self.at(cell)}" * bool(clear.sum() > 1)
             yield f"{self.names[other]} is clearly the best {where}: {self._lead(other, cell)}."
-        listed_first = int(np.argmin(ranking.is_oracle))  # most likely the user's own
-        if listed_first != first and (ratios := ranking.ratios[listed_first]).max() > 1:
+        estimators = self.cube["estimator"].values.tolist()
+        own = min((each for each in ranking.order if ":" in estimators[each]), default=first)  # the user's
+        if own != first and (ratios := ranking.ratios[own]).max() > 1:
             yield (
-                f"{self.names[listed_first]} ranks {ranking.order.index(listed_first) + 1} of "
+                f"{self.names[own]} ranks {ranking.order.index(own) + 1} of "
                 f"{len(ranking.order)}. Its error is up to {_factor(ratios.max())} times the smallest"
                 f"{',' * (self.cells > 1)}{self.at(int(ratios.argmax()))}."
             )
@@ -136,8 +146,7 @@ class _Wording:
         """The cell, among those in which it is clearly the best."""
         ranking = self.ranking
         clear = ranking.is_clear & (ranking.places[0] == scheme)
-        margins = ranking.ratios[ranking.places[1], np.arange(self.cells)]
-        return int(np.where(clear, margins, 0).argmax()) if clear.any() else None
+        return int(np.where(clear, ranking.margins, 0).argmax()) if clear.any() else None
 
     def _lead(self, scheme: int, cell: int) -> str:
         ranking = self.ranking
@@ -164,7 +173,8 @@ class _Wording:
         if largest[choice] == 1:
             yield f"Its median {self.error} is the smallest in every cell."
         else:
-            yield f"Its median {self.error} is never more than {_factor(largest[choice])} times the smallest."
+            factor = _upper_factor(largest[choice])
+            yield f"Its median {self.error} is never more than {factor} times the smallest."
         if told[choice]:
             yield "It was told the share of outliers, which you would have to guess."
         for ahead in ranking.order[: ranking.order.index(choice)][:MOST_NAMED]:

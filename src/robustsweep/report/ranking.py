@@ -13,6 +13,7 @@ from robustsweep.report.selection import trial_values
 from robustsweep.theory.uncertainty import median_interval, quantile
 
 OFTEN = 0.1  # A median hides failures, so a scheme that fails this share of a cell's trials ranks last.
+SMALLEST_LEAD = 1.01
 
 
 @dataclass(frozen=True)
@@ -43,8 +44,13 @@ class Ranking:
 
     @cached_property
     def is_clear(self) -> Mask:
-        """By cell, whether the first is ahead of the second."""
-        return self.is_ahead(*self.places[:2])
+        """By cell, whether the first is ahead of the second, and by enough to show."""
+        return self.is_ahead(*self.places[:2]) & (self.margins >= SMALLEST_LEAD)
+
+    @cached_property
+    def margins(self) -> Array:
+        """By cell, the second smallest median divided by the smallest."""
+        return self.ratios[self.places[1], np.arange(self.errors.shape[1])]
 
     def is_ahead(self, scheme: Indices | int, other: Indices | int) -> Mask:
         """By cell, by a two-sided sign test at 5% on the same data."""

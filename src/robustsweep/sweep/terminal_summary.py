@@ -9,12 +9,12 @@ from collections import Counter
 from robustsweep.report.answer_file import read_answer
 from robustsweep.sweep.store import Store
 
-_MOST_TABLES = 3  # studies; the page has the others
+_MOST_TABLES = 3  # studies; of more, only the first is shown
 _MOST_REASONS, _MOST_CONCLUSIONS = 3, 30
 
 
 def print_answers(store: Store, studies: list[str]) -> None:
-    for study in studies[:_MOST_TABLES]:
+    for study in studies[:1] if len(studies) > _MOST_TABLES else studies:
         answer = read_answer(store.results / study)
         for table, findings in zip(answer.terminal_tables, answer.findings, strict=True):
             print(f"\n{study}. {table}")
