@@ -21,6 +21,7 @@ _SNAKEFILES = ("Snakefile", "snakefile", "workflow/Snakefile", "workflow/snakefi
 _SET_THE_JOBS = ("--profile", "--executor", "-e", "--jobs", "-j")
 _TICK_SECONDS = 0.5
 _LINES_AFTER_A_FAILURE = 60
+_USAGE_ERROR = 2
 
 
 def _own_snakefile() -> Path | None:
@@ -77,6 +78,8 @@ def run(arguments: argparse.Namespace) -> int:
             return status
     # A dry run, another target, or a failure outside our jobs.
     shown = lines[-_LINES_AFTER_A_FAILURE:] if status else lines
+    if status == _USAGE_ERROR and lines:
+        shown = [lines[-1].replace("__main__.py", "snakemake")]  # without its pages of usage
     print(*shown, sep="\n", file=sys.stderr if status else sys.stdout)
     return status
 

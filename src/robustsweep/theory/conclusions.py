@@ -127,6 +127,14 @@ def _axis(verdict: Verdict) -> str:
     return "ε" if verdict.axis == "epsilon" else verdict.axis.removeprefix("scheme_").removeprefix("attack_")
 
 
+def _comparisons(slices: list[str]) -> str:
+    """Each is such as `against sd, attack = gross`. A rival that they share is named once."""
+    rivals, _, places = zip(*(each.partition(", ") for each in slices), strict=True)
+    if len(slices) > 1 and len(set(rivals)) == 1:
+        return f"{rivals[0]} ({'; '.join(places)})"
+    return " and ".join(slices)
+
+
 def _where(claim: Claim, some: Sequence[Verdict], verdicts: Sequence[Verdict]) -> str:
     """Such as `along N (p = 1) and along ε (2 of 3 lines)`."""
     several_metrics = len({each.metric for each in verdicts}) > 1
@@ -141,7 +149,7 @@ def _where(claim: Claim, some: Sequence[Verdict], verdicts: Sequence[Verdict]) -
         )
         metric = f"for {metrics[0]}" if several_metrics and len(metrics) == 1 else ""
         if len(slices) <= _MOST_SLICES and len(lines) == len(metrics) * len(slices):
-            detail = " and ".join(slices) if not axis else "; ".join(filter(None, slices))
+            detail = _comparisons(slices) if not axis else "; ".join(filter(None, slices))
         else:
             share = "all" if len(lines) == len(alike) else f"{len(lines)} of"
             detail = f"in {share} {len(alike)} {'lines' if axis else 'comparisons'}"
