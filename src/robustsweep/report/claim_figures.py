@@ -22,6 +22,7 @@ from robustsweep.report.scheme_styles import SchemeStyle, scheme_styles
 from robustsweep.report.tables import most_decisive
 
 KEY = ["claim", "scheme", "metric", "axis", "slice"]
+MOST_UNTESTED = 3  # panels, for a claim that no line could test
 THEOREM: dict[str, Any] = {"color": "#555555", "linewidth": 0.9, "linestyle": (0, (6, 2))}
 OUTSIDE: dict[str, Any] = {"facecolor": "#f1f1f1", "edgecolor": "#cfcfcf", "hatch": "////", "linewidth": 0}
 
@@ -37,7 +38,8 @@ def claim_figures(
     points = curves.groupby(KEY, sort=False).indices
     drawable = verdicts[np.array([tuple(key) in points for key in verdicts[KEY].values], dtype=bool)]
     for claim, rows in drawable.groupby("claim", sort=False):
-        shown = most_decisive(rows, MOST_PANELS).sort_values(["metric", "axis"], kind="stable")
+        room = MOST_UNTESTED if (rows["verdict"] == "not_applicable").all() else MOST_PANELS
+        shown = most_decisive(rows, room).sort_values(["metric", "axis"], kind="stable")
         shown_curves = [curves.iloc[points[tuple(key)]].sort_values("x") for key in shown[KEY].values]
         styles = scheme_styles(shown["scheme"], schemes, chosen)
         yield _claim_figure(

@@ -3,6 +3,7 @@
 import re
 import string
 from collections.abc import Sequence
+from functools import lru_cache
 
 from pylatexenc.latexencode import (
     RULE_DICT,
@@ -70,8 +71,11 @@ _ENCODER = UnicodeToLatexEncoder(
 )
 
 
+@lru_cache(4096)
 def escape(text: str) -> str:
     """Only marked formulas are left to LaTeX. A character that its fonts lack is shown by its code point."""
+    if re.fullmatch(r"[\d.]+", text, re.ASCII):  # most of a table
+        return text
     return rendered(
         re.sub(r"\s+", " ", text.replace("\x7f", "(U+007F)")), _ENCODER.unicode_to_latex, _formula
     )

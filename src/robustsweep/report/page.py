@@ -83,6 +83,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         finalize=without_marks,
+        optimized=False,  # Each template is rendered once.
     )
     environment.filters.update(
         number=number, exponent=exponent, counted=counted, axis_name=axis_name, stem=file_stem

@@ -47,18 +47,21 @@ class Statement:
     @cached_property
     def imports(self) -> list[tuple[str, Dotted, Dotted]]:
         """For each import at any depth: the name that it binds, what that stands for, and what it loads."""
-        return self._imports(ast.walk(self.node))
+        return self._imports(self._nodes)
 
     @cached_property
     def texts(self) -> set[str]:
-        nodes = list(ast.walk(self.node))
-        docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
-        constants = (node for node in nodes if isinstance(node, ast.Constant) and node not in docstrings)
+        docstrings = {node.value for node in self._nodes if isinstance(node, ast.Expr)}
+        constants = {node for node in self._nodes if isinstance(node, ast.Constant)} - docstrings
         return {os.fsdecode(node.value) for node in constants if isinstance(node.value, str | bytes)}
 
     @cached_property
     def attributes(self) -> set[str]:
-        return {node.attr for node in ast.walk(self.node) if isinstance(node, ast.Attribute)}
+        return {node.attr for node in self._nodes if isinstance(node, ast.Attribute)}
+
+    @cached_property
+    def _nodes(self) -> list[ast.AST]:
+        return list(ast.walk(self.node))
 
     def _imports(self, nodes: Iterable[ast.AST]) -> list[tuple[str, Dotted, Dotted]]:
         found = []
