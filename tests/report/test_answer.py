@@ -9,8 +9,9 @@ from robustsweep.core.model import builtin_models, find_claims, load_model
 from robustsweep.report.answer import answer_of
 from robustsweep.report.conclusion_groups import JudgedClaim, by_paper
 from robustsweep.report.estimates import estimates
-from robustsweep.report.methods_table import with_standard_error
+from robustsweep.report.methods_table import methods_table, with_standard_error
 from robustsweep.report.ranking import rank
+from robustsweep.report.summaries import summarise
 from robustsweep.theory.claim_index import listings
 
 
@@ -39,8 +40,12 @@ def test_schemes_rank_by_their_worst_ratio_and_an_oracle_does_not_compete(cube):
     assert answer(cube).recommendation.startswith("Use steady for this table.")
 
 
-def test_a_scheme_that_failed_or_was_told_the_share_of_outliers_is_not_recommended(cube, synthetic):
+def test_a_recommended_scheme_never_failed_and_needs_no_guess_unless_far_better(cube, synthetic):
     told = cube.assign_coords(told_clean_fraction=("scheme", [False, True, False]))
+    assert answer(told).recommendation.startswith("Use steady")
+    assert "needs no guess, quick, has up to 10 times" in answer(told).recommendation
+    told = told.copy(deep=True)
+    told["weight_error"].loc[{"scheme": "quick", "N": 1000}] = 1.5
     assert answer(told).recommendation.startswith("Use quick")
     synthetic.fail(cube, scheme="steady", seed=0)
     assert "steady ranks higher, but failed some trials" in answer(cube).recommendation
@@ -58,6 +63,33 @@ def test_a_lead_within_noise_is_called_that(synthetic):
     cube = synthetic.cube(["a", "b"], seeds=20)
     cube["weight_error"].loc[{"scheme": "b"}] /= 2
     assert "within Monte Carlo error" in answer(cube).findings[0][0]
+
+
+def test_a_tie_and_a_winner_that_did_not_converge_are_named(cube):
+    cube["weight_error"].loc[{"scheme": "steady"}] = cube["weight_error"].sel(scheme="quick")
+    cube["status"].loc[{"scheme": "quick", "seed": 0}] = 1
+    text = " ".join(answer(cube).findings[0])
+    assert "It ties with steady." in text and "quick did not converge in 2 trials." in text
+
+
+def test_an_infinite_error_is_no_factor_and_no_matter_of_chance(cube, synthetic):
+    synthetic.fail(cube, scheme="quick", N=100, seed=range(6))
+    cube["weight_error"].loc[{"scheme": "quick", "N": 1000}] = 0.5
+    assert "Monte Carlo" not in answer(cube).findings[0][0]
+    synthetic.fail(cube, scheme="steady", N=1000)
+    assert "infinitely larger than the smallest at N = " in answer(cube).findings[0][0]
+
+
+def test_a_failed_trial_is_left_out_of_a_metric_that_is_no_error_and_loses_the_bold(synthetic):
+    cube = synthetic.cube(["a", "b"], metrics=["covered"])
+    cube["covered"][...] = np.array([1.0, 0.5])[:, None]
+    synthetic.fail(cube, scheme="a", seed=0)
+    table = methods_table(cube, "", {"metric": "covered", "best": "high"})
+    assert [(row["value"], row["failures"], row["best"]) for row in table.records] == [
+        (1, 1, False),
+        (0.5, 0, True),
+    ]
+    assert summarise(cube, ["covered"], relative_to="b")["middle"].values.ravel().tolist() == [2, 1]
 
 
 @pytest.mark.parametrize("statistic", ["mean", "median", 0.8])

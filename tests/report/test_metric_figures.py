@@ -120,7 +120,7 @@ def test_a_further_metric_is_a_mean_with_two_standard_errors_on_a_linear_axis(sy
     band = np.unique(axes.collections[0].get_paths()[0].vertices[:, 1])
     np.testing.assert_allclose(band, np.sort([*(mean - 2 * error), *(mean + 2 * error)]))
     np.testing.assert_allclose(lines(axes, "x")[0].get_xydata(), [[1000, mean[1]]])
-    assert "Failed trials are left out of the mean" in found["bias_vs_N"].caption
+    assert "Failed trials are left out" in found["bias_vs_N"].caption
     assert "Undefined values are left out" in found["bias_vs_N"].caption
 
 

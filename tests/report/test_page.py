@@ -1,6 +1,7 @@
 """From a cube to the page, through the judge."""
 
 import json
+import shutil
 from html.parser import HTMLParser
 
 import pandas as pd
@@ -69,6 +70,15 @@ def test_the_page_opens_with_the_answer_then_the_conclusions_and_needs_no_other_
     assert "δ = 0.1" in page.text
     assert len(page.values("src")) == len(list(results.rglob("*.png"))) == 5
     assert all(source.startswith("data:image/png;base64,iVBOR") for source in page.values("src"))
+
+
+def test_the_main_figure_shows_the_study_that_the_page_opens_with(results, tmp_path):
+    for name in ("first", "second"):
+        shutil.copytree(results / "first", tmp_path / name)
+    figures = {"other": {"studies": ["second"]}, "own": {"studies": ["first"]}}
+    write_report(tmp_path, Contents(["first", "second"], figures), tmp_path)
+    links = Page(tmp_path / "report.html").values("href")
+    assert links.index("figures/own.pdf") < links.index("figures/other.pdf")
 
 
 def test_every_link_leads_somewhere(results):

@@ -42,3 +42,9 @@ def test_schemes_in_one_legend_differ_in_colour_and_in_marker(prefix):
     chosen = scheme_styles(study[-MOST_SCHEMES:], study).values()
     assert len({each.colour for each in chosen}) == len({each.marker for each in chosen}) == MOST_SCHEMES
     assert len({(each.colour, each.marker) for each in scheme_styles(study).values()}) == len(study)
+
+
+def test_a_default_colour_gives_way_to_a_chosen_one():
+    taken = scheme_styles(["oracle"])["oracle"].colour
+    styles = scheme_styles(["oracle", "mine"], chosen={"scheme": {"mine": {"color": taken}}})
+    assert styles["mine"].colour == taken != styles["oracle"].colour

@@ -103,6 +103,14 @@ def test_a_failure_warns_with_its_line_and_the_callers_random_state_is_kept():
     assert np.random.rand() == np.random.RandomState(1).rand()
 
 
+def test_run_raises_a_failing_schemes_own_traceback(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "mistyped.py").write_text("def fit(X):\n    return X.meen()\n")
+    with pytest.raises(ValueError, match=r"(?s)X\.meen.*keep_failing=True") as raised:
+        robustsweep.run({"studies": {"small": SMALL | {"seeds": 20, "schemes": "mistyped:fit"}}})
+    assert "%|" not in str(raised.value)
+
+
 def test_mistakes_are_named(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(ValueError, match="Did you mean"):

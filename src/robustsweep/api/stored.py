@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -20,6 +21,7 @@ from robustsweep.sweep.digests import digest_bytes
 from robustsweep.sweep.store import Store, replacing
 
 _INSIDE_A_RUN = "ROBUSTSWEEP_INSIDE_A_RUN"
+_PROGRESS_BAR = re.compile(r"\d%\|.*\| .* left")
 
 
 def run(
@@ -101,4 +103,5 @@ def _relay(command: list[str]) -> None:
         shown = "".join(output)
         _, found, message = shown.partition("robustsweep: ")
         lines = [line.rpartition("\r")[2] for line in (message if found else shown[-2000:]).split("\n")]
-        raise UserError("\n".join(lines).strip())
+        cause = "\n".join(line for line in lines if not _PROGRESS_BAR.search(line)).strip()
+        raise UserError(cause.replace("add --keep-failing", "pass keep_failing=True"))

@@ -8,6 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from robustsweep.core.annotations import Mask
+from robustsweep.core.status import CAPPED
 from robustsweep.report.answer_file import Answer
 from robustsweep.report.chosen_styles import chosen_in, label_of
 from robustsweep.report.design import as_configured, ascending, metric_label
@@ -20,6 +21,7 @@ MOST_LISTED_VALUES = 4
 TERMINAL_ROWS, TERMINAL_COLUMNS = 12, 6
 FEWEST_SEEDS = 6  # for a sign test at 5%
 LEVEL = 1.02  # Largest ratios this close to the recommended scheme's make no practical difference.
+WORTH_A_GUESS = 2.0  # A scheme that is told ε is recommended only if it is this many times better.
 
 
 def answer_of(cube: xr.Dataset, rankings: Sequence[Ranking]) -> Answer:
@@ -39,8 +41,6 @@ def _factor(value: float) -> str:
 
 def _upper_factor(value: float) -> str:
     """Rounded up, so that "never more than" is true."""
-    if not np.isfinite(value):
-        return _factor(value)
     step = 0.01 if value < 2 else 10 ** (np.floor(np.log10(value)) - 1)
     return _factor(np.ceil(round(value / step, 9)) * step)
 
@@ -97,6 +97,8 @@ class _Wording:
             yield self._alone(first)
         if others and self.cube["told_clean_fraction"].values[first]:
             yield f"{self.names[first]} was told the share of outliers."
+        if capped := int((self.cube["status"].variable.isel(scheme=first) == CAPPED).sum()):
+            yield f"{self.names[first]} did not converge in {counted(capped, 'trial')}."
         failures = ranking.failed.sum(axis=1)
         if counts := [f"{failures[each]:,} of {self.names[each]}" for each in np.flatnonzero(failures)]:
             listed = ", ".join(counts[:MOST_NAMED]) + ", and more" * (len(counts) > MOST_NAMED)
@@ -113,13 +115,11 @@ class _Wording:
     def _comparison(self, first: int, others: list[int]) -> Iterator[str]:
         ranking, name = self.ranking, self.names[first]
         won = ranking.smallest_in(first)
-        doubt = "" if ranking.is_ahead(first, others[0]).any() else self._doubt(others[0])
+        doubt = self._doubt(first, others[0])
         if self.cells == 1 and won[0]:
             yield f"{name} has the smallest median {self.error}: {self._lead(first, 0)}.{doubt}"
         else:
-            factor = _upper_factor(ranking.ratios[first].max())
-            worst = f", and never more than {factor} times the smallest"
-            where = self.where(won) + worst * (not won.all())
+            where = self.where(won) + f", and {self._at_worst(first)}" * (not won.all())
             yield f"{name} ranks first: its median {self.error} is the smallest {where}.{doubt}"
             if (cell := self._largest_lead(first)) is not None:
                 yield f"Its largest lead is{self.at(cell)}: {self._lead(first, cell)}."
@@ -137,7 +137,19 @@ class _Wording:
                 f"{',' * (self.cells > 1)}{self.at(int(ratios.argmax()))}."
             )
 
-    def _doubt(self, second: int) -> str:
+    def _at_worst(self, scheme: int) -> str:
+        ratios = self.ranking.ratios[scheme]
+        if np.isinf(ratios.max()):
+            return f"infinitely larger than the smallest{self.at(int(ratios.argmax()))}"
+        return f"never more than {_upper_factor(ratios.max())} times the smallest"
+
+    def _doubt(self, first: int, second: int) -> str:
+        ranking = self.ranking
+        own, other = ranking.medians[[first, second]]
+        if np.allclose(own, other, rtol=1e-9, atol=0):
+            return f" It ties with {self.names[second]}."
+        if ranking.is_ahead(first, second).any() or (np.isfinite(own) & np.isinf(other)).any():
+            return ""
         if self.cube.sizes["seed"] < FEWEST_SEEDS:
             return f" With {counted(self.cube.sizes['seed'], 'seed')}, that may be chance."
         return f" Its lead over {self.names[second]} is within Monte Carlo error."
@@ -158,7 +170,7 @@ class _Wording:
         )
 
     def recommendation(self) -> Iterator[str]:
-        """On a real table the share of outliers is unknown, so a scheme that is told it comes second."""
+        """On a real table the share of outliers is unknown, so a scheme that is told it must win by far."""
         ranking, told = self.ranking, self.cube["told_clean_fraction"].values
         usable = [
             each
@@ -168,15 +180,17 @@ class _Wording:
         if not usable or len(ranking.order) < 2:
             yield "No scheme is recommended: that takes two to compare, and one that finishes every trial."
             return
-        choice, largest = min(usable, key=lambda each: bool(told[each])), ranking.ratios.max(axis=1)
+        largest = ranking.ratios.max(axis=1)
+        untold = next((each for each in usable if not told[each]), usable[0])
+        choice = untold if largest[untold] <= WORTH_A_GUESS * largest[usable[0]] else usable[0]
         yield f"Use {self.names[choice]} for this table."
-        if largest[choice] == 1:
-            yield f"Its median {self.error} is the smallest in every cell."
-        else:
-            factor = _upper_factor(largest[choice])
-            yield f"Its median {self.error} is never more than {factor} times the smallest."
+        worst = "the smallest in every cell" if largest[choice] == 1 else self._at_worst(choice)
+        yield f"Its median {self.error} is {worst}."
         if told[choice]:
             yield "It was told the share of outliers, which you would have to guess."
+        if untold != choice:
+            name, factor = self.names[untold], _factor(largest[untold])
+            yield f"The best that needs no guess, {name}, has up to {factor} times the smallest."
         for ahead in ranking.order[: ranking.order.index(choice)][:MOST_NAMED]:
             cause = "failed some trials" if ranking.failed[ahead].any() else "was told the share of outliers"
             yield f"{self.names[ahead]} ranks higher, but {cause}."

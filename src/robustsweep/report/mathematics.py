@@ -34,23 +34,30 @@ def check_label(label: str) -> None:
             "double quotes read a backslash as an escape."
         )
     for formula in FORMULA.findall(marked(label)):
-        if not is_drawable(formula):
+        if (fault := _fault(formula)) is not None:
             raise UserError(
-                f"cannot read ${formula}$ in the label {label!r}. A formula may hold what Matplotlib's "
-                r"mathtext knows, such as \hat\beta_{\mathrm{MM}}. Write \$ for a dollar sign."
+                f"cannot read ${formula}$ in the label {label!r}{fault}. A formula may hold what "
+                r"Matplotlib's mathtext knows, such as \hat\beta_{\mathrm{MM}} or \leq. "
+                r"Write \$ for a dollar sign."
             )
 
 
 def is_drawable(formula: str) -> bool:
+    return _fault(formula) is None
+
+
+def _fault(formula: str) -> str | None:
+    """The unknown command, if that is the cause."""
     from matplotlib.mathtext import MathTextParser  # slow to import, and most configs have no formula
 
     if not formula.strip() or "$" in formula or _UNSAFE.search(formula):
-        return False
+        return ""
     try:
         MathTextParser("path").parse(f"${formula}$")
-    except ValueError:
-        return False
-    return True
+    except ValueError as error:
+        unknown = re.search(r"Unknown symbol: (\\\w+)", str(error))
+        return f": {unknown[1]} is unknown" if unknown else ""
+    return None
 
 
 def rendered(text: str, plain: Callable[[str], str], formula: Callable[[str], str]) -> str:

@@ -18,6 +18,7 @@ from robustsweep.report.design import (
     as_configured,
     error_names,
     fixed_settings,
+    further_metric_names,
     is_numeric,
     metric_label,
     swept,
@@ -80,21 +81,25 @@ def methods_table(cube: xr.Dataset, study: str, request: Mapping[str, Any]) -> M
         .reshape(len(rows), -1)
     )
     is_oracle = cube["oracle"].values[rows].astype(bool)
-    best = request.get("best", "low" if metric in (*error_names(cube), "seconds", "iterations") else "none")
-    is_best = _best(found.value, best, is_oracle, by_size=metric in error_names(cube))
+    omits_failures = metric in further_metric_names(cube)
+    best = request.get("best", "none" if omits_failures else "low")
+    competing = np.where(omits_failures & (failed > 0), np.nan, found.value)
+    is_best = _best(competing, best, is_oracle, by_size=metric in error_names(cube))
 
     configured = dict(as_configured(cube, name) for name in dims)
     cells = [dict(zip(configured, values, strict=True)) for values in itertools.product(*configured.values())]
     styles, label = chosen_in(cube), metric_label(cube, metric)
     subject = statistic_name(statistic, is_relative=bool(relative_to)).capitalize()
     relation = f" relative to {label_of(styles, 'scheme', relative_to)}" if relative_to else ""
+    failure = "is left out, and its entry is never bold" if omits_failures else "counts as infinite"
     notes = [
         label + relation + f", at {settings(fixed)}" * bool(fixed) + ".",
-        f"{subject} of {counted(cube.sizes['seed'], 'seed')},",
-        "with its Monte Carlo standard error in parentheses.",
+        f"{subject} of {counted(cube.sizes['seed'], 'seed')}"
+        + ", with its Monte Carlo standard error in parentheses" * bool((found.standard_error >= 0).any())
+        + ".",
         f"The {_BEST.get(best) or f'nearest to {best}'} in each column is in bold." * bool(is_best.any()),
         "† Given only the clean rows, and so never in bold." * bool(is_oracle.any()),
-        "A failed trial counts as infinite; brackets give the number that failed." * bool(failed.any()),
+        f"A failed trial {failure}; brackets give the number that failed." * bool(failed.any()),
         "A dash marks an undefined value." * bool(np.isnan(found.value).any()),
         slices.note.replace("slices", "settings"),
     ]

@@ -30,7 +30,10 @@ from robustsweep.report.summaries import along_epsilon, seed_statistic, summaris
 MOST_PARTS = 4  # figures that one plot is split into, when it has too many schemes for one legend
 MOST_TRACE_PANELS = 6
 MOST_ROWS = 48  # of dots, in one figure's height
-
+_FAILURES = {
+    False: "A failed trial counts as an infinite error.",
+    True: "Failed trials are left out, and marked by a cross.",
+}
 
 # A panel's axis, and the summary of one metric that it draws.
 PanelData = tuple[str, xr.Dataset]
@@ -128,8 +131,8 @@ def statistic_note(parts: Sequence[PanelData], seeds: Sequence[int]) -> str:
             labels = ", ".join(dict.fromkeys(part["metric"].item() for part in own))
             subject = f"{labels}: {name}" if len(names) > 1 else name.capitalize()
             notes.append(f"{subject} of {count}; {marks} span {seed_statistic(name).band}.")
-        if any((part["failed"].values > 0).any() for part in own):
-            notes.append(seed_statistic(name).failures)
+        with_failures = (part for part in own if (part["failed"].values > 0).any())
+        notes += sorted({_FAILURES[part["omits_failures"].item()] for part in with_failures})
         if name != "median" and any((part["undefined"].values > 0).any() for part in own):
             notes.append("Undefined values are left out.")
         if name.startswith("ratio") and any(part["middle"].isnull().any() for part in own):

@@ -55,21 +55,33 @@ def write_report(results: Path, contents: Contents, out: Path, kept: Iterable[In
     claims = [claim for study in sections for claim in study.claims]
     totals = sum((claim.counts for claim in claims), Counter[str]())
     figures = _embedded_figures(out / "figures", "figures", "")
-    of_errors = [each for each in sections[0].figures if each.entry.stem.startswith(("error_vs", "error_by"))]
+    main_figure = _main_figure(sections[0], figures, contents)
     page = (
         _environment()
         .get_template("report.html")
         .stream(
             studies=sections,
             papers=by_paper(claims),
-            main_figure=next(iter([*figures, *of_errors]), None),
-            figures=figures[1:],
+            main_figure=main_figure,
+            figures=[each for each in figures if each is not main_figure],
             tables=tables,
             totals={verdict: totals[verdict] for verdict in VERDICT_ORDER},
         )
     )
     page.dump(str(out / "report.html"), encoding="utf-8")
     (out / CONTENTS).write_text(contents.as_json())
+
+
+def _main_figure(
+    first: StudySection, requested: list[EmbeddedFigure], contents: Contents
+) -> EmbeddedFigure | None:
+    """It stands beside the first study's findings, so it shows that study."""
+    stems = [file_stem(name) for name, each in contents.figures.items() if first.name in each["studies"]]
+    candidates = [
+        *(each for each in requested if each.entry.stem in stems),
+        *(each for each in first.figures if each.entry.stem.startswith(("error_vs", "error_by"))),
+    ]
+    return next(iter(candidates), None)
 
 
 def _environment() -> Environment:

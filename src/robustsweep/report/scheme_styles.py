@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import chain, count
+from math import dist
 from typing import Any
 from zlib import crc32
 
@@ -26,6 +27,7 @@ MOST_SCHEMES = len(COLOURS)  # that one legend can tell apart
 
 # Chosen so that the schemes that each paper compares all get different colours.
 _MULTIPLIER = 404551883
+_ALIKE = 0.3  # A default colour within this RGB distance of a chosen one could be mistaken for it.
 
 
 @dataclass(frozen=True)
@@ -61,10 +63,14 @@ def scheme_styles(
     `study` names all the schemes of the study. If there are colours enough, they choose first, so that each
     looks the same in all the study's figures.
     """
-    shown, study = list(schemes), list(study)
-    in_study = _slots(study, {}) if len(set(study)) <= MOST_SCHEMES else {}
-    slots = _slots(shown, {name: slot for name, slot in in_study.items() if name in shown})
-    return {name: _as_chosen(_style(slots[name]), name, chosen or {}) for name in shown}
+    shown, study, chosen = list(schemes), list(study), chosen or {}
+    colours = [to_rgb(colour) for name in [*study, *shown] if (colour := colour_of(chosen, "scheme", name))]
+    avoided = {
+        slot for slot, own in enumerate(COLOURS) if any(dist(to_rgb(own), each) < _ALIKE for each in colours)
+    }
+    in_study = _slots(study, {}, avoided) if len(set(study)) <= MOST_SCHEMES else {}
+    slots = _slots(shown, {name: slot for name, slot in in_study.items() if name in shown}, avoided)
+    return {name: _as_chosen(_style(slots[name]), name, chosen) for name in shown}
 
 
 def _as_chosen(style: SchemeStyle, name: str, chosen: ChosenStyles) -> SchemeStyle:
@@ -72,15 +78,15 @@ def _as_chosen(style: SchemeStyle, name: str, chosen: ChosenStyles) -> SchemeSty
     return replace(style, colour=colour or style.colour, label=None if label == name else label)
 
 
-def _slots(names: list[str], settled: dict[str, int]) -> dict[str, int]:
-    """Adds a different place in the list of styles for each name."""
+def _slots(names: list[str], settled: dict[str, int], avoided: set[int]) -> dict[str, int]:
+    """Adds a different place in the list of styles for each name. The `avoided` are taken last."""
     slots = dict(settled)
     for name in names:
-        if name not in slots and _own_slot(name) not in slots.values():
+        if name not in slots and _own_slot(name) not in {*slots.values(), *avoided}:
             slots[name] = _own_slot(name)
     for name in names:
         if name not in slots:
-            spare = chain(SPARE_ORDER, count(MOST_SCHEMES))
+            spare = chain(sorted(SPARE_ORDER, key=avoided.__contains__), count(MOST_SCHEMES))
             slots[name] = next(slot for slot in spare if slot not in slots.values())
     return slots
 

@@ -45,8 +45,9 @@ def chosen_cells(cube: xr.Dataset, cells: Mapping[str, list[Any]]) -> xr.Dataset
 
 
 def trial_values(cube: xr.Dataset, metric: str) -> xr.DataArray:
-    """With the seeds last, and infinity for a failed trial."""
-    values = cube[metric].variable.where(cube["status"].variable != FAILED, np.inf).transpose(..., "seed")
+    """With the seeds last. A failed trial is infinite, but leaves a metric such as coverage undefined."""
+    failure = np.nan if metric in further_metric_names(cube) else np.inf
+    values = cube[metric].variable.where(cube["status"].variable != FAILED, failure).transpose(..., "seed")
     return xr.DataArray(values, {name: cube[name].variable for name in values.dims})
 
 

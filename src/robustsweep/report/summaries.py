@@ -2,7 +2,8 @@
 
 A summary is a Dataset with a dimension `metric` and none for the seed. `middle` is the statistic, `low` and
 `high` bound its band, and `failed` and `undefined` count trials. NaN means that nothing was measured.
-The coordinate `statistic` has each metric's name for `seed_statistic`.
+For each metric, the coordinate `statistic` has its name for `seed_statistic`, and `omits_failures` says
+whether failed trials are left out or count as infinite.
 """
 
 from collections.abc import Callable, Sequence
@@ -28,7 +29,6 @@ class SeedStatistic:
 
     scale: Callable[[str, Array, Array], Scale]  # (label, middles, ends of bands)
     band: str
-    failures: str
 
 
 def _median_and_deciles(values: Array, failed: Mask) -> list[Array]:
@@ -48,23 +48,10 @@ def _mean_and_two_errors(values: Array, failed: Mask) -> list[Array]:
 # (values, failed) → low, middle, high
 _COMPUTE = {"median": _median_and_deciles, "mean": _mean_and_two_errors}
 STATISTICS = {
-    "median": SeedStatistic(
-        error_scale,
-        band="the 10% to 90% quantiles",
-        failures="A failed trial counts as an infinite error.",
-    ),
-    "mean": SeedStatistic(
-        mean_scale,
-        band="±2 Monte Carlo standard errors",
-        failures="Failed trials are left out of the mean, and marked by a cross.",
-    ),
+    "median": SeedStatistic(error_scale, band="the 10% to 90% quantiles"),
+    "mean": SeedStatistic(mean_scale, band="±2 Monte Carlo standard errors"),
 }
-
-
-# For a statistic that the config chooses.
-_WITH_INTERVAL = SeedStatistic(
-    error_scale, band="95% intervals", failures="A failed trial counts as infinite."
-)
+_WITH_INTERVAL = SeedStatistic(error_scale, band="95% intervals")  # for a statistic that the config chooses
 
 
 def seed_statistic(name: str) -> SeedStatistic:
@@ -112,6 +99,7 @@ def summarise(
             )
         )
     summary = xr.concat(summaries, "metric").assign_coords(metric=labels, statistic=("metric", names))
+    summary.coords["omits_failures"] = "metric", [each in further_metric_names(cube) for each in metrics]
     return summary.assign_attrs(config=cube.attrs["config"], styles=chosen_in(cube))
 
 

@@ -81,8 +81,9 @@ def table_request(given: Any, studies: Mapping[str, Study]) -> dict[str, Any]:
         request["metric"] = table.metric.rpartition(":")[2]
     if table.columns is not None:
         request["columns"] = _dimension("setting for the columns", table.columns, _swept(study))
-    if table.best is not None:
-        target = spelled_number(table.best)
+    if "best" in table.model_fields_set:
+        # YAML reads `no` as false, and `null` as nothing.
+        target = "none" if table.best is None or table.best is False else spelled_number(table.best)
         request["best"] = (
             target if type(target) in (int, float) else match("best", target, ["low", "high", "none"])
         )
