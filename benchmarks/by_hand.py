@@ -1,8 +1,8 @@
 """What a researcher would write without robustsweep, for daily_loop.py. Run it in a study folder.
 
 python by_hand.py script    the starter's 240 trials of `huber`, and one picture
-python by_hand.py xyzpy     15,000 trials of least squares, swept by xyzpy into a netCDF file
-python by_hand.py shared    the same, but with robustsweep's own code to draw, fit and score each trial
+python by_hand.py five      15,000 trials of least squares at five shares of outliers, swept by xyzpy
+python by_hand.py one       the same, but all at one share of outliers
 """
 
 import sys
@@ -10,7 +10,7 @@ import sys
 import numpy as np
 
 SHARES, ATTACKS = [0.8, 0.9, 0.95, 0.99], ["gross", "rival"]
-LARGE_SHARES, LARGE_SEEDS = [0.8, 0.85, 0.9, 0.95, 0.99], 3000
+LARGE_SHARES, LARGE_TRIALS = {"five": [0.8, 0.85, 0.9, 0.95, 0.99], "one": [0.9]}, 15_000
 
 
 def error_of(estimator, p, attack, seed, N, d):
@@ -39,42 +39,18 @@ def script():
     figure.savefig("by_hand.png")
 
 
-def sweep_with_xyzpy(trial):
+def sweep_with_xyzpy(shares):
     import xyzpy
-
-    grid = {"p": LARGE_SHARES, "seed": range(LARGE_SEEDS)}
-    xyzpy.Runner(trial, "error").run_combos(grid, verbosity=0).to_netcdf("by_hand.nc")
-
-
-def with_own_trial():
     from plain import least_squares
 
-    sweep_with_xyzpy(lambda p, seed: error_of(least_squares, p, "gross", seed, 5000, 10))
-
-
-def with_shared_trial():
-    """That trial also shuffles the rows, checks the attack's budget and records what the theorems need."""
-    from robustsweep.core.draw import Sampler
-    from robustsweep.core.model import load_model
-    from robustsweep.core.recipes import DataRecipe, SchemeRecipe
-    from robustsweep.core.scoring import Scorer
-    from robustsweep.core.settings import settings_of
-    from robustsweep.core.trial import Fitter
-
-    model, scheme = load_model("neuron"), SchemeRecipe(model="", estimator="plain:least_squares", options={})
-    settings = {name: each.default for name, each in settings_of(model).items()} | {"N": 5000, "d": 10}
-    data = {"model": "", "arrays": ("X", "y"), "attack": "gross", "attack_options": {}}
-    samplers = {p: Sampler(model, DataRecipe(**data, settings=settings | {"p": p})) for p in LARGE_SHARES}
-    fitter, scorer = Fitter(model, scheme), Scorer(model, scheme)
-
-    def trial(p, seed):
-        drawn = samplers[p].draw(seed)
-        attempt = fitter.attempt(samplers[p], drawn, seed)
-        return scorer.result(samplers[p], drawn, attempt, seed).values["weight_error"]
-
-    sweep_with_xyzpy(trial)
+    runner = xyzpy.Runner(lambda p, seed: error_of(least_squares, p, "gross", seed, 5000, 10), "error")
+    grid = {"p": shares, "seed": range(LARGE_TRIALS // len(shares))}
+    runner.run_combos(grid, verbosity=0).to_netcdf("by_hand.nc")
 
 
 if __name__ == "__main__":
     sys.path.insert(0, ".")
-    {"script": script, "xyzpy": with_own_trial, "shared": with_shared_trial}[sys.argv[1]]()
+    if sys.argv[1] == "script":
+        script()
+    else:
+        sweep_with_xyzpy(LARGE_SHARES[sys.argv[1]])

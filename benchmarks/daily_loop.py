@@ -2,7 +2,7 @@
 
 python benchmarks/daily_loop.py edit        from an edit of the starter's estimator to the new page
 python benchmarks/daily_loop.py first       a first `snakemake cubes` of 15,000 trials; needs xyzpy
-python benchmarks/daily_loop.py shared      the same, where xyzpy sweeps robustsweep's own trial code
+python benchmarks/daily_loop.py one_share   the same at one ε, where no two trials have the same clean sample
 python benchmarks/daily_loop.py variants    60 variants of a quick scheme, beside the time in their fits
 
 The two sides take turns, and each figure is the median of the repeats' ratios. All use one BLAS thread.
@@ -19,7 +19,7 @@ from pathlib import Path
 
 import xarray as xr
 import yaml
-from by_hand import LARGE_SEEDS, LARGE_SHARES
+from by_hand import LARGE_SHARES, LARGE_TRIALS
 from scale import measure, snakemake
 
 from robustsweep.sweep.process_settings import use_one_thread
@@ -57,11 +57,12 @@ def edit(folder: Path, repeats: int) -> Pairs:
         yield measure(folder, *ROBUSTSWEEP, "run").cpu, measure(folder, *BY_HAND, "script").cpu
 
 
-def first(folder: Path, repeats: int, baseline: str = "xyzpy") -> Pairs:
-    configure(folder, p=LARGE_SHARES, N=5000, d=10, seeds=LARGE_SEEDS, schemes="plain:least_squares")
+def first(folder: Path, repeats: int, shares: str = "five") -> Pairs:
+    p = LARGE_SHARES[shares]
+    configure(folder, p=p, N=5000, d=10, seeds=LARGE_TRIALS // len(p), schemes="plain:least_squares")
     for _ in range(repeats):
         shutil.rmtree(folder / "results", ignore_errors=True)
-        yield snakemake(folder, "cubes", "--cores", 2).cpu, measure(folder, *BY_HAND, baseline).cpu
+        yield snakemake(folder, "cubes", "--cores", 2).cpu, measure(folder, *BY_HAND, shares).cpu
 
 
 def variants(folder: Path, repeats: int) -> Pairs:
@@ -74,7 +75,7 @@ def variants(folder: Path, repeats: int) -> Pairs:
 
 
 if __name__ == "__main__":
-    parts = {"edit": edit, "first": first, "shared": partial(first, baseline="shared"), "variants": variants}
+    parts = {"edit": edit, "first": first, "one_share": partial(first, shares="one"), "variants": variants}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )

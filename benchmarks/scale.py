@@ -16,7 +16,7 @@ from pathlib import Path
 
 import yaml
 
-from robustsweep.core.draw import Sampler
+from robustsweep.core.draw import LastSample, Sampler
 from robustsweep.core.scoring import Scorer
 from robustsweep.core.trial import Fitter
 from robustsweep.sweep.coverage import finished_trials
@@ -60,10 +60,10 @@ def bare_loop(config: Path) -> None:
     fitter, scorer = Fitter(model, recipe), Scorer(model, recipe)
     reuse_freed_memory()
     start = time.process_time()
-    for cell in study.cells:
-        sampler = Sampler(model, cell.recipe)
-        for seed in study.seeds:
-            data = sampler.draw(seed)
+    samplers, last = [Sampler(model, cell.recipe) for cell in study.cells], LastSample()
+    for seed in study.seeds:
+        for sampler in samplers:
+            data = sampler.draw(seed, last=last)
             scorer.result(sampler, data, fitter.attempt(sampler, data, seed), seed)
     print(time.process_time() - start)
 

@@ -92,6 +92,34 @@ def test_a_table_may_be_a_data_frame():
     assert (cube.heldout_error < 1e-9).all()
 
 
+@pytest.mark.parametrize("asks_for", ["nothing", "epsilon", "settings"])
+def test_cells_share_a_clean_sample_only_if_it_is_the_same(asks_for):
+    draws = []
+
+    def draw(N, rng, shift):
+        draws.append(N)
+        return {"X": shift + rng.standard_normal((N, 1))}
+
+    samples = {
+        "nothing": lambda N, rng: draw(N, rng, 0),
+        "epsilon": lambda N, rng, epsilon: draw(N, rng, epsilon),
+        "settings": lambda N, rng, settings: draw(N, rng, settings.p),
+    }
+
+    def error(estimate):
+        return abs(estimate)
+
+    def shift(X, count):
+        return np.arange(count), X[:count] + 3
+
+    model = robustsweep.Model(lambda: {"mean": 0}, samples[asks_for], errors=[error], attacks=[shift])
+    study = {"model": model, "N": [20, 30], "seeds": 10, "schemes": lambda X: X.mean()}
+    together = simulate(**study, p=[0.8, 0.9, 1.0])
+    assert sum(N in (20, 30) for N in draws) // 20 == (1 if asks_for == "nothing" else 3)
+    for p in together.p.values:
+        np.testing.assert_array_equal(simulate(**study, p=p).error, together.error.sel(p=[p]))
+
+
 def test_a_failure_warns_with_its_line_and_the_callers_random_state_is_kept():
     def broken(X):
         return np.random.rand() / 0

@@ -95,7 +95,8 @@ def _within_budget(chosen: Any, count: int, N: int) -> Indices:
             f"the attack replaced {len(rows)} rows, but its budget ⌊εN⌋ is {count}. "
             "Give it a parameter named count, and replace at most that many."
         )
-    if ((rows < 0) | (rows >= N)).any() or not np.diff(np.sort(rows)).all():
+    ordered = np.sort(rows)
+    if len(rows) and (ordered[0] < 0 or ordered[-1] >= N or (ordered[1:] == ordered[:-1]).any()):
         raise UserError(f"the attack's rows should be distinct numbers from 0 to {N - 1}.")
     return rows.astype(np.intp)
 

@@ -1,16 +1,31 @@
 """From a recipe and a seed to a data set. Stored and redrawn samples both come from here."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, make_dataclass
+from dataclasses import dataclass, field, make_dataclass
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
 from robustsweep.core.annotations import Array, Mask
 from robustsweep.core.array_checks import as_numbers, read_only
-from robustsweep.core.calling import Function, bind, is_builtin, name_of, required_by, takes_arrays_first
+from robustsweep.core.calling import (
+    Function,
+    asked_by,
+    bind,
+    is_builtin,
+    name_of,
+    required_by,
+    takes_arrays_first,
+)
 from robustsweep.core.contamination import by_huber, by_replacement, split_budget_share
 from robustsweep.core.errors import ModelError, describe_with_line
-from robustsweep.core.randomness import CLEAN_ROWS, CONTAMINATION, TRUTH, seed_global_state, stream
+from robustsweep.core.randomness import (
+    AFTER_ATTACK,
+    CLEAN_ROWS,
+    CONTAMINATION,
+    TRUTH,
+    seed_global_state,
+    stream,
+)
 from robustsweep.core.recipes import DataRecipe
 from robustsweep.core.truth import Truth
 
@@ -27,6 +42,14 @@ class DataSet:
     truth: Truth
     arrays: tuple[Array, ...]
     clean: Mask
+
+
+@dataclass
+class LastSample:
+    """The clean sample that was drawn last, for cells that differ only in ε or the attack."""
+
+    key: tuple[str, int] | None = None
+    arrays: dict[str, Array] = field(default_factory=dict)
 
 
 class ModelFunction:
@@ -99,9 +122,21 @@ class Sampler:
             )
         return {name: self._with_N_rows(self._sample, name, value) for name, value in sample.items()}
 
-    def draw(self, seed: int, stored_truth: Truth | None = None) -> DataSet:
+    def draw(self, seed: int, stored_truth: Truth | None = None, last: LastSample | None = None) -> DataSet:
+        """`last` is used if it is the sample that this cell would draw, and otherwise replaced."""
         truth = self.truth(seed) if stored_truth is None else stored_truth
-        return self.contaminate(truth, self.clean_sample(truth, seed), seed)
+        last, key = last or LastSample(), (self._clean_inputs, seed)
+        if last.key != key:
+            last.arrays, last.key = self.clean_sample(truth, seed), key
+        return self.contaminate(truth, last.arrays, seed)
+
+    @cached_property
+    def _clean_inputs(self) -> str:
+        """All that the clean sample depends on, beside the seed. Most models' does not depend on ε."""
+        asked = asked_by(self.model.function("truth")) | asked_by(self.model.function("sample"))
+        ignored = () if asked & {"p", "epsilon", "settings"} else ("p",)
+        settings = {name: value for name, value in self.recipe.settings.items() if name not in ignored}
+        return repr([self.recipe.model, self.recipe.table, settings])
 
     def contaminate(self, truth: Truth, sample: Mapping[str, Array], seed: int) -> DataSet:
         rng = stream(seed, CONTAMINATION)
@@ -118,6 +153,7 @@ class Sampler:
         arrays, clean = contaminate(sample, self._attack_settings["p"], attack, rng)
         arrays, clean = tuple(map(read_only, arrays)), read_only(clean)  # type: ignore[assignment]
         if finish := self._after_attack:
+            finish.seed_globals(seed, AFTER_ATTACK)
             finished = finish(*arrays, **self.settings | self.known, truth=truth, clean=clean)
             finished = finished if isinstance(finished, tuple) else (finished,)
             if len(finished) != len(arrays):

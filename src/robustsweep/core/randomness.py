@@ -4,7 +4,7 @@ import random
 
 import numpy as np
 
-TRUTH, CLEAN_ROWS, CONTAMINATION, ESTIMATOR, METRICS, CLEAN_TEST = range(6)
+TRUTH, CLEAN_ROWS, CONTAMINATION, ESTIMATOR, METRICS, CLEAN_TEST, AFTER_ATTACK = range(7)
 
 # A study's seeds lie below this one, so that no study scores an attack on the data that chose it.
 FIRST_SEARCH_SEED = 2**32

@@ -1,10 +1,13 @@
 """Packs runs of seeds into jobs of about equal cost."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 
 from robustsweep.sweep.seeds import Piece, Seeds
+
+MOST_SHARING = 8  # cells in a group. More would save little, and each adds a piece to its jobs' files.
 
 
 @dataclass(frozen=True)
@@ -36,3 +39,26 @@ def pack(seeds: Mapping[str, Seeds], share: Callable[[str], float]) -> list[list
                 room -= count * shares[cell]
                 start += count
     return blocks
+
+
+def sharing_groups(seeds: Mapping[str, Seeds], kind: Callable[[str], Hashable]) -> dict[str, list[str]]:
+    """By its first cell, each group of cells that are of one kind and want the same seeds."""
+    alike = defaultdict(list)
+    for cell in sorted(seeds):
+        alike[kind(cell), seeds[cell].runs].append(cell)
+    return {
+        cells[start]: cells[start : start + MOST_SHARING]
+        for cells in alike.values()
+        for start in range(0, len(cells), MOST_SHARING)
+    }
+
+
+def pack_groups(
+    seeds: Mapping[str, Seeds], share: Callable[[str], float], groups: Mapping[str, list[str]]
+) -> list[list[Piece]]:
+    """As `pack`, but a group's trials on one seed go into one job."""
+    blocks = pack({first: seeds[first] for first in groups}, lambda first: sum(map(share, groups[first])))
+    return [
+        [Piece(cell, start, stop) for first, start, stop in block for cell in groups[first]]
+        for block in blocks
+    ]

@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 
 from robustsweep.core.array_checks import read_only
-from robustsweep.core.draw import DataSet, Sampler
+from robustsweep.core.draw import DataSet, LastSample, Sampler
 from robustsweep.core.errors import UserError, describe
 from robustsweep.core.model import load_model
 from robustsweep.core.truth import Truth
 from robustsweep.sweep import archive
+from robustsweep.sweep.blocks import MOST_SHARING
 from robustsweep.sweep.orders import BlockOrder
 from robustsweep.sweep.store import Store
 
@@ -25,15 +26,22 @@ def trials_of(order: BlockOrder) -> list[Wanted]:
     return [(piece.cell, seed) for piece in order.pieces for seed in piece.seeds]
 
 
+def in_running_order(order: BlockOrder) -> list[Wanted]:
+    """Cells that share their clean samples take turns on each seed."""
+    return sorted(trials_of(order), key=lambda trial: (order.shares_with.get(trial[0], trial[0]), trial[1]))
+
+
 class DataSets:
     def __init__(self, store: Store, order: BlockOrder) -> None:
         self.store = store
         self.order = order
         self.model = cache(load_model)
-        # A job goes through one cell, and so one file, at a time.
-        self.sampler = lru_cache(maxsize=1)(self._sampler)
+        # A job goes through one group of cells, and one file of samples, at a time.
+        self.sampler = lru_cache(maxsize=MOST_SHARING)(self._sampler)
+        self.truths = lru_cache(maxsize=MOST_SHARING)(self._truths)
         self.open = lru_cache(maxsize=1)(zipfile.ZipFile)
-        self.truths = lru_cache(maxsize=1)(self._truths)
+        self.table = lru_cache(maxsize=1)(lambda digest: np.load(store.table(digest)))
+        self.last_sample = LastSample()
 
     def get(self, cell: str, seed: int) -> DataSet:
         truth, sample = None, None
@@ -47,10 +55,10 @@ class DataSets:
                 break
         with self.blaming(cell, seed):
             truth = self.sampler(cell).truth(seed) if truth is None else truth
-            return (
-                self.sampler(cell).draw(seed, truth)
-                if sample is None
-                else DataSet(truth, sample[1:], sample[0])
+            if sample is not None:
+                return DataSet(truth, sample[1:], sample[0])
+            return self.sampler(cell).draw(
+                seed, truth, self.last_sample if cell in self.order.shares_with else None
             )
 
     def place(self, cell: str, seed: int) -> str:
@@ -73,7 +81,7 @@ class DataSets:
 
     def _sampler(self, cell: str) -> Sampler:
         recipe = self.order.cells[cell]
-        table = np.load(self.store.table(recipe.table)) if recipe.table else None
+        table = self.table(recipe.table) if recipe.table else None
         return Sampler(self.model(recipe.model), recipe, table)
 
     def _truths(self, path: str, cell: str, start: int) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Under `robustsweep run`, stops a scheme that fails wherever it is tried, and stores nothing for it.
 
-A job's first trials share one cell, and a scheme may rightly fail in one cell. So when they all fail, the job
-also tries trials from across the grid, and stops only if those fail too.
+A job's first trials have like settings, and a scheme may rightly fail at those. So when they all fail, the
+job also tries trials from across the grid, and stops only if those fail too.
 """
 
 from collections.abc import Callable, Iterable, Sequence

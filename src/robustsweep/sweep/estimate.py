@@ -19,7 +19,7 @@ from robustsweep.core.errors import ModelError, UserError
 from robustsweep.core.scoring import Scorer, TrialResult, failed
 from robustsweep.core.trial import Attempt, Fitter
 from robustsweep.sweep import archive
-from robustsweep.sweep.data_sets import DataSets, Wanted, trials_of
+from robustsweep.sweep.data_sets import DataSets, Wanted, in_running_order, trials_of
 from robustsweep.sweep.early_stop import FIRST_TRIALS, stop_if_hopeless
 from robustsweep.sweep.events import Event, JobProgress, announce
 from robustsweep.sweep.fingerprint.files import Files
@@ -108,9 +108,9 @@ def _probe(store: Store, order: EstimateOrder) -> Iterator[str | None]:
         yield from (record.explanation for record in running)
 
 
-def _announced_records(store: Store, order: EstimateOrder, log: ReadLog) -> list[_Record]:
-    """All the block's trials, with word to the terminal of their progress and of their first failure."""
-    wanted, key = trials_of(order), Path(order.output).parent.name
+def _announced_records(store: Store, order: EstimateOrder, log: ReadLog) -> dict[Wanted, _Record]:
+    """All the block's trials as they ran, with word to the terminal of their progress and first failure."""
+    wanted, key = in_running_order(order), Path(order.output).parent.name
     progress, has_failed = JobProgress(store, order.job, len(wanted)), False
     records: list[_Record] = []
     with closing(_running(store, order, log, wanted)) as running:
@@ -123,7 +123,7 @@ def _announced_records(store: Store, order: EstimateOrder, log: ReadLog) -> list
             if order.probes and len(records) == min(FIRST_TRIALS, len(wanted)):
                 failures = [each.explanation for each in records]
                 stop_if_hopeless(store, key, order.label, failures, partial(_probe, store, order))
-    return records
+    return dict(zip(wanted, records, strict=True))
 
 
 def _wall_seconds(records: list[_Record]) -> float:
@@ -132,9 +132,9 @@ def _wall_seconds(records: list[_Record]) -> float:
     return len(records) * sum(times) / len(times) if times else 0.0
 
 
-def _is_repeatable(store: Store, order: EstimateOrder, records: list[_Record]) -> bool:
+def _is_repeatable(store: Store, order: EstimateOrder, ran: dict[Wanted, _Record]) -> bool:
     """Draws and fits the last trial again, in a process where no other has run."""
-    finished = [pair for pair in zip(trials_of(order), records, strict=True) if not pair[1].was_stopped]
+    finished = [pair for pair in ran.items() if not pair[1].was_stopped]
     if not (order.checks_repeatability and finished):
         return True
     last, record = finished[-1]
@@ -149,9 +149,10 @@ def estimate(store: Store, order: EstimateOrder) -> None:
     if winner:
         order = replace(order, cells={key: attacked_by(winner, cell) for key, cell in order.cells.items()})
     with new_read_log() as log:
-        records = _announced_records(store, order, log)
+        ran = _announced_records(store, order, log)
+        records = [ran[trial] for trial in wanted]
         times = os.times()
-        is_repeatable = _is_repeatable(store, order, records)
+        is_repeatable = _is_repeatable(store, order, ran)
         reads = log.inputs(partial(_records, store, order, log, wanted[-1:]))
     Files().require_unchanged(inherited)
     # The process times miss an estimator's own child that was still running at the end.
@@ -165,7 +166,7 @@ def estimate(store: Store, order: EstimateOrder) -> None:
             "timeout": order.timeout,
             "draws": order.draws,
             "cpu_seconds": cpu_seconds if order.draws else 0,
-            "wall_seconds": _wall_seconds(records) if order.draws else 0,
+            "wall_seconds": _wall_seconds([*ran.values()]) if order.draws else 0,
             "reads": reads | inherited,
             "winner": winner,
             "is_repeatable": is_repeatable,

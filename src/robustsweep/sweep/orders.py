@@ -43,6 +43,8 @@ class BlockOrder(Order):
     timeout: float
     depends: FileDigests
     stored: dict[str, list[StoredData]] = field(default_factory=dict)
+    # For cells that may have the same clean samples, the first cell of their group.
+    shares_with: dict[str, str] = field(default_factory=dict)
     winner_file: str | None = None  # of the search that it starts from
     in_process: bool = False  # for `simulate`: no child process, timeout or watching of files
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from robustsweep.core.errors import UserError
 from robustsweep.core.recipes import DataRecipe
-from robustsweep.sweep.blocks import JobSizing, pack
+from robustsweep.sweep.blocks import JobSizing, pack, pack_groups, sharing_groups
 from robustsweep.sweep.coverage import Finished, TrialRun, finished_trials, stored_data_sets
 from robustsweep.sweep.early_stop import FIRST_TRIALS, PROBES, evenly_chosen
 from robustsweep.sweep.keys import Cell, Scheme, fit_of, request_of
@@ -27,6 +27,8 @@ _TRACE_POINTS = 70
 _SEARCH_BYTES = 10_000
 _MAX_JOBS = 20_000
 _SCORING_COST = 2.0  # in draws
+_MOST_SHARED_JOB = 0.01  # of a job, for one trial
+_SHARED_BYTES = 50_000_000  # A shared sample stays in memory during the fits.
 
 ByCell = dict[str, Seeds]
 
@@ -236,11 +238,22 @@ class TrialPlan:
             raise UserError(
                 f"block_size {block_size} would make over {_MAX_JOBS:,} jobs. Raise it, or leave it out."
             )
+
+        def kind(cell: str) -> str:
+            """Quick trials that draw their own data save most by sharing a clean sample."""
+            recipe, size = self.cells[cell].recipe, self.cells[cell].size
+            is_stored = any(each.has_samples for each in self.stored.get(cell, ()))
+            if block_size or is_stored or share(cell) > _MOST_SHARED_JOB or size.sample_bytes > _SHARED_BYTES:
+                return cell
+            return repr([recipe.table, recipe.settings | {"p": None}])
+
         # A trial file is valid only with the winner that it scored, so it holds one searched cell.
-        groups: dict[str | None, ByCell] = defaultdict(dict)
-        for cell, seeds in wanted.items():
-            groups[cell if self.cells[cell].search else None][cell] = seeds
-        blocks = [block for group in groups.values() for block in pack(group, share)]
+        fixed = {cell: seeds for cell, seeds in wanted.items() if not self.cells[cell].search}
+        groups = sharing_groups(fixed, kind)
+        firsts = {cell: first for first, cells in groups.items() if len(cells) > 1 for cell in cells}
+        blocks = pack_groups(fixed, share, groups)
+        for cell in (cell for cell in wanted if cell not in fixed):
+            blocks += pack({cell: wanted[cell]}, share)
         largest, probes = (
             max(blocks, key=_count, default=None),
             () if is_scoring else self._probes(scheme, wanted),
@@ -264,6 +277,7 @@ class TrialPlan:
                 probes=probes,
                 winner_file=str(search.path) if search else None,
                 stored=dict(stored),
+                shares_with={cell: firsts[cell] for cell in stored if cell in firsts},
                 scheme=scheme.recipe,
                 fingerprints=scheme.fingerprints,
                 draws=0 if is_scoring else draws,

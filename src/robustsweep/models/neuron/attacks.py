@@ -28,7 +28,7 @@ def gross(
 ) -> Replaced:
     """Labels from N(strength, spread²)."""
     rows = random_rows(X, count, rng)
-    return rows, X[rows], rng.normal(strength, spread, y[rows].shape)
+    return rows, X.take(rows, axis=0), rng.normal(strength, spread, (len(rows), *y.shape[1:]))
 
 
 def leverage(

@@ -50,7 +50,7 @@ def theorem_constants(
     - `gamma`: Theorem 12's γ, the least σ′(w*·x) over the clean rows. It is the same for every scheme.
     - `gamma_at_estimate`: the least σ′(ŵ·x) over them, since the theorem asks that of its iterates too.
     """
-    corrupted = X[~clean]
+    corrupted = X.compress(~clean, axis=0)  # several times quicker than X[~clean]
 
     def least_slope(weights: Any) -> float:
         if activation == "linear":
