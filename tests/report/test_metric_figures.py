@@ -169,3 +169,9 @@ def test_a_study_that_set_epsilon_is_drawn_against_it(synthetic):
     found = figures(cube.assign_attrs(config=json.dumps({"epsilon": [0, 0.1, 0.2]})))
     assert list(found) == ["error_vs_epsilon", "error_vs_N"]
     assert [axes.get_title() for axes in found["error_vs_N"].figure.axes] == ["ε = 0.2", "ε = 0.1", "ε = 0"]
+
+
+def test_too_many_schemes_to_draw_are_thinned_evenly_and_the_caption_says_so(synthetic):
+    found = figures(synthetic.cube([f"s{number}" for number in range(56)], N=[100, 1000]))
+    assert list(found) == ["error_vs_N"] and "Shows 12 of 56 schemes" in found["error_vs_N"].caption
+    assert synthetic.words(found["error_vs_N"].figure).legend == [f"s{number}" for number in range(0, 56, 5)]

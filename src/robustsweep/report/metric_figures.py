@@ -24,7 +24,7 @@ from robustsweep.report.marks import failure_entry, scheme_entries
 from robustsweep.report.panels import common_scale, has_curves, panel_of
 from robustsweep.report.scales import NO_MEAN, is_geometric
 from robustsweep.report.scheme_styles import MOST_SCHEMES, SchemeStyle, scheme_styles
-from robustsweep.report.slices import Slices, choose_slices
+from robustsweep.report.slices import Slices, choose_slices, evenly_spaced
 from robustsweep.report.summaries import along_epsilon, seed_statistic, summarise, worst_over_attacks
 
 MOST_PARTS = 4  # figures that one plot is split into, when it has too many schemes for one legend
@@ -176,14 +176,15 @@ def _figures(
 ) -> Iterator[CaptionedFigure]:
     """One figure, or several where one legend could not tell the schemes apart."""
     count = summary.sizes["scheme"]
-    groups = np.array_split(
-        np.arange(count), math.ceil(count / (MOST_ROWS if axis == "scheme" else MOST_SCHEMES))
-    )
+    most = MOST_ROWS if axis == "scheme" else MOST_SCHEMES
+    groups = np.array_split(np.arange(count), math.ceil(count / most))
+    if is_thinned := len(groups) > MOST_PARTS:
+        groups = [np.array(evenly_spaced(count, most))]
     curves = has_curves(summary, axis)
     shown = "epsilon" if as_configured(summary, axis)[0] == "ε" else axis
     name = f"{stem}_{'vs' if curves else 'by'}_{shown}"
     title = f"{subject} {'against' if curves else 'by'} {axis_name(shown)}"
-    for number, group in enumerate(groups[:MOST_PARTS], start=1):
+    for number, group in enumerate(groups, start=1):
         part = summary.isel(scheme=group)
         chosen = slices or choose_slices(
             part, [each for each in swept(part) if each != axis], _room(part, axis)
@@ -191,7 +192,9 @@ def _figures(
         notes = [remark, chosen.note]
         if part["failed"].sum() > part["failed"].isel(chosen.kept).sum():
             notes.append("Trials failed in slices that are not shown.")
-        if len(groups) > 1:
+        if is_thinned:
+            notes.append(f"Shows {most} of {count:,} schemes, evenly spaced; the tables have all.")
+        elif len(groups) > 1:
             notes.append(f"Shows schemes {group[0] + 1} to {group[-1] + 1} of {count}.")
         figure, caption = _faceted(cube, part, axis, chosen, notes)
         yield CaptionedFigure(name if number == 1 else f"{name}_{number}", title, caption, figure)

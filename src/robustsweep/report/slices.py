@@ -45,10 +45,10 @@ def choose_slices(data: xr.Dataset, dimensions: Sequence[str], most: int) -> Sli
         counts[max(counts, key=lambda name: (counts[name] > 1 and is_numeric(data[name]), counts[name]))] -= 1
     # The last dimension runs across the page, which has three columns.
     order = sorted(counts, key=lambda name: counts[name] == 3)
-    return Slices({name: _evenly(data.sizes[name], counts[name]) for name in order}, total)
+    return Slices({name: evenly_spaced(data.sizes[name], counts[name]) for name in order}, total)
 
 
-def _evenly(size: int, count: int) -> list[int]:
+def evenly_spaced(size: int, count: int) -> list[int]:
     if count == 1:
         return [(size - 1) // 2]  # of p = [0.9, 1], the one with outliers
     return np.linspace(0, size - 1, count).round().astype(int).tolist()
