@@ -80,7 +80,11 @@ def _without_font_layout_tables() -> Iterator[None]:
 
     def load_smaller_font(*arguments: Any, **options: Any) -> Any:
         font = load_font(*arguments, **options)
-        for table in {"GDEF", "GPOS", "GSUB", "MATH", "kern"}.intersection(font.keys()):
+        unused = {"GDEF", "GPOS", "GSUB", "MATH", "kern"}
+        if "glyf" in font:  # TrueType needs no glyph names either
+            font.setGlyphOrder([".notdef", *map(str, range(1, font["maxp"].numGlyphs))])
+            unused.add("post")
+        for table in unused.intersection(font.keys()):
             del font[table]
         return font
 
