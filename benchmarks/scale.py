@@ -1,6 +1,6 @@
 """What the workflow costs beyond its trials. Run from the checkout, on an idle machine.
 
-python benchmarks/scale.py overhead    100,000 trials: the workflow's CPU time beside a bare loop's
+python benchmarks/scale.py overhead    100,000 trials of 4 ms: the workflow's CPU time beside a bare loop's
 python benchmarks/scale.py cores       the same trials on one core, then on two
 python benchmarks/scale.py million     config/large.yaml: plan it, run it, and rerun it with nothing to do
 """
@@ -27,6 +27,7 @@ from robustsweep.sweep.store import Store, read_json
 from robustsweep.sweep.sweep import load_sweep
 
 CHECKOUT = Path(__file__).parents[1]
+TRIAL_SECONDS = 0.004
 LARGE = CHECKOUT / "config/large.yaml"
 
 
@@ -52,8 +53,8 @@ def snakemake(folder: Path, *arguments: object, snakefile: Path = CHECKOUT / "Sn
     return measure(folder, sys.executable, "-m", "snakemake", "--snakefile", snakefile, *arguments)
 
 
-def bare_loop(config: Path) -> None:
-    """Draw, fit and score each trial, with no job, file or process around it."""
+def bare_loop(config: Path) -> float:
+    """The CPU seconds to draw, fit and score each trial, with no job, file or process around it."""
     sweep = load_sweep([config])
     (study,) = sweep.studies
     model, recipe = study.model.model, study.schemes[0].recipe
@@ -65,15 +66,22 @@ def bare_loop(config: Path) -> None:
         for sampler in samplers:
             data = sampler.draw(seed, last=last)
             scorer.result(sampler, data, fitter.attempt(sampler, data, seed), seed)
-    print(time.process_time() - start)
+    return time.process_time() - start
 
 
 def overhead_config(folder: Path, trials: int) -> Path:
-    p = [0.95, 0.96, 0.97, 0.98]
-    study = {"model": "relu_network", "p": p, "N": 2000, "d": 5, "schemes": "gd_median"}
-    config = folder / "config.yaml"
-    config.write_text(yaml.safe_dump({"studies": {"overhead": study | {"seeds": trials // len(p)}}}))
-    return config
+    """N is set so that a trial takes about 4 ms on this machine."""
+    p, config = [0.95, 0.96, 0.97, 0.98], folder / "config.yaml"
+
+    def written(N: int, count: int) -> Path:
+        study = {"model": "relu_network", "p": p, "N": N, "d": 5, "schemes": "gd_median"}
+        config.write_text(yaml.safe_dump({"studies": {"overhead": study | {"seeds": count // len(p)}}}))
+        return config
+
+    N = 2000
+    for _ in range(4):
+        N = round(N * TRIAL_SECONDS / (bare_loop(written(N, 1000)) / 1000))
+    return written(N, trials)
 
 
 def overhead(folder: Path, trials: int) -> None:
@@ -138,4 +146,4 @@ if __name__ == "__main__":
         elif arguments.part == "million":
             million(arguments.folder or Path(scratch))
         else:
-            bare_loop(arguments.config)
+            print(bare_loop(arguments.config))

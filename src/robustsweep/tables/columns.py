@@ -74,7 +74,9 @@ def why_doubtful(name: str, values: Array) -> str | None:
     days = values[np.isfinite(values)]
     in_range = len(days) > 0 and days.min() >= 25_569 and days.max() < 55_000  # 1970 to 2050
     if in_range and (_TIME_NAME.search(name) or np.all(days % 1 == 0) or np.all(np.diff(days) >= 0)):
-        first, last = (np.datetime64("1899-12-30") + int(day) for day in (days.min(), days.max()))
+        first, last = (
+            np.datetime64("1899-12-30") + np.timedelta64(int(day), "D") for day in (days.min(), days.max())
+        )
         return f"may hold a spreadsheet's serial dates, from {first} to {last}"
     return None
 
