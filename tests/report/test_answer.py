@@ -43,7 +43,7 @@ def test_schemes_rank_by_their_worst_ratio_and_an_oracle_does_not_compete(cube):
 def test_a_recommended_scheme_never_failed_and_needs_no_guess_unless_far_better(cube, synthetic):
     told = cube.assign_coords(told_clean_fraction=("scheme", [False, True, False]))
     assert answer(told).recommendation.startswith("Use steady")
-    assert "needs no guess, quick, has up to 10 times" in answer(told).recommendation
+    assert "needs no guess, quick, has errors up to 10 times" in answer(told).recommendation
     told = told.copy(deep=True)
     told["weight_error"].loc[{"scheme": "quick", "N": 1000}] = 1.5
     assert answer(told).recommendation.startswith("Use quick")

@@ -190,7 +190,7 @@ class _Wording:
             yield "It was told the share of outliers, which you would have to guess."
         if untold != choice:
             name, factor = self.names[untold], _factor(largest[untold])
-            yield f"The best that needs no guess, {name}, has up to {factor} times the smallest."
+            yield f"The best that needs no guess, {name}, has errors up to {factor} times the smallest."
         for ahead in ranking.order[: ranking.order.index(choice)][:MOST_NAMED]:
             cause = "failed some trials" if ranking.failed[ahead].any() else "was told the share of outliers"
             yield f"{self.names[ahead]} ranks higher, but {cause}."

@@ -92,13 +92,14 @@ def methods_table(cube: xr.Dataset, study: str, request: Mapping[str, Any]) -> M
     subject = statistic_name(statistic, is_relative=bool(relative_to)).capitalize()
     relation = f" relative to {label_of(styles, 'scheme', relative_to)}" if relative_to else ""
     failure = "is left out, and its entry is never bold" if omits_failures else "counts as infinite"
+    never_bold = ", and so never in bold" * bool(is_best.any())
     notes = [
         label + relation + f", at {settings(fixed)}" * bool(fixed) + ".",
         f"{subject} of {counted(cube.sizes['seed'], 'seed')}"
         + ", with its Monte Carlo standard error in parentheses" * bool((found.standard_error >= 0).any())
         + ".",
         f"The {_BEST.get(best) or f'nearest to {best}'} in each column is in bold." * bool(is_best.any()),
-        "† Given only the clean rows, and so never in bold." * bool(is_oracle.any()),
+        f"† Given only the clean rows{never_bold}." * bool(is_oracle.any()),
         f"A failed trial {failure}; brackets give the number that failed." * bool(failed.any()),
         "A dash marks an undefined value." * bool(np.isnan(found.value).any()),
         slices.note.replace("slices", "settings"),
