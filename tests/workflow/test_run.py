@@ -144,3 +144,12 @@ def test_jobs_are_sized_from_a_timed_trial(study, monkeypatch):
     assert jobs(measure=True) >= 4  # at least 200 seconds, in jobs of a minute
     (cost,) = study.path.glob("results/store/costs/*")
     assert json.loads(cost.read_text()) > 1 and not study.trial_files()
+
+
+@pytest.mark.parametrize(("d", "is_shared"), [(2, True), (100, False)])
+def test_cells_take_turns_only_if_their_truths_fit_in_memory_together(study, monkeypatch, d, is_shared):
+    small = {"model": "mean", "p": [0.8, 0.9], "N": 50, "d": d, "seeds": 1000, "schemes": "median"}
+    study.configure({"disk_budget": 0}, **small)
+    monkeypatch.chdir(study.path)
+    orders = [job.order for job in plan_jobs(load_sweep(), JobSizing(1)).values() if job.trials]
+    assert {bool(order.shares_with) for order in orders} == {is_shared}

@@ -41,9 +41,12 @@ class DataSets:
         self.truths = lru_cache(maxsize=MOST_SHARING)(self._truths)
         self.open = lru_cache(maxsize=1)(zipfile.ZipFile)
         self.table = lru_cache(maxsize=1)(lambda digest: np.load(store.table(digest)))
-        self.last_sample = LastSample()
+        self.group, self.last_sample = "", LastSample()
 
     def get(self, cell: str, seed: int) -> DataSet:
+        if (group := self.order.shares_with.get(cell, cell)) != self.group:
+            self.group, self.last_sample = group, LastSample()
+            self.truths.cache_clear()  # One cell's can fill a file.
         truth, sample = None, None
         for stored in self.order.stored.get(cell, ()):
             if stored.start <= seed < stored.stop:

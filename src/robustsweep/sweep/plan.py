@@ -9,7 +9,7 @@ from typing import Any
 
 from robustsweep.core.errors import UserError
 from robustsweep.core.recipes import DataRecipe
-from robustsweep.sweep.blocks import JobSizing, pack, pack_groups, sharing_groups
+from robustsweep.sweep.blocks import MOST_SHARING, JobSizing, pack, pack_groups, sharing_groups
 from robustsweep.sweep.coverage import Finished, TrialRun, finished_trials, stored_data_sets
 from robustsweep.sweep.early_stop import FIRST_TRIALS, PROBES, evenly_chosen
 from robustsweep.sweep.keys import Cell, Scheme, fit_of, request_of
@@ -28,7 +28,7 @@ _SEARCH_BYTES = 10_000
 _MAX_JOBS = 20_000
 _SCORING_COST = 2.0  # in draws
 _MOST_SHARED_JOB = 0.01  # of a job, for one trial
-_SHARED_BYTES = 50_000_000  # A shared sample stays in memory during the fits.
+_SHARED_BYTES = _BLOCK_BYTES // MOST_SHARING  # A group's sample and stored truths stay in memory.
 
 ByCell = dict[str, Seeds]
 
@@ -243,7 +243,8 @@ class TrialPlan:
             """Quick trials that draw their own data save most by sharing a clean sample."""
             recipe, size = self.cells[cell].recipe, self.cells[cell].size
             is_stored = any(each.has_samples for each in self.stored.get(cell, ()))
-            if block_size or is_stored or share(cell) > _MOST_SHARED_JOB or size.sample_bytes > _SHARED_BYTES:
+            is_large = max(size.sample_bytes, size.truth_bytes * len(wanted[cell])) > _SHARED_BYTES
+            if block_size or is_stored or is_large or share(cell) > _MOST_SHARED_JOB:
                 return cell
             return repr([recipe.table, recipe.settings | {"p": None}])
 
