@@ -15,6 +15,7 @@ from robustsweep.report.design import as_configured, ascending, metric_label
 from robustsweep.report.labels import counted, number, setting, settings, uncapitalised
 from robustsweep.report.mathematics import as_plain_text
 from robustsweep.report.ranking import Ranking, ratio
+from robustsweep.report.slices import evenly_spaced
 
 MOST_NAMED = 3
 MOST_LISTED_VALUES = 4
@@ -210,11 +211,7 @@ class _Wording:
         by_axis = np.moveaxis(ranking.medians.reshape(-1, *self.shape), axis + 1, 1)
         largest = by_axis.reshape(*by_axis.shape[:2], -1).max(axis=2)
         (name, values), count = self.axes[axis], self.shape[axis]
-        columns = (
-            np.linspace(0, count - 1, min(count, TERMINAL_COLUMNS))
-            .round()
-            .astype(int)[:: -1 if name == "ε" else 1]
-        )
+        columns = ascending(name, evenly_spaced(count, min(count, TERMINAL_COLUMNS)))
         rows = sorted([*ranking.order, *np.flatnonzero(ranking.is_oracle)][:TERMINAL_ROWS])
         table = pd.DataFrame(
             [[number(largest[row, column], zeros=True) for column in columns] for row in rows],
