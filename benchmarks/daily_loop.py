@@ -22,7 +22,7 @@ import yaml
 from by_hand import LARGE_SHARES, LARGE_TRIALS
 from scale import measure, snakemake
 
-from robustsweep.sweep.process_settings import use_one_thread
+from robustsweep.sweep.processes.settings import use_one_thread
 
 ROBUSTSWEEP = (sys.executable, "-m", "robustsweep")
 BY_HAND = (sys.executable, Path(__file__).with_name("by_hand.py"))

@@ -62,7 +62,7 @@ def header(*names):
 
 
 def beside_published():
-    schemes = list(Trial("mean", "shell", p=1, N=1, d=1).model.named("estimators"))
+    schemes = list(Trial("mean", "shell", p=1, N=1, d=1).model.schemes.estimators)
     found = errors("shell", {}, schemes, p=0.9, N=500, d=500)
     header("Scheme", "Mean error", "Deviation over seeds", "Published")
     for name, column in zip(schemes, found.T, strict=True):

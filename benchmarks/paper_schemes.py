@@ -114,7 +114,7 @@ def network(seeds: int) -> None:
         f"p = {p:g}, N = {N:,}": {"attack": "gaussian", "p": p, "N": N, "d": 5}
         for p, N in [(1.0, 20_000), (0.95, 20_000), (0.95, 200_000), (0.8, 20_000)]
     }
-    names = load_model("relu_network").named("estimators")
+    names = load_model("relu_network").schemes.estimators
     error_table("relu_network", cells, [name for name in names if name.startswith("gd_")], seeds)
     small = {label: cell for label, cell in cells.items() if cell["N"] == 20_000}
     error_table("relu_network", small, [name for name in names if name.startswith("sgd_")], seeds)
@@ -123,7 +123,7 @@ def network(seeds: int) -> None:
 def neuron(seeds: int) -> None:
     cells = {
         f"`{name}`": {"attack": name, "p": 0.9, "N": 20_000, "d": 20}
-        for name in load_model("neuron").named("attacks")
+        for name in load_model("neuron").data.attacks
     }
     schemes = [
         "oracle",

@@ -19,12 +19,12 @@ import yaml
 from robustsweep.core.draw import LastSample, Sampler
 from robustsweep.core.scoring import Scorer
 from robustsweep.core.trial import Fitter
-from robustsweep.sweep.coverage import finished_trials
-from robustsweep.sweep.plan import TrialPlan
-from robustsweep.sweep.process_settings import reuse_freed_memory, use_one_thread
-from robustsweep.sweep.stages import plan_stages
-from robustsweep.sweep.store import Store, read_json
-from robustsweep.sweep.sweep import load_sweep
+from robustsweep.sweep.plan.stages import plan_stages
+from robustsweep.sweep.plan.trials import TrialPlan
+from robustsweep.sweep.processes.settings import reuse_freed_memory, use_one_thread
+from robustsweep.sweep.store.index import finished_trials
+from robustsweep.sweep.store.paths import Store, read_json
+from robustsweep.sweep.study.sweep import load_sweep
 
 CHECKOUT = Path(__file__).parents[1]
 TRIAL_SECONDS = 0.004
@@ -123,7 +123,7 @@ def million(folder: Path) -> None:
     against_start_up("rerun with nothing to do", *large)
     for stage in ("aggregate", "judge", "plot"):
         usage = measure(
-            folder, sys.executable, "-m", "robustsweep.sweep.job", store.results, f"{stage}/{study}"
+            folder, sys.executable, "-m", "robustsweep.sweep.jobs.main", store.results, f"{stage}/{study}"
         )
         print(f"{stage}: {usage.wall:.0f} s, peak {usage.peak_mb:.0f} MB")
 

@@ -26,7 +26,7 @@ class Trial:
         return self.sampler.draw(self.seed)
 
     def fit(self, scheme: str, **options: Any) -> Fit:
-        entry = self.model.estimator(scheme)
+        entry = self.model.schemes.estimators[scheme]
         recipe = SchemeRecipe(
             model="", estimator=scheme, options={**entry.fixed, **options}, oracle=entry.oracle
         )

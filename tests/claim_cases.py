@@ -65,7 +65,7 @@ class Case:
         # ε is kept above 0, so that a rate is finite, and tiny, at p = 1.
         epsilon = "p", np.maximum(1 - np.array(settings["p"]), 1e-20)
         grid = xr.Dataset(coords=settings | varied | {"epsilon": epsilon})
-        errors = list(load_model(model).named("errors"))
+        errors = list(load_model(model).scoring.errors)
         variables = dict.fromkeys(errors, 1.0) | {"status": DONE} | self.measures | self.metrics
         return xr.Dataset(
             {
@@ -86,7 +86,7 @@ class Case:
 
     def verdicts(self):
         model = self.settings["model"]
-        cube = Cube(self.dataset(), load_model(model).named("estimators"))
+        cube = Cube(self.dataset(), load_model(model).schemes.estimators)
         verdicts = verdicts_on(cube, claims_of(model)[self.claim])
         return [verdict for verdict in verdicts if self.only_slice in ("", verdict.slice)]
 

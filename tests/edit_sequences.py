@@ -20,18 +20,18 @@ import pandas as pd
 import xarray as xr
 import yaml
 
-import robustsweep.sweep.aggregate
-import robustsweep.sweep.estimate
-import robustsweep.sweep.generate
-import robustsweep.sweep.search
+import robustsweep.sweep.jobs.aggregate
+import robustsweep.sweep.jobs.estimate
+import robustsweep.sweep.jobs.generate
+import robustsweep.sweep.jobs.search
 import robustsweep.theory.judge  # noqa: F401 (so that forked jobs need not import these)
 from robustsweep.cli import main
-from robustsweep.sweep.closing import close
-from robustsweep.sweep.direct import run_jobs
-from robustsweep.sweep.lock import lock_results
-from robustsweep.sweep.saved_plan import outline, save_plan
-from robustsweep.sweep.stages import plan_jobs
-from robustsweep.sweep.sweep import load_sweep
+from robustsweep.sweep.jobs.finish import close
+from robustsweep.sweep.plan.stages import plan_jobs
+from robustsweep.sweep.schedulers.fork import run_jobs
+from robustsweep.sweep.store.lock import lock_results
+from robustsweep.sweep.store.saved_plan import outline, save_plan
+from robustsweep.sweep.study.sweep import load_sweep
 
 REPOSITORY = Path(__file__).parents[1]
 

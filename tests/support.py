@@ -29,13 +29,13 @@ class Trial:
             model="",
             arrays=tuple(model.arrays or ()),
             settings=settings,
-            attack=attack or next(iter(model.named("attacks")), None),
+            attack=attack or next(iter(model.data.attacks), None),
             attack_options=options or {},
         )
         self.model, self.seed = model, seed
         self.sampler = Sampler(model, recipe, table)
-        if check := model.function("check"):
-            bind(check)(**self.sampler.settings)
+        if check := model.data.check:
+            bind(check.load())(**self.sampler.settings)
         own_streams = streams and mock.patch("robustsweep.core.draw.stream", lambda _, use: streams[use])
         with own_streams or nullcontext():
             truth = self.sampler.truth(seed)
@@ -52,7 +52,7 @@ class Trial:
         return {name: values[name] for name in values.keys() - {"seconds", "iterations", "status"}}
 
     def fit(self, scheme, **options):
-        entry = self.model.estimator(scheme)
+        entry = self.model.schemes.estimators[scheme]
         recipe = SchemeRecipe(
             model="", estimator=scheme, options={**entry.fixed, **options}, oracle=entry.oracle
         )

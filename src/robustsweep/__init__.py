@@ -10,7 +10,8 @@ if TYPE_CHECKING:
     from robustsweep.api.stored import run
     from robustsweep.core.claim import Tie, beats, claim, with_probability
     from robustsweep.core.fit import Fit
-    from robustsweep.core.model import Estimator, Model
+    from robustsweep.core.model import Model
+    from robustsweep.core.model_parts import Estimator
     from robustsweep.models.neuron.fitting.regressor import NeuronRegressor
     from robustsweep.models.relu_network.fitting.network import ReluNetwork
 
@@ -30,7 +31,7 @@ __all__ = [
 
 # Imported on first use, so that trial jobs never load scikit-learn.
 _HOMES = {
-    "Estimator": "robustsweep.core.model",
+    "Estimator": "robustsweep.core.model_parts",
     "Fit": "robustsweep.core.fit",
     "Model": "robustsweep.core.model",
     "NeuronRegressor": "robustsweep.models.neuron.fitting.regressor",

@@ -97,7 +97,7 @@ def test_list_names_everything_with_its_options(capsys):
     output = capsys.readouterr().out
     for name in builtin_models():
         model = load_model(name)
-        for entry in [*model.named("estimators"), *model.named("attacks"), *model.named_claims()]:
+        for entry in [*model.schemes.estimators, *model.data.attacks, *model.theory.claims()]:
             assert f"\n    {entry} " in output
     assert "batch_size=null" in output
 

@@ -31,7 +31,7 @@ def test_rain_has_the_reference_values_and_fits_badly(fit):
 @pytest.mark.parametrize(
     "scheme",
     [
-        *sorted(load_model("neuron").named("estimators").keys() - {"random_start", "restarted_thresholding"}),
+        *sorted(load_model("neuron").schemes.estimators.keys() - {"random_start", "restarted_thresholding"}),
         "sklearn.linear_model:Ridge --option alpha=1e-9 --option max-iter=1000",
         "sklearn.linear_model:RANSACRegressor",
     ],

@@ -11,7 +11,7 @@ import pytest
 from robustsweep.core.contamination import budget
 from robustsweep.core.model import builtin_models, load_model
 from robustsweep.core.truth import Truth
-from robustsweep.sweep.sweep import load_sweep
+from robustsweep.sweep.study.sweep import load_sweep
 
 from support import Trial
 
@@ -52,7 +52,7 @@ def same(first, second):
 
 def test_a_seed_decides_the_data_and_each_attack_keeps_to_its_budget(trial):
     model = trial().model
-    for attack in model.named("attacks") or [None]:
+    for attack in model.data.attacks or [None]:
         first, again, other = (trial(attack, seed).data for seed in (0, 0, 1))
         assert same((*first.truth, *first.arrays, first.clean), (*again.truth, *again.arrays, again.clean))
         assert not same(first.arrays, other.arrays)
@@ -64,13 +64,13 @@ def test_a_seed_decides_the_data_and_each_attack_keeps_to_its_budget(trial):
 def test_no_estimator_depends_on_the_truth_or_on_which_rows_are_clean(trial):
     drawn, misled = trial(), trial()
     wrong = Truth({name: np.asarray(part) * np.nan for name, part in drawn.data.truth._asdict().items()})
-    for name in drawn.model.named("estimators"):
+    for name in drawn.model.schemes.estimators:
         fit = drawn.fit(name)
-        clean = drawn.data.clean if drawn.model.estimator(name).oracle else ~drawn.data.clean
+        clean = drawn.data.clean if drawn.model.schemes.estimators[name].oracle else ~drawn.data.clean
         misled.data = replace(drawn.data, truth=wrong, clean=clean)
         scores = [drawn.scores(each) for each in (fit, misled.fit(name))]
         assert all(
-            np.isfinite(scores[0][error]) for error in drawn.model.named("errors") if error in scores[0]
+            np.isfinite(scores[0][error]) for error in drawn.model.scoring.errors if error in scores[0]
         )
         np.testing.assert_equal(
             *({key: each[key] for key in each.keys() - {"peak_bytes"}} for each in scores)
@@ -104,7 +104,7 @@ def test_nothing_that_an_estimator_is_handed_leads_to_the_truth(trial):
 
 
 def test_position_does_not_tell_the_outliers(trial):
-    for attack in trial().model.named("attacks"):
+    for attack in trial().model.data.attacks:
         places = np.concatenate([np.flatnonzero(~trial(attack, seed).data.clean) for seed in range(5)])
         N = len(trial().data.clean)
         assert abs(places.mean() / N - 0.5) < 4 / np.sqrt(12 * len(places))

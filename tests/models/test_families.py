@@ -91,7 +91,7 @@ def test_the_claims_know_which_attacks_move_covariates():
         trial = Trial("neuron", name, p=0.8, N=100, d=2)
         return not np.array_equal(np.sort(trial.data.arrays[0], axis=0), np.sort(trial.unattacked[0], axis=0))
 
-    assert set(filter(moves, load_model("neuron").named("attacks"))) == set(MOVE_COVARIATES)
+    assert set(filter(moves, load_model("neuron").data.attacks)) == set(MOVE_COVARIATES)
 
 
 def test_clusters_can_hide_along_the_shortest_axis():

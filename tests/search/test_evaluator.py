@@ -58,7 +58,7 @@ def test_the_search_finds_the_medians_maximum_bias_and_its_entry_repeats_it():
 def test_every_candidate_of_a_built_in_model_is_a_valid_entry_that_draws(name, settings):
     model = load_model(name)
     for space in search_space(model, "worst", settings_of(model)).attacks.values():
-        hints = annotations_of(model.function("attacks", space.attack)) | {"budget_share": float}
+        hints = annotations_of(model.data.attacks[space.attack].load()) | {"budget_share": float}
         for candidate in random_candidates(space, 6, np.random.default_rng(0)):
             assert candidate.options == {
                 key: coerce(key, v, hints[key]) for key, v in candidate.options.items()
@@ -69,7 +69,7 @@ def test_every_candidate_of_a_built_in_model_is_a_valid_entry_that_draws(name, s
 
 @pytest.mark.parametrize("name", builtin_models())
 def test_a_carried_winner_draws_the_same_data_at_a_larger_epsilon(name):
-    for attack in load_model(name).named("attacks"):
+    for attack in load_model(name).data.attacks:
         carried = Candidate(attack).carried(0.07, 0.15).carried(0.15, 0.3)
         small = Trial(name, attack, p=0.93, N=300, d=3).data
         large = Trial(name, attack, carried.options, p=0.7, N=300, d=3).data

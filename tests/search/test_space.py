@@ -61,15 +61,13 @@ def test_a_wide_range_is_on_a_log_scale():
 def test_worst_starts_from_every_attack_at_its_defaults(name):
     model = load_model(name)
     space = space_of("worst", model)
-    assert [each.fixed.entry for each in space.attacks.values()] == [
-        {"name": n} for n in model.named("attacks")
-    ]
+    assert [each.fixed.entry for each in space.attacks.values()] == [{"name": n} for n in model.data.attacks]
     assert space.fits <= 3000
     assert json.loads(json.dumps(asdict(space)))["fits"] == space.fits
 
 
 def test_a_searched_range_does_not_limit_a_config():
-    annotation = NEURON.function("attacks", "gradient_cancel").__annotations__["strength"]
+    annotation = NEURON.data.attacks["gradient_cancel"].load().__annotations__["strength"]
     assert coerce("strength", 1e6, annotation) > annotated_values(annotation).high
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from robustsweep.sweep.sweep import load_sweep
+from robustsweep.sweep.study.sweep import load_sweep
 
 LOCATION = (Path(__file__).parents[2] / "examples/mean/location.py").read_text()
 

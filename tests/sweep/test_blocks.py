@@ -3,8 +3,8 @@ import random
 
 import pytest
 
-from robustsweep.sweep.blocks import JobSizing, pack
-from robustsweep.sweep.seeds import Seeds
+from robustsweep.sweep.plan.blocks import JobSizing, pack
+from robustsweep.sweep.store.seeds import Seeds
 
 
 def random_set(rng):

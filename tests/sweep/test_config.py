@@ -6,11 +6,11 @@ import pytest
 from robustsweep.core.errors import UserError
 from robustsweep.core.model import builtin_models, load_model
 from robustsweep.core.settings import settings_of
-from robustsweep.sweep.config import Config, StudyConfig
-from robustsweep.sweep.output_requests import FigureConfig, TableConfig
-from robustsweep.sweep.plan import TrialPlan
-from robustsweep.sweep.stages import plan_stages
-from robustsweep.sweep.sweep import load_sweep
+from robustsweep.sweep.plan.stages import plan_stages
+from robustsweep.sweep.plan.trials import TrialPlan
+from robustsweep.sweep.study.config import Config, StudyConfig
+from robustsweep.sweep.study.output_requests import FigureConfig, TableConfig
+from robustsweep.sweep.study.sweep import load_sweep
 
 REPOSITORY = Path(__file__).parents[2]
 CLEAN = """\

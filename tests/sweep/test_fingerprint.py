@@ -11,7 +11,7 @@ import pytest
 
 import robustsweep
 from robustsweep.core.errors import UserError
-from robustsweep.core.model import builtin_models, load_model
+from robustsweep.core.model import builtin_models
 from robustsweep.sweep.fingerprint.codebase import Codebase
 from robustsweep.sweep.fingerprint.packages import package_version
 
@@ -229,7 +229,7 @@ def test_digests_are_the_same_in_every_python_version(code):
 def trial_keys(folder):
     """Of the default config, under the copy of the package in `folder`."""
     script = (
-        "from robustsweep.sweep.sweep import load_sweep\n"
+        "from robustsweep.sweep.study.sweep import load_sweep\n"
         "for study in load_sweep().studies: print(*(each.key for each in study.cells + study.schemes))"
     )
     command = [sys.executable, "-c", f"import sys; sys.path.insert(0, {str(folder)!r})\n{script}"]
@@ -255,9 +255,9 @@ def test_rewording_robustsweeps_messages_makes_no_trial_due(tmp_path):
 @pytest.mark.parametrize("name", builtin_models())
 def test_trial_jobs_load_no_heavy_library(name):
     script = (
-        "import sys, robustsweep.sweep.job, robustsweep.sweep.estimate\n"
+        "import sys, robustsweep.sweep.jobs.main, robustsweep.sweep.jobs.estimate\n"
         f"model = robustsweep.core.model.load_model({name!r})\n"
-        f"for scheme in {list(load_model(name).named('estimators'))}: model.function('estimators', scheme)\n"
+        "for scheme in model.schemes.estimators.values(): scheme.load()\n"
         "print(*sys.modules)"
     )
     loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from robustsweep.core.errors import UserError
-from robustsweep.sweep.coordinates import cube_layout
+from robustsweep.sweep.study.coordinates import cube_layout
 
 
 def values(study, name):

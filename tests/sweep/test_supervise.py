@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from robustsweep.core.errors import UserError
-from robustsweep.sweep.supervise import MachineFault, Stopped, Supervisor
+from robustsweep.sweep.processes.supervise import MachineFault, Stopped, Supervisor
 
 
 def supervise(prepare, items, timeout):
@@ -57,7 +57,7 @@ def test_an_error_outside_a_trial_ends_the_job():
 def test_time_spent_suspended_does_not_count():
     script = """
 import os, signal, time
-from robustsweep.sweep.supervise import Supervisor
+from robustsweep.sweep.processes.supervise import Supervisor
 
 def work(item):
     time.sleep(0.2)
@@ -81,6 +81,6 @@ def test_a_slow_import_counts_against_no_item():
 
 
 def test_a_death_is_the_machines_fault_if_the_kernel_killed_for_memory(monkeypatch):
-    monkeypatch.setattr("robustsweep.sweep.supervise.out_of_memory_kills", iter(range(99)).__next__)
+    monkeypatch.setattr("robustsweep.sweep.processes.supervise.out_of_memory_kills", iter(range(99)).__next__)
     with pytest.raises(MachineFault, match="want of memory"):
         list(supervise(lambda: work, [1, "die"], timeout=60))

@@ -9,7 +9,7 @@ import yaml
 from robustsweep.core.draw import Sampler
 from robustsweep.core.errors import UserError
 from robustsweep.core.trial import Fitter
-from robustsweep.sweep.sweep import load_sweep
+from robustsweep.sweep.study.sweep import load_sweep
 
 OWN = """
 import enum, functools, random

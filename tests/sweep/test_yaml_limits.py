@@ -4,8 +4,8 @@ import pytest
 import yaml
 
 from robustsweep.core.errors import UserError
-from robustsweep.sweep.config import load_config
-from robustsweep.sweep.yaml_limits import within_limits
+from robustsweep.sweep.study.config import load_config
+from robustsweep.sweep.study.yaml_limits import within_limits
 
 STUDY = "studies:\n  s: {model: neuron, p: %s, N: 200, d: 3, seeds: 2, schemes: oracle}\n"
 

@@ -29,7 +29,7 @@ def write_cube(tmp_path):
         grid = xr.Dataset(coords=settings | {"seed": np.arange(seeds)})
         grid["z"] = dims, np.random.default_rng(1).standard_normal([grid.sizes[dim] for dim in dims])
         zero = xr.zeros_like(grid.z)
-        errors = list(load_model(model).named("errors"))
+        errors = list(load_model(model).scoring.errors)
         values = zero + error(grid)
         schemes = settings["scheme"]
         options = options or [{}] * len(schemes)
@@ -64,7 +64,7 @@ def judge(write_cube):
 
     def run(claim, error, **arguments):
         with xr.open_dataset(write_cube(error, **arguments)) as dataset:
-            return verdicts_on(Cube(dataset, load_model(dataset.model).named("estimators")), claim)
+            return verdicts_on(Cube(dataset, load_model(dataset.model).schemes.estimators), claim)
 
     return run
 

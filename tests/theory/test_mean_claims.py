@@ -6,7 +6,7 @@ import pytest
 from robustsweep.core.model import load_model
 from robustsweep.theory.cube import Missing
 
-CLAIMS = load_model("mean").named_claims()
+CLAIMS = load_model("mean").theory.claims()
 OPTIONS = {"epsilon": None, "slack": 10, "alpha": 4}
 # Their diagonals have N = 10d/ε².
 ALONG_EPSILON = {"p": [0.9, 0.99, 0.999], "N": [4 * 10**3, 4 * 10**5, 4 * 10**7], "d": [4]}

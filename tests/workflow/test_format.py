@@ -10,8 +10,8 @@ import pytest
 import xarray as xr
 
 from robustsweep.cli import main
-from robustsweep.sweep.coverage import finished_trials, stored_data_sets
-from robustsweep.sweep.store import Store
+from robustsweep.sweep.store.index import finished_trials, stored_data_sets
+from robustsweep.sweep.store.paths import Store
 
 FIXTURE = Path(__file__).parents[1] / "fixtures/format_1"
 STUDIES = ["network", "neuron"]

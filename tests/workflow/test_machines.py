@@ -14,9 +14,9 @@ import xarray as xr
 from robustsweep.core.cpu_time import Stopwatch
 from robustsweep.core.errors import UserError
 from robustsweep.core.machine_faults import is_machine_fault
-from robustsweep.sweep.lock import lock_results
-from robustsweep.sweep.memory import usable_memory
-from robustsweep.sweep.store import Store
+from robustsweep.sweep.processes.memory import usable_memory
+from robustsweep.sweep.store.lock import lock_results
+from robustsweep.sweep.store.paths import Store
 
 MINE = """
 import os

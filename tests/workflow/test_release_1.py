@@ -12,7 +12,7 @@ import xarray as xr
 from robustsweep.core.draw import Sampler
 from robustsweep.core.scoring import Scorer
 from robustsweep.core.trial import Fitter
-from robustsweep.sweep.sweep import load_sweep
+from robustsweep.sweep.study.sweep import load_sweep
 
 FIXTURES = Path(__file__).parents[1] / "fixtures/release_1"
 

@@ -6,7 +6,7 @@ import shutil
 import numpy as np
 import xarray as xr
 
-from robustsweep.sweep.archive import read_header
+from robustsweep.sweep.store.archive import read_header
 
 ERRORS = ["covariance_error", "bias_error"]
 MINE = """

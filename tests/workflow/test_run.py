@@ -11,9 +11,9 @@ import psutil
 import pytest
 import xarray as xr
 
-from robustsweep.sweep.blocks import JobSizing
-from robustsweep.sweep.stages import plan_jobs
-from robustsweep.sweep.sweep import load_sweep
+from robustsweep.sweep.plan.blocks import JobSizing
+from robustsweep.sweep.plan.stages import plan_jobs
+from robustsweep.sweep.study.sweep import load_sweep
 
 MINE = """
 import pathlib, time

@@ -27,16 +27,16 @@ from robustsweep.core.claim import Claim
 from robustsweep.core.errors import UserError
 from robustsweep.core.loading import allow_local_imports
 from robustsweep.core.model import Model
-from robustsweep.sweep.config import Config
-from robustsweep.sweep.events import EventReader
 from robustsweep.sweep.fingerprint.code import Code
 from robustsweep.sweep.fingerprint.codebase import Codebase
-from robustsweep.sweep.orders import AggregateOrder, BlockOrder
-from robustsweep.sweep.saved_plan import save_tables
-from robustsweep.sweep.stages import plan_jobs
-from robustsweep.sweep.store import Store, read_json
-from robustsweep.sweep.study import StudyReader
-from robustsweep.sweep.sweep import Sweep
+from robustsweep.sweep.plan.stages import plan_jobs
+from robustsweep.sweep.store.events import EventReader
+from robustsweep.sweep.store.job_specs import AggregateSpec, BlockSpec
+from robustsweep.sweep.store.paths import Store, read_json
+from robustsweep.sweep.store.saved_plan import save_tables
+from robustsweep.sweep.study.config import Config
+from robustsweep.sweep.study.study import StudyReader
+from robustsweep.sweep.study.sweep import Sweep
 
 _MODULE = "_in_memory"
 _PREFIX = f"{_MODULE}:"
@@ -132,10 +132,10 @@ def _run(given: dict[str, Any], store: Store) -> xr.Dataset:
         import_module("scipy.linalg")  # The limit on threads reaches only the libraries that are loaded.
         with threadpool_limits(1):
             for job in plan_jobs(sweep).values():
-                if isinstance(job.order, BlockOrder):
-                    replace(job.order, in_process=True).carry_out(store)
-                elif isinstance(job.order, AggregateOrder):
-                    job.order.carry_out(store)
+                if isinstance(job.order, BlockSpec):
+                    replace(job.order, in_process=True).run(store)
+                elif isinstance(job.order, AggregateSpec):
+                    job.order.run(store)
     tracebacks = {
         event.subject: event.text for event in EventReader(store).new() if event.kind == "trial_failed"
     }

@@ -16,9 +16,9 @@ import yaml
 
 from robustsweep.api.plain_values import as_plain_values
 from robustsweep.core.errors import UserError
-from robustsweep.sweep.config import DEFAULT_CONFIG, load_config
-from robustsweep.sweep.digests import digest_bytes
-from robustsweep.sweep.store import Store, replacing
+from robustsweep.sweep.fingerprint.digests import digest_bytes
+from robustsweep.sweep.store.paths import Store, replacing
+from robustsweep.sweep.study.config import DEFAULT_CONFIG, load_config
 
 _INSIDE_A_RUN = "ROBUSTSWEEP_INSIDE_A_RUN"
 _PROGRESS_BAR = re.compile(r"\d%\|.*\| .* left")

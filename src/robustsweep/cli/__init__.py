@@ -10,7 +10,7 @@ from pathlib import Path
 from robustsweep.cli import fit
 from robustsweep.core.errors import UserError
 from robustsweep.core.terminal import tolerate_any_encoding
-from robustsweep.sweep.process_settings import use_one_thread
+from robustsweep.sweep.processes.settings import use_one_thread
 
 
 def _runs(module: str) -> Callable[[argparse.Namespace], None]:

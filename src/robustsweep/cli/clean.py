@@ -5,20 +5,20 @@ from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
-from robustsweep.core.errors import match
-from robustsweep.sweep.archive import read_header
-from robustsweep.sweep.coverage import changed_inputs
-from robustsweep.sweep.keys import Scheme, fit_of
-from robustsweep.sweep.limits import spell_bytes
-from robustsweep.sweep.lock import lock_results
-from robustsweep.sweep.orders import EstimateOrder
-from robustsweep.sweep.page_notice import mark_page_out_of_date
-from robustsweep.sweep.plan import TrialPlan
-from robustsweep.sweep.receipts import read_receipt
-from robustsweep.sweep.removal import remove_trials, stored_trials
-from robustsweep.sweep.search_plan import SearchPlan
-from robustsweep.sweep.seeds import Seeds
-from robustsweep.sweep.sweep import Sweep, load_sweep
+from robustsweep.core.errors import resolve_name
+from robustsweep.sweep.plan.searches import SearchPlan
+from robustsweep.sweep.plan.trials import TrialPlan
+from robustsweep.sweep.store.archive import read_header
+from robustsweep.sweep.store.index import changed_inputs
+from robustsweep.sweep.store.job_specs import EstimateSpec
+from robustsweep.sweep.store.lock import lock_results
+from robustsweep.sweep.store.page_notice import mark_page_out_of_date
+from robustsweep.sweep.store.receipts import read_receipt
+from robustsweep.sweep.store.removal import remove_trials, stored_trials
+from robustsweep.sweep.store.seeds import Seeds
+from robustsweep.sweep.study.keys import Scheme, fit_of
+from robustsweep.sweep.study.limits import spell_bytes
+from robustsweep.sweep.study.sweep import Sweep, load_sweep
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -78,7 +78,7 @@ def _chosen_schemes(sweep: Sweep, names: list[str]) -> list[tuple[Scheme, dict[s
     known = dict.fromkeys(
         name for study in sweep.studies for each in study.schemes for name in names_of(each)
     )
-    chosen = {match("scheme", name, known) for name in names}
+    chosen = {resolve_name("scheme", name, known) for name in names}
     found: dict[str, tuple[Scheme, dict[str, Seeds]]] = {}
     for study in sweep.studies:
         for scheme in study.schemes:
@@ -113,7 +113,7 @@ def unused_files(sweep: Sweep) -> list[Path]:
         for scheme in [None, *(scheme.key for scheme in study.schemes)]:
             for cell in study.cells:
                 wanted[scheme, cell.key] |= study.seed_set
-    orders = (job.order for job in plan.jobs.values() if isinstance(job.order, EstimateOrder))
+    orders = (job.order for job in plan.jobs.values() if isinstance(job.order, EstimateSpec))
     to_score = {Path(path) for order in orders for paths in order.fitted.values() for path in paths}
 
     def is_used(path: Path, scheme: str | None) -> bool:

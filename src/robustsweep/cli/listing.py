@@ -13,13 +13,13 @@ from robustsweep.core.draw import OFFERED_TO_ATTACKS
 from robustsweep.core.errors import UserError
 from robustsweep.core.loading import allow_local_imports
 from robustsweep.core.model import builtin_models
-from robustsweep.core.options import is_plain, spell
+from robustsweep.core.options import format_value, is_plain
 from robustsweep.core.scheme import OFFERED_TO_ESTIMATORS
 from robustsweep.core.settings import REQUIRED
 from robustsweep.search.space import DEFAULT_FITS, WORST
-from robustsweep.sweep.config import DEFAULT_CONFIG, load_config
 from robustsweep.sweep.fingerprint.sources import Sources
-from robustsweep.sweep.study_model import StudyModel
+from robustsweep.sweep.study.config import DEFAULT_CONFIG, load_config
+from robustsweep.sweep.study.study_model import StudyModel
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -45,32 +45,30 @@ def _own_models(paths: list[Path]) -> list[str]:
 
 
 def _print_model(found: StudyModel) -> None:
-    model, known = found.model, found.model.named("known").keys()
-    print(f"{found.name}: {model.description}".removesuffix(": ") + "\n\n  settings")
+    model, known = found.model, found.model.data.known.keys()
+    print(f"{found.name}: {model.presentation.description}".removesuffix(": ") + "\n\n  settings")
     for name, setting in found.settings.items():
-        shown = "required" if setting.default is REQUIRED else f"default {spell(setting.default)}"
+        shown = "required" if setting.default is REQUIRED else f"default {format_value(setting.default)}"
         if get_origin(setting.annotation) is Literal:
-            shown += f"; one of {', '.join(map(spell, get_args(setting.annotation)))}"
+            shown += f"; one of {', '.join(map(format_value, get_args(setting.annotation)))}"
         _entry(name, shown)
     print("\n  metrics")
-    for role in ("errors", "metrics"):
-        for name in model.named(role):
-            _entry(name, _summary(model.function(role, name)))
+    for name, metric in (model.scoring.errors | model.scoring.metrics).items():
+        _entry(name, _summary(metric.load()))
     print("\n  schemes")
-    for name in model.named("estimators"):
-        estimator = model.estimator(name)
-        fixed = [f"{key}={spell(value)}" for key, value in estimator.fixed.items()]
+    for name, estimator in model.schemes.estimators.items():
+        fixed = [f"{key}={format_value(value)}" for key, value in estimator.fixed.items()]
         remarks = ", ".join(fixed + ["on the clean rows only"] * estimator.oracle)
         hidden = {*OFFERED_TO_ESTIMATORS, "clean_test", *known, *estimator.fixed}
-        _function(name, model.function("estimators", name), remarks, hidden)
+        _function(name, estimator.load(), remarks, hidden)
     print("\n  attacks")
-    for name in model.named("attacks"):
-        _function(name, model.function("attacks", name), "", {*OFFERED_TO_ATTACKS, *known})
-    if model.attacks and WORST not in model.named("attacks"):
+    for name in model.data.attacks:
+        _function(name, model.data.attacks[name].load(), "", {*OFFERED_TO_ATTACKS, *known})
+    if model.data.attacks and WORST not in model.data.attacks:
         _entry(WORST, "The attack that a search finds for each scheme and cell.")
         _entry("", f"options: fits={DEFAULT_FITS}")
     print("\n  claims")
-    for name, claim in model.named_claims().items():
+    for name, claim in model.theory.claims().items():
         _entry(name, ": ".join(dict.fromkeys([claim.title, claim.statement.removesuffix(".")])) + ".")
     print()
 
@@ -83,7 +81,7 @@ def _function(name: str, function: Function, remarks: str, hidden: Collection[st
 
 
 def _spelt(value: Any) -> str:
-    return spell(value) if is_plain(value) else repr(value)
+    return format_value(value) if is_plain(value) else repr(value)
 
 
 def _summary(function: Function) -> str:

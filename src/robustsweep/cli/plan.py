@@ -3,13 +3,13 @@
 import argparse
 from datetime import timedelta
 
-from robustsweep.sweep.limits import spell_bytes
-from robustsweep.sweep.orders import SearchOrder
-from robustsweep.sweep.plan import TrialPlan
-from robustsweep.sweep.reasons import reasons_due
-from robustsweep.sweep.repeatability import unrepeatable_warning
-from robustsweep.sweep.stages import plan_stages
-from robustsweep.sweep.sweep import load_sweep
+from robustsweep.sweep.jobs.repeatability import unrepeatable_warning
+from robustsweep.sweep.plan.reasons import reasons_due
+from robustsweep.sweep.plan.stages import plan_stages
+from robustsweep.sweep.plan.trials import TrialPlan
+from robustsweep.sweep.store.job_specs import SearchSpec
+from robustsweep.sweep.study.limits import spell_bytes
+from robustsweep.sweep.study.sweep import load_sweep
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -41,7 +41,7 @@ def run(arguments: argparse.Namespace) -> None:
     jobs = [job for job in (plan.jobs | stages).values() if job.due]
     to_do = sum(len(seeds) for missing in plan.missing.values() for seeds in missing.values())
     print(f"\nTo do: {to_do:,} trials in {len(jobs):,} jobs. A trial that studies share is counted once.")
-    if searches := [job.order for job in jobs if isinstance(job.order, SearchOrder)]:
+    if searches := [job.order for job in jobs if isinstance(job.order, SearchSpec)]:
         fits = sum(order.space.fits for order in searches)
         print(f"Of those jobs, {len(searches):,} are searches, with up to {fits:,} fits in all.")
     if jobs:

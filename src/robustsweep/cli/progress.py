@@ -6,8 +6,8 @@ import time
 from tqdm import tqdm
 
 from robustsweep.report.labels import counted
-from robustsweep.sweep.events import EventReader
-from robustsweep.sweep.store import Store, read_json
+from robustsweep.sweep.store.events import EventReader
+from robustsweep.sweep.store.paths import Store, read_json
 
 _SECONDS_BETWEEN_DRAWS = 10
 _MOST_FAILURES = 3  # One mistake often fails every job.

@@ -11,31 +11,31 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from robustsweep.core.draw import DataSet, Sampler
-from robustsweep.core.errors import UserError, match
+from robustsweep.core.errors import UserError, resolve_name
 from robustsweep.core.model import load_model
-from robustsweep.core.options import coerce, spell, spelled_number, with_known_keys
+from robustsweep.core.options import coerce, format_value, parse_number, with_known_keys
 from robustsweep.core.scoring import Scorer
 from robustsweep.core.trial import Fitter
-from robustsweep.sweep.found_attacks import as_config
-from robustsweep.sweep.search_plan import SearchPlan
-from robustsweep.sweep.study import Study
-from robustsweep.sweep.sweep import load_sweep
-from robustsweep.sweep.winners import attacked_by
+from robustsweep.sweep.jobs.found_attacks import as_config
+from robustsweep.sweep.plan.searches import SearchPlan
+from robustsweep.sweep.store.winners import attacked_by
+from robustsweep.sweep.study.study import Study
+from robustsweep.sweep.study.sweep import load_sweep
 
 
 def run(arguments: argparse.Namespace) -> None:
     sweep = load_sweep(arguments.configfile)
     studies = {study.name: study for study in sweep.studies}
-    study = studies[match("study", arguments.study, studies)]
+    study = studies[resolve_name("study", arguments.study, studies)]
     schemes = {scheme.variant.label: scheme for scheme in study.schemes}
-    scheme = schemes[match("scheme", arguments.scheme, schemes)]
+    scheme = schemes[resolve_name("scheme", arguments.scheme, schemes)]
     number, seed = _find(study, arguments.coordinates)
     if arguments.save and arguments.save.exists():
         raise UserError(f"{arguments.save} exists. Choose another name.")
 
     values = _coordinates(study, number)
     shown = " ".join(
-        f"{name}={spell(values[name][0])}" for name in dict.fromkeys(study.axes + study.grid.tied)
+        f"{name}={format_value(values[name][0])}" for name in dict.fromkeys(study.axes + study.grid.tied)
     )
     print(f"{study.name} {scheme.variant.label} {shown} seed={seed}", flush=True)
     cell = study.cells[number]
@@ -61,7 +61,7 @@ def run(arguments: argparse.Namespace) -> None:
         traceback.print_exc()
         sys.exit(1)
     for name, value in result.values.items():
-        print(f"{name}: {spell(value)}")
+        print(f"{name}: {format_value(value)}")
 
 
 def _save(path: Path, study: Study, data: DataSet) -> None:
@@ -103,7 +103,7 @@ def _find(study: Study, coordinates: list[str]) -> tuple[int, int]:
         }
         # Figures and tables round a generated value.
         if (least := min(gaps.values())) > 1e-5:
-            choices = dict.fromkeys(spell(cell[name][0]) for cell in cells.values())
+            choices = dict.fromkeys(format_value(cell[name][0]) for cell in cells.values())
             raise UserError(f"{study.name} has no {name}={text}. Choose from: {', '.join(choices)}.")
         cells = {number: cell for number, cell in cells.items() if gaps[number] == least}
     return min(cells), seed
@@ -111,9 +111,9 @@ def _find(study: Study, coordinates: list[str]) -> tuple[int, int]:
 
 def _gap(text: str, value: Any) -> float:
     """How far what was typed is from a value: 0 if it spells it."""
-    typed = spelled_number(text)
-    if text == spell(value) or (typed == value and not isinstance(value, bool)):
+    typed = parse_number(text)
+    if text == format_value(value) or (typed == value and not isinstance(value, bool)):
         return 0
     if type(value) is float and value and not isinstance(typed, str):
         return abs(typed / value - 1)
-    return 1e-9 if text.lower() in (spell(value).lower(), str(value).lower()) else math.inf
+    return 1e-9 if text.lower() in (format_value(value).lower(), str(value).lower()) else math.inf

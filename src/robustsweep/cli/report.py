@@ -3,11 +3,11 @@
 import argparse
 from contextlib import nullcontext
 
-from robustsweep.sweep.lock import lock_results
-from robustsweep.sweep.page_notice import is_page_out_of_date
-from robustsweep.sweep.rebuild import rebuild
-from robustsweep.sweep.store import Store
-from robustsweep.sweep.terminal_summary import print_answers
+from robustsweep.sweep.jobs.rebuild import rebuild
+from robustsweep.sweep.jobs.terminal_summary import print_answers
+from robustsweep.sweep.store.lock import lock_results
+from robustsweep.sweep.store.page_notice import is_page_out_of_date
+from robustsweep.sweep.store.paths import Store
 
 
 def run(arguments: argparse.Namespace) -> None:

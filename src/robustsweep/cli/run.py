@@ -12,13 +12,13 @@ from pathlib import Path
 from robustsweep.cli import through_snakemake
 from robustsweep.cli.progress import Progress
 from robustsweep.core.errors import UserError
-from robustsweep.sweep.blocks import JobSizing
-from robustsweep.sweep.closing import close
-from robustsweep.sweep.direct import preload, run_jobs
-from robustsweep.sweep.lock import lock_results
-from robustsweep.sweep.process_settings import collect_garbage_seldom, reuse_freed_memory
-from robustsweep.sweep.store import Store
-from robustsweep.sweep.supervise import Stopped, Supervisor
+from robustsweep.sweep.jobs.finish import close
+from robustsweep.sweep.plan.blocks import JobSizing
+from robustsweep.sweep.processes.settings import collect_garbage_seldom, reuse_freed_memory
+from robustsweep.sweep.processes.supervise import Stopped, Supervisor
+from robustsweep.sweep.schedulers.fork import preload, run_jobs
+from robustsweep.sweep.store.lock import lock_results
+from robustsweep.sweep.store.paths import Store
 
 # Of trials. Past this, Snakemake's start and its seconds for each job no longer matter.
 _MOST_DIRECT_SECONDS = 120
@@ -42,17 +42,17 @@ class _Planner:
 
     def __call__(self, configs: list[Path]) -> _SavedPlan | None:
         """None if so much is due that Snakemake should run it."""
-        from robustsweep.sweep.orders import BlockOrder
-        from robustsweep.sweep.saved_plan import save_plan
-        from robustsweep.sweep.stages import plan_jobs
-        from robustsweep.sweep.sweep import load_sweep
+        from robustsweep.sweep.plan.stages import plan_jobs
+        from robustsweep.sweep.store.job_specs import BlockSpec
+        from robustsweep.sweep.store.saved_plan import save_plan
+        from robustsweep.sweep.study.sweep import load_sweep
 
         collect_garbage_seldom()
         try:
             sweep = load_sweep(configs)
             self.lock = lock_results(sweep.store, enabled=sweep.config.lock)
             jobs = plan_jobs(sweep, self.sizing, measure=True, stop_early=self.stop_early)
-            blocks = [job for job in jobs.values() if isinstance(job.order, BlockOrder)]
+            blocks = [job for job in jobs.values() if isinstance(job.order, BlockSpec)]
             if sum(job.seconds for job in blocks) > _MOST_DIRECT_SECONDS:
                 return None
             save_plan(sweep, jobs)
@@ -77,7 +77,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _run_here(arguments: argparse.Namespace) -> int | None:
     reuse_freed_memory()
-    preload(["robustsweep.sweep.stages", "robustsweep.sweep.estimate", "scipy.special"])
+    preload(["robustsweep.sweep.plan.stages", "robustsweep.sweep.jobs.estimate", "scipy.special"])
     cores = arguments.cores or _usable_cores()
     planner = partial(_Planner, cores, stop_early=not arguments.keep_failing)
     with closing(Supervisor(planner, _PLANNING_TIMEOUT)) as supervisor:

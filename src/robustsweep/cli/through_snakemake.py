@@ -12,9 +12,9 @@ from pathlib import Path
 import yaml
 
 from robustsweep.cli.progress import Progress
-from robustsweep.sweep.closing import close, stale_stages
+from robustsweep.sweep.jobs.finish import close, stale_stages
 from robustsweep.sweep.run import ANNOUNCE_TO, STOP_EARLY, shipped
-from robustsweep.sweep.store import Store
+from robustsweep.sweep.store.paths import Store
 
 UNFINISHED = "The run did not finish. Its finished trials are kept, and the next run goes on from them."
 _SNAKEFILES = ("Snakefile", "snakefile", "workflow/Snakefile", "workflow/snakefile")
@@ -55,7 +55,7 @@ def _command(arguments: argparse.Namespace) -> list[str]:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from robustsweep.sweep.config import read_config_file
+    from robustsweep.sweep.study.config import read_config_file
 
     for path in arguments.configfile:  # Snakemake's parser has no limits
         read_config_file(path)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeAlias
 
-from robustsweep.core.errors import UserError, unknown
+from robustsweep.core.errors import UserError, unknown_name_error
 
 # The judge's `CellView`. Claims are imported by trial jobs, which must not load xarray.
 CellView: TypeAlias = Any
@@ -183,15 +183,15 @@ def claim(
     if not isinstance(axes, Mapping) or not axes or any(end not in (0, math.inf) for end in axes.values()):
         raise UserError(f'claim: axes is {axes!r}. Give each one\'s limit: {{"N": math.inf, "epsilon": 0}}.')
     if bound not in ("upper", "lower"):
-        raise UserError(f"claim: {unknown('bound', bound, ['upper', 'lower'])}")
+        raise UserError(f"claim: {unknown_name_error('bound', bound, ['upper', 'lower'])}")
     if more.get("statistic") not in (None, "quantile", "mean"):
-        raise UserError(f"claim: {unknown('statistic', more['statistic'], ['quantile', 'mean'])}")
+        raise UserError(f"claim: {unknown_name_error('statistic', more['statistic'], ['quantile', 'mean'])}")
     if delta is not None and not 0 < delta < 1:
         raise UserError(f"claim: delta is {delta!r}, but should lie between 0 and 1.")
     hypotheses = _checked("claim", hypotheses)
     fields = Rate.__dataclass_fields__.keys() - {"rate"}
     for name in more.keys() - fields:
-        raise UserError(f"claim: {unknown('argument', name, sorted(fields))}")
+        raise UserError(f"claim: {unknown_name_error('argument', name, sorted(fields))}")
 
     def decorate(rate: Callable[[Any], Any]) -> Rate:
         if not callable(rate):

@@ -93,15 +93,15 @@ class Sampler:
         self.model, self.recipe = model, recipe
         self.settings = offered_settings(recipe.settings, table)
         self.known = self._known(self.settings)
-        self._truth = ModelFunction("function", model.function("truth"))
-        self._sample = ModelFunction("function", model.function("sample"))
+        self._truth = ModelFunction("function", model.data.truth.load())
+        self._sample = ModelFunction("function", model.data.sample.load())
 
     def _known(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         return {
             name: settings[entry]
-            if isinstance(entry, str) and ":" not in entry
-            else ModelFunction("function", self.model.function("known", name))(**settings)
-            for name, entry in self.model.named("known").items()
+            if isinstance(entry, str)
+            else ModelFunction("function", entry.load())(**settings)
+            for name, entry in self.model.data.known.items()
         }
 
     def truth(self, seed: int) -> Truth:
@@ -133,7 +133,7 @@ class Sampler:
     @cached_property
     def _clean_inputs(self) -> str:
         """All that the clean sample depends on, beside the seed. Most models' does not depend on ε."""
-        asked = asked_by(self.model.function("truth")) | asked_by(self.model.function("sample"))
+        asked = asked_by(self.model.data.truth.load()) | asked_by(self.model.data.sample.load())
         ignored = () if asked & {"p", "epsilon", "settings"} else ("p",)
         settings = {name: value for name, value in self.recipe.settings.items() if name not in ignored}
         return repr([self.recipe.model, self.recipe.table, settings])
@@ -149,7 +149,7 @@ class Sampler:
                 return function(*arrays, **offered)
             return function(**offered, **dict(zip(sample, arrays, strict=True)))
 
-        contaminate = by_huber if self.model.contamination == "huber" else by_replacement
+        contaminate = by_huber if self.model.data.contamination == "huber" else by_replacement
         arrays, clean = contaminate(sample, self._attack_settings["p"], attack, rng)
         arrays, clean = tuple(map(read_only, arrays)), read_only(clean)  # type: ignore[assignment]
         if finish := self._after_attack:
@@ -166,7 +166,7 @@ class Sampler:
         """The cell's settings, with ε cut to the share that the attack uses."""
         if self.recipe.attack is None or self.settings["p"] == 1:
             return self.settings
-        function = self.model.function("attacks", self.recipe.attack)
+        function = self.model.data.attacks[self.recipe.attack].load()
         share = split_budget_share(function, self.recipe.attack_options)[0]
         if share == 1:
             return self.settings
@@ -176,7 +176,8 @@ class Sampler:
     @cached_property
     def _attack(self) -> tuple[ModelFunction, bool, dict[str, Any]]:
         """The attack, whether it takes the arrays in order, and what it is offered in every trial."""
-        function = self.model.function("attacks", self.recipe.attack)
+        assert self.recipe.attack is not None
+        function = self.model.data.attacks[self.recipe.attack].load()
         # A parameter with a default is the attack's own option, even if a setting has the same name.
         asked = required_by(function) | {"settings"}
         settings = self._attack_settings
@@ -188,8 +189,8 @@ class Sampler:
 
     @cached_property
     def _after_attack(self) -> ModelFunction | None:
-        function = self.model.function("after_attack")
-        return function and ModelFunction("function", function)
+        function = self.model.data.after_attack
+        return ModelFunction("function", function.load()) if function else None
 
     def _with_N_rows(self, source: ModelFunction, name: str, value: Any) -> Array:
         array, N = as_numbers(value), self.settings["N"]

@@ -18,7 +18,7 @@ class ModelError(UserError):
     """A mistake in a model, an attack or a metric. It is no scheme's fault, so it stops the run."""
 
 
-def unknown(kind: str, name: object, known: Iterable[str]) -> UserError:
+def unknown_name_error(kind: str, name: object, known: Iterable[str]) -> UserError:
     """The error for a misspelt name, with the nearest known one."""
     by_lower_case = {choice.lower(): choice for choice in known}
     nearest = get_close_matches(str(name).lower(), by_lower_case, n=1)
@@ -30,13 +30,13 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> UserError:
     )
 
 
-def match(kind: str, name: object, known: Collection[str]) -> str:
+def resolve_name(kind: str, name: object, known: Collection[str]) -> str:
     """The known name that `name` spells, in any letter case, and with spaces or hyphens for underscores."""
     found = [choice for choice in known if choice == name] or [
         choice for choice in known if _folded(choice) == _folded(str(name))
     ]
     if len(found) != 1:
-        raise unknown(kind, name, known)
+        raise unknown_name_error(kind, name, known)
     return found[0]
 
 
@@ -59,7 +59,7 @@ def describe_with_line(error: BaseException) -> str:
 
 
 @contextmanager
-def at(place: object) -> Iterator[None]:
+def error_context(place: object) -> Iterator[None]:
     """Name `place` in any `UserError` raised inside."""
     try:
         yield

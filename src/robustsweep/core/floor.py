@@ -9,9 +9,9 @@ from robustsweep.core.model import Model
 
 def minimax_floor(model: Model, settings: Mapping[str, Any]) -> float | None:
     """As N grows, no estimator's worst case of the model's first error lies below this."""
-    function = model.function("floor")
+    function = model.theory.floor
     if function is None:
         return None
-    offered = {"contamination": model.contamination} | offered_settings(settings)
-    floor = ModelFunction("function", function)(**offered)
+    offered = {"contamination": model.data.contamination} | offered_settings(settings)
+    floor = ModelFunction("function", function.load())(**offered)
     return None if floor is None else float(floor)

@@ -6,7 +6,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from robustsweep.core.errors import UserError, describe_with_line, unknown
+from robustsweep.core.errors import UserError, describe_with_line, unknown_name_error
 
 
 def allow_local_imports() -> None:
@@ -42,4 +42,4 @@ def load(path: str, kind: str = "function", wanted: type | None = None) -> Any:
     if wanted and found is not None:
         raise UserError(f"{path} is not a {kind}. Make it one with robustsweep.{wanted.__name__}(...).")
     others = [key for key, value in vars(module).items() if suits(value) and key[0] != "_"]
-    raise UserError(f"{path}: {unknown(kind, name, others)}")
+    raise UserError(f"{path}: {unknown_name_error(kind, name, others)}")

@@ -6,35 +6,27 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
-from robustsweep.core.calling import Function, name_of
+from robustsweep.core.calling import name_of
 from robustsweep.core.claim import Claim
-from robustsweep.core.errors import UserError, at, match, unknown
+from robustsweep.core.errors import UserError, error_context, resolve_name, unknown_name_error
 from robustsweep.core.loading import load, load_module
+from robustsweep.core.model_parts import (
+    DataPart,
+    Estimator,
+    Estimators,
+    FunctionOrPath,
+    FunctionRef,
+    Functions,
+    PresentationPart,
+    SchemesPart,
+    ScoringPart,
+    TheoryPart,
+)
 
-# A function, or its "module:name", which is imported only by the jobs that use it.
-FunctionOrPath: TypeAlias = Function | str
 # Each is named after its function, or by its key.
 Named: TypeAlias = Sequence[Any] | Mapping[str, Any]
 
-SINGLE_FIELDS = ("truth", "sample", "check", "after_attack", "parts", "adapter", "check_class", "floor")
-NAMED_FIELDS = ("errors", "attacks", "estimators", "metrics", "measures", "known", "figures")
 ON_TABLE = "/table"  # after a model's path, for its studies of a user's table
-
-
-@dataclass(frozen=True)
-class Estimator:
-    """An entry of `Model.estimators` that is more than a function.
-
-    Attributes:
-        fixed: Options that its name stands for, and that a study cannot change.
-        oracle: Whether it is given only the clean rows.
-        cost: A fit's time in draws of its data set. It only sizes jobs, until a run has measured it.
-    """
-
-    function: FunctionOrPath
-    fixed: Mapping[str, object] = field(default_factory=dict)
-    oracle: bool = False
-    cost: float = 10.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +71,7 @@ class Model:
     ...     sample=lambda truth, N, rng: {"x": rng.normal(truth.mean, 1, N)},
     ...     errors={"distance": lambda estimate, truth: abs(estimate - truth.mean)},
     ... )
-    >>> list(model.named("errors"))
+    >>> list(model.scoring.errors)
     ['distance']
     """
 
@@ -109,59 +101,77 @@ class Model:
     papers: Mapping[str, Sequence[str]] = field(default_factory=dict)
     description: str = ""
 
+    # The same arguments, checked and resolved. The rest of robustsweep reads only these.
+    data: DataPart = field(init=False, repr=False)
+    schemes: SchemesPart = field(init=False, repr=False)
+    scoring: ScoringPart = field(init=False, repr=False)
+    theory: TheoryPart = field(init=False, repr=False)
+    presentation: PresentationPart = field(init=False, repr=False)
+
     def __post_init__(self) -> None:
-        with at("Model"):
-            for role in SINGLE_FIELDS:
-                if getattr(self, role) is not None or role in ("truth", "sample"):
-                    _require_function(role, getattr(self, role))
-            for role in NAMED_FIELDS:
-                self.named(role)
-            if not self.named("errors"):
-                raise UserError("errors is empty. Give a function of `estimate` and `truth`.")
-            if not isinstance(self.claims, str):
-                self.named_claims()
-            if self.contamination not in ("replacement", "huber"):
-                raise unknown("contamination", self.contamination, ["replacement", "huber"])
+        with error_context("Model"):
+            vars(self).update(
+                data=self._data(),
+                schemes=self._schemes(),
+                scoring=self._scoring(),
+                theory=self._theory(),
+                presentation=self._presentation(),
+            )
 
-    def named(self, role: str) -> dict[str, Any]:
-        """The entries of a field such as `attacks`, by name."""
-        found = _by_name(role, getattr(self, role))
-        for name, entry in found.items():
-            if isinstance(entry, Claim):
-                raise UserError(f"{name} is a claim, but is listed in {role}. Move it to claims.")
-            if role == "estimators" and isinstance(entry, Estimator):
-                entry = entry.function
-            if not (role == "known" and isinstance(entry, str)):
-                _require_function(f"{name} in {role}", entry)
-        return found
+    def _data(self) -> DataPart:
+        if self.contamination not in ("replacement", "huber"):
+            raise unknown_name_error("contamination", self.contamination, ["replacement", "huber"])
+        return DataPart(
+            truth=_function("truth", self.truth),
+            sample=_function("sample", self.sample),
+            attacks=_functions("attacks", self.attacks),
+            contamination=self.contamination,
+            after_attack=_optional_function("after_attack", self.after_attack),
+            check=_optional_function("check", self.check),
+            known={
+                name: entry if isinstance(entry, str) and ":" not in entry else _entry("known", name, entry)
+                for name, entry in _by_name("known", self.known).items()
+            },
+            required=tuple(self.required),
+            arrays=tuple(self.arrays or ()),
+        )
 
-    def named_claims(self) -> dict[str, Claim]:
-        if isinstance(self.claims, str):
-            members = vars(load_module(self.claims)).items()
-            return {name: value for name, value in members if isinstance(value, Claim)}
-        found = _by_name("claims", self.claims)
-        for name, entry in found.items():
-            if not isinstance(entry, Claim):
-                raise UserError(f"{name} is not a claim. Put @claim(...) above the function.")
-        return found
+    def _schemes(self) -> SchemesPart:
+        estimators = Estimators()
+        for name, entry in _by_name("estimators", self.estimators).items():
+            estimators[name] = entry if isinstance(entry, Estimator) else Estimator(entry)
+            _entry("estimators", name, estimators[name].function)
+        return SchemesPart(
+            estimators=estimators,
+            adapter=_optional_function("adapter", self.adapter),
+            check_class=_optional_function("check_class", self.check_class),
+        )
 
-    def estimator(self, name: str) -> Estimator:
-        """One of the model's, or the one at `module:name`."""
-        entry = name if ":" in name else self.named("estimators")[name]
-        return entry if isinstance(entry, Estimator) else Estimator(entry)
+    def _scoring(self) -> ScoringPart:
+        errors = _functions("errors", self.errors)
+        if not errors:
+            raise UserError("errors is empty. Give a function of `estimate` and `truth`.")
+        return ScoringPart(
+            errors=errors,
+            measures=_functions("measures", self.measures),
+            metrics=_functions("metrics", self.metrics),
+            parts=_optional_function("parts", self.parts),
+        )
 
-    def entry(self, role: str, name: str | None = None) -> Any:
-        """A function as it was given, which may be a path. A `name` that is a path stands for itself."""
-        if name is None:
-            return getattr(self, role)
-        if role == "estimators":
-            return self.estimator(name).function
-        return name if ":" in name else self.named(role)[name]
+    def _theory(self) -> TheoryPart:
+        return TheoryPart(
+            claim_source=self.claims if isinstance(self.claims, str) else _claims(self.claims),
+            floor=_optional_function("floor", self.floor),
+            papers=self.papers,
+        )
 
-    def function(self, role: str, name: str | None = None) -> Any:
-        """The same, imported. None for an optional field that is not set."""
-        entry = self.entry(role, name)
-        return load(entry) if isinstance(entry, str) else entry
+    def _presentation(self) -> PresentationPart:
+        return PresentationPart(
+            labels=self.labels,
+            axes=self.axes,
+            figures=_functions("figures", self.figures),
+            description=self.description,
+        )
 
     def for_table(self) -> "Model":
         if self.table is None:
@@ -171,15 +181,39 @@ class Model:
         return replace(table, **{role: getattr(table, role) or getattr(self, role) for role in inherited})
 
 
-def _require_function(what: str, value: Any) -> None:
+def _function(what: str, value: Any) -> FunctionRef:
     if not (callable(value) or (isinstance(value, str) and ":" in value)):
         raise UserError(
             f"{what} should be a function or its 'module:name', not this {type(value).__name__}. "
             "Name the function without calling it."
         )
+    return FunctionRef(value)
 
 
-def _by_name(role: str, entries: Any) -> dict[str, Any]:
+def _optional_function(what: str, value: Any) -> FunctionRef | None:
+    return None if value is None else _function(what, value)
+
+
+def _entry(argument: str, name: str, value: Any) -> FunctionRef:
+    if isinstance(value, Claim):
+        raise UserError(f"{name} is a claim, but is listed in {argument}. Move it to claims.")
+    return _function(f"{name} in {argument}", value)
+
+
+def _functions(argument: str, entries: Named) -> Functions:
+    named = _by_name(argument, entries)
+    return Functions({name: _entry(argument, name, entry) for name, entry in named.items()})
+
+
+def _claims(entries: Named) -> dict[str, Claim]:
+    named = _by_name("claims", entries)
+    for name, entry in named.items():
+        if not isinstance(entry, Claim):
+            raise UserError(f"{name} is not a claim. Put @claim(...) above the function.")
+    return named
+
+
+def _by_name(argument: str, entries: Any) -> dict[str, Any]:
     if isinstance(entries, Mapping):
         pairs = list(entries.items())
     else:
@@ -188,10 +222,12 @@ def _by_name(role: str, entries: Any) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for name, entry in pairs:
         if not (isinstance(name, str) and name.isidentifier()):
-            raise UserError(f"{name!r} in {role} needs a plain name. Write {role}={{'my_name': ...}}.")
+            raise UserError(
+                f"{name!r} in {argument} needs a plain name. Write {argument}={{'my_name': ...}}."
+            )
         if name in found:
             raise UserError(
-                f"{role} has two entries named {name}. Write {role}={{'one': ..., 'other': ...}}."
+                f"{argument} has two entries named {name}. Write {argument}={{'one': ..., 'other': ...}}."
             )
         found[name] = entry
     return found
@@ -214,7 +250,7 @@ def model_path(name: object) -> str:
     if ":" in text:
         return text
     try:
-        return f"robustsweep.models.{match('model', text, builtin_models())}.model:model"
+        return f"robustsweep.models.{resolve_name('model', text, builtin_models())}.model:model"
     except UserError as error:
         raise UserError(f"{error} Name your own as module:object, with a colon.") from None
 
@@ -227,10 +263,10 @@ def load_model(name: str) -> Model:
 
 def find_claims(model: Model, names: Sequence[str] | None) -> dict[str, Claim]:
     """The named claims, each the model's or a `module:function`. None means all of the model's."""
-    own = model.named_claims()
+    own = model.theory.claims()
     if names is None:
         return own
-    spelt = [name if ":" in name else match("claim", name, own) for name in names]
+    spelt = [name if ":" in name else resolve_name("claim", name, own) for name in names]
     return {name: own.get(name) or _claim_at(name) for name in spelt}
 
 

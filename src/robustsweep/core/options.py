@@ -11,12 +11,12 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from robustsweep.core.annotations import signature_of
 from robustsweep.core.calling import Function, named_parameters, unwrapped
-from robustsweep.core.errors import UserError, match
+from robustsweep.core.errors import UserError, resolve_name
 
 _NUMBER = re.compile(r"[-+]?(\d+(_\d+)*\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
-def spelled_number(value: Any) -> Any:
+def parse_number(value: Any) -> Any:
     """YAML leaves `2e4` and `1e-3` as text."""
     if isinstance(value, str) and _NUMBER.fullmatch(value.strip()):
         number = float(value)
@@ -43,9 +43,9 @@ def coerce(name: str, value: Any, annotation: Any) -> Any:
     if value == "None" and annotation is not str:  # Python's spelling of null
         value = None
     if get_origin(annotation) is Literal and isinstance(value, str):
-        return match(name, value, get_args(annotation))
+        return resolve_name(name, value, get_args(annotation))
     try:
-        result = _adapter(annotation).validate_python(value if annotation is str else spelled_number(value))
+        result = _adapter(annotation).validate_python(value if annotation is str else parse_number(value))
     except ValidationError as error:
         raise explain(name, value, error) from None
     if isinstance(value, bool) and not isinstance(result, bool):
@@ -57,7 +57,7 @@ def with_known_keys(kind: str, given: Mapping[Any, Any], known: Collection[str])
     """`given`, with each key spelt as in `known`."""
     spelt: dict[str, Any] = {}
     for key, value in given.items():
-        name = match(kind, key, known)
+        name = resolve_name(kind, key, known)
         if name in spelt:
             raise UserError(f"the {kind} {name!r} is given twice. Keep one.")
         spelt[name] = value
@@ -109,7 +109,7 @@ def is_plain(value: Any) -> bool:
     return type(value) in (bool, int, float, str, type(None))
 
 
-def spell(value: Any) -> str:
+def format_value(value: Any) -> str:
     """As in YAML, with 2.0 as 2."""
     if isinstance(value, float):
         return repr(value).removesuffix(".0")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from robustsweep.core.annotations import Array
 from robustsweep.core.array_checks import as_numbers, write_protected
-from robustsweep.core.calling import asked_by
+from robustsweep.core.calling import Function, asked_by
 from robustsweep.core.draw import DataSet, ModelFunction, Sampler
 from robustsweep.core.errors import ModelError, UserError, describe_with_line
 from robustsweep.core.fit import Fit
@@ -42,8 +42,7 @@ class UnusableEstimate(UserError):
 
 
 class _Metric:
-    def __init__(self, model: "Model", role: str, name: str) -> None:
-        function = model.function(role, name)
+    def __init__(self, name: str, function: Function) -> None:
         self.name = name.rpartition(":")[2]
         self.function = ModelFunction("metric", function)
         self.is_random = "rng" in asked_by(function)
@@ -71,14 +70,18 @@ class _Metric:
 class Scorer:
     def __init__(self, model: "Model", recipe: SchemeRecipe) -> None:
         self.recipe = recipe
-        self.errors = [_Metric(model, "errors", name) for name in model.named("errors")]
-        self.measures = [_Metric(model, "measures", name) for name in model.named("measures")]
+        scoring = model.scoring
+        self.errors = [_Metric(name, each.load()) for name, each in scoring.errors.items()]
+        self.measures = [_Metric(name, each.load()) for name, each in scoring.measures.items()]
         self.metrics = [
-            _Metric(model, "metrics", name) for name in [*model.named("metrics"), *recipe.metrics]
+            _Metric(name, scoring.metrics[name].load()) for name in [*scoring.metrics, *recipe.metrics]
         ]
         self.all = [*self.errors, *self.measures, *self.metrics]
-        parts = model.function("parts") if recipe.keep_estimates else None
-        self.parts = parts and ModelFunction("function", parts)
+        self.parts = (
+            ModelFunction("function", scoring.parts.load())
+            if scoring.parts and recipe.keep_estimates
+            else None
+        )
         self.first_of_users = next((each for each in self.all if not each.function.is_builtin), None)
 
     def result(self, sampler: Sampler, data: DataSet, attempt: Attempt, seed: int) -> TrialResult:

@@ -5,8 +5,8 @@ from inspect import Parameter
 from typing import Any
 
 from robustsweep.core.annotations import Count, Share, signature_of
-from robustsweep.core.calling import asked_by, name_of, named_parameters, required_by
-from robustsweep.core.errors import UserError, unknown
+from robustsweep.core.calling import Function, asked_by, name_of, named_parameters, required_by
+from robustsweep.core.errors import UserError, unknown_name_error
 from robustsweep.core.model import Model
 from robustsweep.core.options import annotations_of, is_plain
 
@@ -23,41 +23,51 @@ class Setting:
 
 def settings_of(model: Model) -> dict[str, Setting]:
     found = {"p": Setting(Share, 1.0), "N": Setting(Count, REQUIRED), "d": Setting(Count, 1)}
-    for role in ("truth", "sample", "after_attack"):
-        if function := model.function(role):
-            _check_signature(role, function, model)
-            hints, asked = annotations_of(function), asked_by(function)
-            for name, parameter in named_parameters(function).items():
-                # `after_attack` starts with the arrays, so there only a default marks a setting.
-                is_setting = role != "after_attack" or parameter.default is not REQUIRED
-                if name in asked and name not in _FILLED_IN and is_setting:
-                    _declare(found, name, Setting(hints.get(name, Any), parameter.default, name_of(function)))
-    for name in model.required:
+    data = model.data
+    truth, sample = data.truth.load(), data.sample.load()
+    if "truth" in asked_by(truth):
+        raise UserError(
+            f"{name_of(truth)} draws the truth, so it cannot ask for it. Write Model(truth, sample, ...)."
+        )
+    for function in (truth, sample):
+        _check_signature(function)
+        for name, fix in (("clean", "Rename it"), ("seed", "Ask for `rng`, a NumPy generator")):
+            if name in asked_by(function):
+                raise UserError(f"{name_of(function)} asks for {name!r}, which it cannot be given. {fix}.")
+        _declare_parameters(found, function, asked_by(function))
+    if asked_by(sample).isdisjoint({"N", "settings"}):
+        raise UserError(f"{name_of(sample)} should have a parameter named N, and return arrays with N rows.")
+    if data.after_attack:
+        function = data.after_attack.load()
+        _check_signature(function)
+        # It starts with the arrays, so only a default marks a setting.
+        _declare_parameters(found, function, asked_by(function) - required_by(function))
+    for name in model.data.required:
         if name not in found:
-            raise UserError(f"required: {unknown('setting', name, found)}")
+            raise UserError(f"required: {unknown_name_error('setting', name, found)}")
         found[name] = Setting(found[name].annotation, REQUIRED, found[name].declared_by)
-    for entry in model.named("known").values():
-        if isinstance(entry, str) and ":" not in entry and entry not in [*found, "epsilon"]:
-            raise UserError(f"known: {unknown('setting', entry, found)}")
+    for entry in model.data.known.values():
+        if isinstance(entry, str) and entry not in [*found, "epsilon"]:
+            raise UserError(f"known: {unknown_name_error('setting', entry, found)}")
     return found
 
 
-def _check_signature(role: str, function: Any, model: Model) -> None:
-    name, asked = name_of(function), asked_by(function)
+def _check_signature(function: Function) -> None:
+    name = name_of(function)
     if any(each.kind is each.POSITIONAL_ONLY for each in signature_of(function).parameters.values()):
         raise UserError(f"{name} has positional-only parameters, but is called by name. Remove the `/`.")
-    if role == "truth" and "truth" in asked:
-        raise UserError(f"{name} draws the truth, so it cannot ask for it. Write Model(truth, sample, ...).")
-    if role == "sample" and asked.isdisjoint({"N", "settings"}):
-        raise UserError(f"{name} should have a parameter named N, and return arrays with N rows.")
-    for share in asked.intersection({"p", "epsilon"}) - required_by(function):
+    if shares := asked_by(function).intersection({"p", "epsilon"}) - required_by(function):
         raise UserError(
-            f"{name} has a default for {share!r}, but p is the share of clean rows, and epsilon is 1 − p. "
-            "Rename the parameter, or drop its default to be given that share."
+            f"{name} has a default for {min(shares)!r}, but p is the share of clean rows, and epsilon is "
+            "1 − p. Rename the parameter, or drop its default to be given that share."
         )
-    for other, fix in (("clean", "Rename it"), ("seed", "Ask for `rng`, a NumPy generator")):
-        if role != "after_attack" and other in asked:
-            raise UserError(f"{name} asks for {other!r}, which it cannot be given. {fix}.")
+
+
+def _declare_parameters(found: dict[str, Setting], function: Function, names: set[str]) -> None:
+    hints = annotations_of(function)
+    for name, parameter in named_parameters(function).items():
+        if name in names and name not in _FILLED_IN:
+            _declare(found, name, Setting(hints.get(name, Any), parameter.default, name_of(function)))
 
 
 def _declare(found: dict[str, Setting], name: str, new: Setting) -> None:

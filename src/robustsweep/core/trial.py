@@ -43,8 +43,10 @@ class Fitter:
 
     def __init__(self, model: "Model", recipe: SchemeRecipe) -> None:
         self.recipe = recipe
-        function = model.function("estimators", recipe.estimator)
-        adapter = model.function("adapter") if isinstance(function, type) else None
+        function = model.schemes.estimators[recipe.estimator].load()
+        adapter = (
+            model.schemes.adapter.load() if model.schemes.adapter and isinstance(function, type) else None
+        )
         self.runner = SchemeRunner(function, recipe.options, adapter)
 
     def attempt(self, sampler: Sampler, data: DataSet, seed: int) -> Attempt:

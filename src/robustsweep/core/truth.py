@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NoReturn, Self
 
 from robustsweep.core.array_checks import as_numbers, read_only
-from robustsweep.core.errors import ModelError, unknown
+from robustsweep.core.errors import ModelError, unknown_name_error
 
 
 class MissingPart(ModelError, AttributeError):
@@ -39,7 +39,7 @@ class Truth(tuple[Any, ...]):
         return getattr(self, key) if isinstance(key, str) else super().__getitem__(key)
 
     def __getattr__(self, name: str) -> Any:
-        raise MissingPart(str(unknown("part of the truth", name, vars(self))))
+        raise MissingPart(str(unknown_name_error("part of the truth", name, vars(self))))
 
     def __setattr__(self, name: str, value: Any) -> NoReturn:
         raise ModelError("the truth is read-only. Work on a copy.")

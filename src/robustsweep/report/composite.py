@@ -8,7 +8,7 @@ from typing import Any
 
 import xarray as xr
 
-from robustsweep.core.errors import UserError, at
+from robustsweep.core.errors import UserError, error_context
 from robustsweep.report.chosen_styles import ChosenStyles, chosen_in
 from robustsweep.report.design import fixed_settings, open_cube, swept
 from robustsweep.report.families import option_summaries
@@ -47,7 +47,7 @@ def composite_figure(
     curves: list[str] = []
     chosen: dict[str, Any] = {}
     for study in request["studies"]:
-        with open_cube(results / study, (styles or {}).get(study)) as whole, at(f"figures.{name}"):
+        with open_cube(results / study, (styles or {}).get(study)) as whole, error_context(f"figures.{name}"):
             cube = chosen_cells(whole, request.get("cells", {}).get(study, {}))
             summary, fixed = _summary(cube, request, study), fixed_settings(cube, chief=True)
             axis, summary = _along_axis(cube, summary, request.get("axis"))
@@ -90,7 +90,7 @@ def composite_figure(
 
 
 def _summary(cube: xr.Dataset, request: Request, study: str) -> xr.Dataset:
-    with at(f"study {study}"):
+    with error_context(f"study {study}"):
         metrics = chosen_metrics(cube, request.get("metrics"))
     summary = summarise(
         cube, metrics, statistic=request.get("statistic"), relative_to=request.get("relative_to")

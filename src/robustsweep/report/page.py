@@ -9,7 +9,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from robustsweep.core.errors import at
+from robustsweep.core.errors import error_context
 from robustsweep.report.answer_file import Answer, read_answer
 from robustsweep.report.chosen_styles import ChosenStyles
 from robustsweep.report.composite import composite_figure
@@ -106,7 +106,7 @@ def _environment() -> Environment:
 def _requested_table(results: Path, name: str, contents: Contents, out: Path) -> EntryTable:
     request = contents.tables[name]
     study = request["study"]
-    with open_cube(results / study, contents.styles.get(study)) as cube, at(f"tables.{name}"):
+    with open_cube(results / study, contents.styles.get(study)) as cube, error_context(f"tables.{name}"):
         table = methods_table(cube, study, request)
     write_methods_table(table, out / "tables" / name, request.get("width"))
     return table.printed

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from robustsweep.core.errors import UserError, match
+from robustsweep.core.errors import UserError, resolve_name
 from robustsweep.core.status import FAILED
 from robustsweep.report.design import error_names, further_metric_names
 
 
 def chosen_metrics(cube: xr.Dataset, names: Sequence[str] | None) -> list[str]:
     known = [*error_names(cube), *further_metric_names(cube), "seconds", "iterations"]
-    return list(dict.fromkeys(match("metric", name, known) for name in names or error_names(cube)))
+    return list(dict.fromkeys(resolve_name("metric", name, known) for name in names or error_names(cube)))
 
 
 def chosen_schemes(cube: xr.Dataset, names: Sequence[str] | None, study: str) -> list[str]:
@@ -56,6 +56,8 @@ def reference_values(values: xr.DataArray, scheme: str | None) -> Any:
     if scheme is None:
         return None
     position = (
-        values["scheme"].values.tolist().index(match("scheme", scheme, values["scheme"].values.tolist()))
+        values["scheme"]
+        .values.tolist()
+        .index(resolve_name("scheme", scheme, values["scheme"].values.tolist()))
     )
     return np.broadcast_to(values.isel(scheme=[position]).values, values.shape)

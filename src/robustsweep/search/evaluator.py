@@ -9,7 +9,7 @@ from robustsweep.core.annotations import Array
 from robustsweep.core.calling import is_builtin
 from robustsweep.core.contamination import Overflowed
 from robustsweep.core.draw import DataSet, Sampler
-from robustsweep.core.errors import ModelError, unknown
+from robustsweep.core.errors import ModelError, unknown_name_error
 from robustsweep.core.model import Model
 from robustsweep.core.recipes import DataRecipe, SchemeRecipe
 from robustsweep.core.scoring import Scorer
@@ -64,7 +64,7 @@ class Evaluator:
             refused = isinstance(mistake.__cause__, _REFUSALS) and not isinstance(
                 mistake.__cause__, ModelError
             )
-            if refused and is_builtin(self.model.function("attacks", candidate.attack)):
+            if refused and is_builtin(self.model.data.attacks[candidate.attack].load()):
                 return math.nan
             raise
         result = self._scorer.result(sampler, data, self._fitter.attempt(sampler, data, seed), seed)
@@ -73,15 +73,15 @@ class Evaluator:
         if self.within and not self.within(result.values):
             return math.nan
         if self.error and self.error not in result.errors:
-            raise unknown("error", self.error, result.errors)
+            raise unknown_name_error("error", self.error, result.errors)
         return abs(result.values[self.error or result.errors[0]])
 
     def _failed_within(self, sampler: Sampler, data: DataSet, seed: int) -> bool:
         """A failure counts only if the data can be shown to meet the hypotheses."""
         if self.within is None:
             return True
-        for name in self.model.named("estimators"):
-            if (entry := self.model.estimator(name)).oracle:
+        for name, entry in self.model.schemes.estimators.items():
+            if entry.oracle:
                 recipe = SchemeRecipe(model="", estimator=name, options=dict(entry.fixed), oracle=True)
                 attempt = Fitter(self.model, recipe).attempt(sampler, data, seed)
                 result = self._scorer.result(sampler, data, attempt, seed)

@@ -8,7 +8,7 @@ from pydantic import PydanticUserError, TypeAdapter
 
 from robustsweep.core.annotations import Searched
 from robustsweep.core.errors import UserError
-from robustsweep.core.options import coerce, is_plain, spelled_number
+from robustsweep.core.options import coerce, is_plain, parse_number
 
 _WIDE = 20  # a range that spans this ratio is searched on a log scale
 _DIGITS = 4  # of a value, so that a winner is short enough to read
@@ -89,7 +89,7 @@ def annotated_values(annotation: Any) -> Range | Choice | None:
 def given_range(name: str, request: Any, annotation: Any, default: Any) -> Range:
     """The range of `{search: [low, high]}`, which must lie within the option's own."""
     given = next(iter(request.values()))
-    ends = [spelled_number(end) for end in given] if isinstance(given, list | tuple) else []
+    ends = [parse_number(end) for end in given] if isinstance(given, list | tuple) else []
     if len(request) > 1 or len(ends) != 2 or not all(type(end) in (int, float) for end in ends):
         raise UserError(f"{name} is {dict(request)!r}, but a range is written as {{search: [low, high]}}.")
     if not (ends[0] < ends[1] and math.isfinite(ends[1] - ends[0])):

@@ -11,7 +11,7 @@ from robustsweep.core.annotations import Count, Share
 from robustsweep.core.calling import named_parameters, required_by, takes_arrays_first
 from robustsweep.core.contamination import BUDGET_SHARE
 from robustsweep.core.draw import OFFERED_TO_ATTACKS
-from robustsweep.core.errors import UserError, at, match
+from robustsweep.core.errors import UserError, error_context, resolve_name
 from robustsweep.core.model import Model
 from robustsweep.core.options import annotations_of, coerce, is_plain, options_of, with_known_keys
 from robustsweep.search.ranges import Choice, Range, annotated_values, given_range, is_search
@@ -121,14 +121,14 @@ def search_space(
     name, options = _split(request)
     if not isinstance(name, str):
         raise UserError("name the attack, as in `{name: my_attack, strength: {search: [0.1, 20]}}`.")
-    arrays = arrays or model.arrays or ()
+    arrays = arrays or model.data.arrays
     if _is_worst(model, name):
-        names = list(model.named("attacks"))
+        names = list(model.data.attacks)
     else:
-        names = [name.strip() if ":" in name else match("attack", name, model.named("attacks"))]
+        names = [name.strip() if ":" in name else resolve_name("attack", name, model.data.attacks)]
     parameters = {each: _options_of(model, each, arrays, settings, options) for each in names}
     known = dict.fromkeys(option for each in parameters.values() for option in each)
-    with at(name):
+    with error_context(name):
         options = with_known_keys("option", options, known | {"fits": None})
         fits = DEFAULT_FITS if "fits" in known else coerce("fits", options.pop("fits", DEFAULT_FITS), Count)
         attacks = {}
@@ -154,17 +154,17 @@ def _split(entry: Any) -> tuple[Any, dict[Any, Any]]:
 
 
 def _is_worst(model: Model, name: Any) -> bool:
-    return str(name).strip().lower() == WORST and WORST not in model.named("attacks")
+    return str(name).strip().lower() == WORST and WORST not in model.data.attacks
 
 
 def _options_of(
     model: Model, attack: str, arrays: Sequence[str], settings: Any, given: Mapping[Any, Any]
 ) -> dict[str, Parameter]:
     """The attack's parameters that a trial does not fill in, and `budget_share`."""
-    function = model.function("attacks", attack)
+    function = model.data.attacks[attack].load()
     taken = len(arrays) * takes_arrays_first(function, len(arrays), OFFERED_TO_ATTACKS)
     asked_settings = required_by(function, taken).intersection([*settings, "epsilon"]).difference(given)
-    offered = {*OFFERED_TO_ATTACKS, *model.named("known"), *asked_settings, *(() if taken else arrays)}
+    offered = {*OFFERED_TO_ATTACKS, *model.data.known, *asked_settings, *(() if taken else arrays)}
     hints = annotations_of(function)
     options = {
         name: parameter.replace(annotation=hints.get(name, Any))

@@ -15,13 +15,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from robustsweep.core.errors import UserError
-from robustsweep.sweep.blocks import JobSizing
-from robustsweep.sweep.lock import lock_results
-from robustsweep.sweep.saved_plan import outline, save_plan
-from robustsweep.sweep.store import Store, read_json, replacing
+from robustsweep.sweep.plan.blocks import JobSizing
+from robustsweep.sweep.store.lock import lock_results
+from robustsweep.sweep.store.paths import Store, read_json, replacing
+from robustsweep.sweep.store.saved_plan import outline, save_plan
 
 if TYPE_CHECKING:
-    from robustsweep.sweep.sweep import Sweep
+    from robustsweep.sweep.study.sweep import Sweep
 
 _RERUN_HINT = (
     "robustsweep: forcing a rule does not repeat finished trials. To repeat them, first run "
@@ -66,11 +66,13 @@ class Run:
         self.rules = shipped("workflow/rules")
         # The interpreter that parses the Snakefile has robustsweep, whatever PATH says.
         python, results = shlex.quote(sys.executable), shlex.quote(str(self.results))
-        self.command = f"{python} -u -m robustsweep.sweep.job {results}"
-        self.closing = f"{python} -m robustsweep.sweep.closing {results}"
+        self.command = f"{python} -u -m robustsweep.sweep.jobs.main {results}"
+        self.closing = f"{python} -m robustsweep.sweep.jobs.finish {results}"
 
     def _load(self) -> "Sweep":
-        from robustsweep.sweep.sweep import load_sweep  # cluster jobs never plan, and need not import it
+        from robustsweep.sweep.study.sweep import (
+            load_sweep,  # cluster jobs never plan, and need not import it
+        )
 
         command_line = self.workflow.config_settings
         if "studies" in self.workflow.config and "studies" not in command_line.overwrite_config:
@@ -79,7 +81,7 @@ class Run:
         return load_sweep(paths, command_line.config)
 
     def _plan(self, sweep: "Sweep") -> None:
-        from robustsweep.sweep.stages import plan_jobs
+        from robustsweep.sweep.plan.stages import plan_jobs
 
         self.store = sweep.store
         twin = next(
@@ -135,7 +137,7 @@ class Run:
     @property
     def cubes_are_settled(self) -> bool:
         """Whether `snakemake cubes` has nothing to do, and nothing to fail for."""
-        from robustsweep.sweep.closing import hopeless_schemes
+        from robustsweep.sweep.jobs.finish import hopeless_schemes
 
         due = any(self.plan["jobs"][f"aggregate/{study}"]["due"] for study in self.studies)
         return not due and not any(hopeless_schemes(self.store, study) for study in self.studies)

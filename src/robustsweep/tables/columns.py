@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from robustsweep.core.annotations import Array, Indices
-from robustsweep.core.errors import UserError, unknown
+from robustsweep.core.errors import UserError, unknown_name_error
 from robustsweep.tables.numbers import UNSAVED_FORMULA, Column
 
 _NO_NAME = re.compile(r"(Unnamed: \d+)?")  # pandas gives that name to an index that it reads back
@@ -35,7 +35,7 @@ def matching_positions(name: str, names: Sequence[str]) -> list[int]:
 def column_position(name: str, names: Sequence[str]) -> int:
     matches = matching_positions(name, names)
     if not matches:
-        raise unknown("column", name, filter(None, names))
+        raise unknown_name_error("column", name, filter(None, names))
     if len(matches) > 1:
         raise UserError(f"columns {list_rows(np.add(matches, 1))} are all named {name!r}. Rename them.")
     return matches[0]

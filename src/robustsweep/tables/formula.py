@@ -20,7 +20,7 @@ from formulaic.transforms import TRANSFORMS
 from formulaic.utils.stateful_transforms import stateful_transform
 
 from robustsweep.core.annotations import Array
-from robustsweep.core.errors import UserError, unknown
+from robustsweep.core.errors import UserError, unknown_name_error
 from robustsweep.tables.columns import column_position
 from robustsweep.tables.reading import MAX_CELLS
 
@@ -184,7 +184,7 @@ def with_aliases(formula: str, names: Sequence[str]) -> str:
 def _name_with_alias(name: str, use: str, names: Sequence[str]) -> str:
     """`use` is the bracket of a call, the = of a keyword argument, or nothing."""
     if use.endswith("(") and name not in _CALLABLE and name not in _NUMPY:
-        raise unknown("function", name, _CALLABLE)
+        raise unknown_name_error("function", name, _CALLABLE)
     if use and name.removeprefix("np.") in _STATISTICS:
         return name.removeprefix("np.") + use
     if use or (name in _CONSTANTS and name not in names):

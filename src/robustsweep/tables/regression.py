@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from robustsweep.core.annotations import Array
-from robustsweep.core.errors import UserError, at
+from robustsweep.core.errors import UserError, error_context
 from robustsweep.tables.columns import column_positions, is_unnamed, list_rows, matching_positions
 from robustsweep.tables.reading import Reading
 from robustsweep.tables.table import Sheet, Table, complete_rows
@@ -76,7 +76,7 @@ class Regression(Expanded):
 
 
 def read_regression(path: Path, reading: Reading, asked: Specification) -> Regression:
-    with at(path):
+    with error_context(path):
         sheet = Sheet(path, reading)
         categorical = {sheet.names[i] for i in column_positions(asked.categorical, sheet.names)}
         weighting = _weighting(sheet, asked.weights)
@@ -116,7 +116,7 @@ def read_regression(path: Path, reading: Reading, asked: Specification) -> Regre
 
 def read_new_rows(path: Path, reading: Reading, fitted: Regression) -> Expanded:
     """The fitted terms of another file's rows, less those with a gap or with a level that was not fitted."""
-    with at(path):
+    with error_context(path):
         sheet = Sheet(path, replace(reading, skip_rows=()))
         sheet.decimal = fitted.decimal
         names, numbered = fitted.predictors.columns, [str(i + 1) for i in range(fitted.cells.shape[1])]
@@ -149,7 +149,7 @@ def _weighting(sheet: Sheet, text: str | None) -> Expansion | None:
         return _AsTheyAre([sheet.name_of(text)])
     from robustsweep.tables.formula import Terms, with_aliases
 
-    with at("--weights"):
+    with error_context("--weights"):
         return Terms(with_aliases(f"0 + I({text})", sheet.names), sheet.names)
 
 
@@ -213,7 +213,7 @@ def _repeated_text(sheet: Sheet) -> set[str]:
 
 
 def _weights(weighting: Expansion, data: pd.DataFrame, notes: list[str]) -> Array:
-    with at("--weights"):
+    with error_context("--weights"):
         weights = weighting.matrix(data)
         if weights.shape[1] != 1 or not weighting.columns:
             raise UserError("give a column of numbers, or an expression such as 1/dose**2.")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, get_type_hints
 
 from robustsweep.core.annotations import Array
-from robustsweep.core.errors import UserError, unknown
+from robustsweep.core.errors import UserError, unknown_name_error
 from robustsweep.core.options import coerce
 from robustsweep.tables.reading import Reading
 from robustsweep.tables.table import read_table
@@ -24,7 +24,7 @@ def read_study_table(entry: str | dict, *, needs_target: bool) -> tuple[Array, l
     try:
         for key in given:
             if key not in _KEYS:
-                raise unknown("key", key, _KEYS)
+                raise unknown_name_error("key", key, _KEYS)
         path, target = given.pop("path", None), given.pop("target", None)
         if not isinstance(path, str) or not path:
             raise UserError("give a file's path, or a mapping such as {path: data.csv, columns: [a, b]}.")

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from robustsweep.core.annotations import Array, Indices, Mask
-from robustsweep.core.errors import UserError, at
+from robustsweep.core.errors import UserError, error_context
 from robustsweep.tables.columns import (
     column_position,
     column_positions,
@@ -128,7 +128,7 @@ class Sheet:
 
 
 def read_table(path: Path, reading: Reading, target: str | None = None) -> Table:
-    with at(path):
+    with error_context(path):
         sheet = Sheet(path, reading)
         columns = sheet.choose_columns([] if target is None else [target])
         values = sheet.numbers(columns)

@@ -12,7 +12,7 @@ import pandas as pd
 from openpyxl import load_workbook
 from openpyxl.cell.read_only import EMPTY_CELL
 
-from robustsweep.core.errors import UserError, unknown
+from robustsweep.core.errors import UserError, unknown_name_error
 from robustsweep.tables import reading as limits
 from robustsweep.tables.numbers import UNSAVED_FORMULA, classify
 from robustsweep.tables.reading import refuse_too_many_bytes, refuse_too_many_cells
@@ -42,7 +42,7 @@ def _choose_sheet(sheets: list[Any], name: str | None, notes: list[str]) -> str:
     if name is not None:
         chosen = [title for title in titles if title.strip().lower() == name.strip().lower()]
         if not chosen:
-            raise unknown("sheet", name, titles)
+            raise unknown_name_error("sheet", name, titles)
         return chosen[0]
     tables = [sheet for sheet in sheets if _holds_table(sheet)] or sheets[:1]
     chosen = [sheet.title for sheet in [each for each in tables if each.sheet_state == "visible"] or tables]

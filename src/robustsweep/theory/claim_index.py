@@ -23,7 +23,9 @@ class Listing(NamedTuple):
 
 
 def listings(claims: Mapping[str, Claim], model: Model | None) -> dict[str, Listing]:
-    in_papers = [(name, paper) for paper, names in (model.papers if model else {}).items() for name in names]
+    in_papers = [
+        (name, paper) for paper, names in (model.theory.papers if model else {}).items() for name in names
+    ]
     places = {name: (paper, place) for place, (name, paper) in enumerate(in_papers)}
     return {
         name: Listing(claim.title, *places.get(name, ("", place)))

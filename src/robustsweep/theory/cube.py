@@ -11,7 +11,7 @@ import numpy as np
 import xarray as xr
 
 from robustsweep.core.annotations import Array
-from robustsweep.core.errors import UserError, unknown
+from robustsweep.core.errors import UserError, unknown_name_error
 from robustsweep.core.status import CAPPED, FAILED
 from robustsweep.theory.uncertainty import (
     ALPHA,
@@ -136,7 +136,7 @@ class Cube:
     def _values(self, metric: str) -> Array:
         """Shape (cells, seeds), with infinity for a failed trial."""
         if metric not in self.variables:
-            raise Missing(str(unknown("metric", metric, self.variables)))
+            raise Missing(str(unknown_name_error("metric", metric, self.variables)))
         return np.where(self.status == FAILED, np.inf, self._by_cell(self.dataset.variables[metric]))
 
     def _quantiles(self, metric: str, delta: float) -> Array:
@@ -183,7 +183,7 @@ class CellView:
 
     def _setting(self, name: str) -> Any:
         if name not in self.cube.settings:
-            raise Missing(str(unknown("setting", name, self.cube.settings)))
+            raise Missing(str(unknown_name_error("setting", name, self.cube.settings)))
         return self.cube.column(f"{name}_value" if name in self.cube.tied else name)[self.index]
 
     @property

@@ -53,12 +53,12 @@ def judge_study(
     """
     out.mkdir(parents=True, exist_ok=True)
     with xr.open_dataset(cube, engine="netcdf4", cache=False) as dataset:
-        study = Cube(dataset, model.named("estimators") if model else ())
+        study = Cube(dataset, model.schemes.estimators if model else ())
         if claims is None:
             claims = find_claims(model, study.config.get("claims")) if model else {}
         _write_verdicts(study, claims, out, config_files)
         write_index(out, cube, listings(claims, model))
-        sized = {} if study.config.get("table") or not model else {**model.named_claims(), **claims}
+        sized = {} if study.config.get("table") or not model else {**model.theory.claims(), **claims}
         tables = (
             summary(study),
             breakdown(study),

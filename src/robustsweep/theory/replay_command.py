@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from robustsweep.core.options import spell
+from robustsweep.core.options import format_value
 from robustsweep.theory.verdict import Verdict
 
 
@@ -25,7 +25,7 @@ def replay_command(verdict: Verdict, config_files: Sequence[str]) -> str:
     words = [
         *("robustsweep", "replay", cube.dataset.attrs.get("study", "STUDY"), cell.scheme),
         *(
-            f"{dim}={spell(value if value == value else None)}"
+            f"{dim}={format_value(value if value == value else None)}"
             for dim, value in zip(dims, cell.key(dims), strict=True)
         ),
         f"seed={int(cube.dataset['seed'][place])}",

@@ -12,7 +12,7 @@ from robustsweep.core.scoring import UnusableEstimate
 
 from support import Trial
 
-SCHEMES = list(Trial("mean", p=1, N=1, d=1).model.named("estimators"))
+SCHEMES = list(Trial("mean", p=1, N=1, d=1).model.schemes.estimators)
 
 
 def offsets(trial):

@@ -18,7 +18,7 @@ from sklearn.svm import SVR
 from robustsweep.core.errors import UserError
 from robustsweep.models.neuron.activations import LINEAR, Activation
 from robustsweep.models.neuron.adapter import check_regressor, fit_regressor
-from robustsweep.sweep.sweep import load_sweep
+from robustsweep.sweep.study.sweep import load_sweep
 
 X = np.random.default_rng(0).standard_normal((300, 2))
 W = np.array([0.8, -0.6])

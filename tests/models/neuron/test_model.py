@@ -44,9 +44,9 @@ def test_covariates_noise_and_weights_follow_the_settings(law):
 @pytest.mark.parametrize(
     "given", [{}, {"targets": 3}, {"activation": "relu"}, {"N": 2, "p": 0.5, "targets": 3}]
 )
-@pytest.mark.parametrize("name", [name for name in model.named("attacks") if name != "mimic"])
+@pytest.mark.parametrize("name", [name for name in model.data.attacks if name != "mimic"])
 def test_every_attack_replaces_exactly_its_budget(name, given):
-    _trial, data, clean = draw(model.function("attacks", name), **given)
+    _trial, data, clean = draw(model.data.attacks[name].load(), **given)
     before = {row.tobytes() for row in np.column_stack(clean)}
     unchanged = [row.tobytes() in before for row in np.column_stack(data.arrays)]
     assert np.sum(~data.clean) == round((1 - given.get("p", 0.9)) * len(clean[0]))
@@ -55,9 +55,9 @@ def test_every_attack_replaces_exactly_its_budget(name, given):
         assert_array_equal(unchanged, data.clean)
 
 
-@pytest.mark.parametrize("name", model.named("attacks"))
+@pytest.mark.parametrize("name", model.data.attacks)
 def test_every_attack_hurts_least_squares_and_follows_its_strength(name):
-    attack = model.function("attacks", name)
+    attack = model.data.attacks[name].load()
     _, data, clean = draw(attack, N=20_000)
     assert least_squares_error(*data.arrays, data.truth) > 4 * least_squares_error(*clean, data.truth)
     weaker = {"budget_share" if name == "mimic" else "tilt" if "tilted" in name else "strength": 0.3}
@@ -176,7 +176,7 @@ def test_uneven_noise_grows_with_a_covariate_and_keeps_its_overall_deviation(tar
 
 
 @pytest.mark.parametrize("given", [{}, {"targets": 2}, {"activation": "leaky_relu"}])
-@pytest.mark.parametrize("name", model.named("attacks"))
+@pytest.mark.parametrize("name", model.data.attacks)
 def test_an_intercept_is_the_last_weight_and_no_attack_touches_its_ones(name, given):
     trial, data, _ = draw(name, intercept=3.0, N=4000, **given)
     assert (data.arrays[0][:, -1] == 1).all()

@@ -39,7 +39,7 @@ def test_held_out_rows_do_not_reach_the_reference_or_the_sample():
     assert all(map(np.array_equal, (*data.truth, *data.arrays), (*other.truth, *other.arrays)))
 
 
-@pytest.mark.parametrize("attack", model.named("attacks"))
+@pytest.mark.parametrize("attack", model.data.attacks)
 def test_attacks_hurt_alike_in_any_units_and_spare_the_intercept(attack):
     found = []
     for table, units in ((TABLE, "standard"), (TABLE * [1e-3, 1e3, 50] + [5, 1e4, -1e3], "original")):

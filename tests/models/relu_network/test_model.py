@@ -54,9 +54,9 @@ def test_contamination_is_huber_and_paired_along_p_and_N():
     assert_allclose(draw(N=100)[2], clean[:100], atol=1e-12)
 
 
-@pytest.mark.parametrize("name", model.named("attacks"))
+@pytest.mark.parametrize("name", model.data.attacks)
 def test_every_attack_hurts_an_unfiltered_fit(name):
-    trial, data, clean = draw(model.function("attacks", name), N=20_000)
+    trial, data, clean = draw(model.data.attacks[name].load(), N=20_000)
 
     def error(X):
         scores = trial.scores(gd(X, filter="mean").estimate)

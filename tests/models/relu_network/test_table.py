@@ -28,7 +28,7 @@ def test_an_indefinite_covariance_keeps_its_variances():
     assert np.allclose(W @ W.T, [[1, 2], [2, 4]])
 
 
-@pytest.mark.parametrize("attack", model.named("attacks"))
+@pytest.mark.parametrize("attack", model.data.attacks)
 def test_attacks_hurt_alike_in_any_units(attack):
     clean, attacked = trial(TABLE, attack, 1), trial(TABLE, attack, 0.7)
     assert max(clean.values()) < 0.1

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from robustsweep.core.annotations import Array
-from robustsweep.core.errors import UserError, unknown
+from robustsweep.core.errors import UserError, unknown_name_error
 
 ActivationName = Literal["linear", "sigmoid", "tanh", "leaky_relu", "smooth_leaky_relu", "relu"]
 
@@ -21,7 +21,7 @@ class Activation(str):
 
     def __new__(cls, name: str, slope: float = 0.5) -> Self:
         if name not in get_args(ActivationName):
-            raise unknown("activation", name, get_args(ActivationName))
+            raise unknown_name_error("activation", name, get_args(ActivationName))
         if not 0 <= slope <= 1:
             raise UserError(f"slope is {slope!r}, but should be between 0 and 1.")
         activation = super().__new__(cls, name)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from robustsweep.core.annotations import Array, Mask, signature_of
-from robustsweep.core.errors import UserError, unknown
+from robustsweep.core.errors import UserError, unknown_name_error
 from robustsweep.core.fit import Fit
 from robustsweep.models.neuron.activations import LINEAR, Activation
 from robustsweep.models.neuron.estimators.least_squares import least_squares
@@ -106,7 +106,7 @@ def _construct(cls: type, options: dict[str, Any], defaults: dict[str, Any]) -> 
     parameters = signature_of(cls).parameters
     if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
         for name in options.keys() - parameters.keys():
-            raise unknown(f"option of {cls.__name__}", name, parameters)
+            raise unknown_name_error(f"option of {cls.__name__}", name, parameters)
     return cls(**{name: value for name, value in defaults.items() if name in parameters} | options)
 
 

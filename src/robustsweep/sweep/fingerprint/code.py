@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from robustsweep.sweep.digests import digest
+from robustsweep.sweep.fingerprint.digests import digest
 
 
 @dataclass(frozen=True)

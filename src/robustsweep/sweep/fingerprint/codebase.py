@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import robustsweep
-from robustsweep.sweep.digests import digest, digest_bytes
 from robustsweep.sweep.fingerprint.code import Code
+from robustsweep.sweep.fingerprint.digests import digest, digest_bytes
 from robustsweep.sweep.fingerprint.files import Files
 from robustsweep.sweep.fingerprint.mentions import names_in_literals
 from robustsweep.sweep.fingerprint.packages import Packages

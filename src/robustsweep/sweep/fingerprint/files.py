@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from robustsweep.core.errors import UserError
-from robustsweep.sweep.digests import digest
+from robustsweep.sweep.fingerprint.digests import digest
 
 # By path from the study folder. None stands for a file that was looked for and absent.
 FileDigests = dict[str, str | None]

@@ -8,7 +8,7 @@ from functools import cached_property
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from robustsweep.sweep.digests import digest
+from robustsweep.sweep.fingerprint.digests import digest
 
 # Upgrading these reruns nothing. Trial files record their versions, and a cube that mixes them warns.
 RECORDED_LIBRARIES = ("numpy", "scipy")

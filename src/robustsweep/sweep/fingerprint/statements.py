@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from robustsweep.core.errors import UserError
-from robustsweep.sweep.digests import digest
+from robustsweep.sweep.fingerprint.digests import digest
 from robustsweep.sweep.fingerprint.syntax import (
     FUNCTIONS,
     Dotted,

@@ -9,10 +9,10 @@ import numpy as np
 
 from robustsweep.core.annotations import Array, Share
 from robustsweep.core.calling import asked_by
-from robustsweep.core.errors import UserError, at, describe_with_line, match
+from robustsweep.core.errors import UserError, describe_with_line, error_context, resolve_name
 from robustsweep.core.fit import Fit
 from robustsweep.core.model import Model
-from robustsweep.core.options import check_options, coerce, spelled_number
+from robustsweep.core.options import check_options, coerce, parse_number
 from robustsweep.core.scheme import OFFERED_TO_ESTIMATORS, SchemeRunner
 
 DEFAULT_CLEAN_FRACTION = 0.9
@@ -31,15 +31,17 @@ class TableScheme:
         seed: Any = 0,
     ) -> None:
         self.is_builtin = ":" not in str(name)
-        key = match("scheme", name, model.named("estimators")) if self.is_builtin else name
+        key = resolve_name("scheme", name, model.schemes.estimators) if self.is_builtin else name
         self.name, self.key, self.seed, self.model = name, key, seed, model
-        estimator = model.estimator(key)
+        estimator = model.schemes.estimators[key]
         self.options = {**estimator.fixed, **(options or {})}
-        self.function = model.function("estimators", key)
+        self.function = model.schemes.estimators[key].load()
         self.is_class = inspect.isclass(self.function)
         if self.is_class and model.adapter is None:
             raise UserError(f"{name} is a class, but this model's schemes are functions.")
-        self.parameters = asked_by(model.function("adapter") if self.is_class else self.function)
+        self.parameters = asked_by(
+            model.schemes.adapter.load() if model.schemes.adapter and self.is_class else self.function
+        )
         if self.is_builtin and "clean_test" in self.parameters:
             raise UserError(f"{name} needs a second, clean sample, which only a study can draw.")
         self.notes = []
@@ -82,8 +84,12 @@ class TableScheme:
 
     def _runner(self, arrays: int, offered: frozenset[str]) -> SchemeRunner:
         if self.is_class:  # its constructor checks the options
-            options = {name: spelled_number(value) for name, value in self.options.items()}
-            return SchemeRunner(self.function, options, self.model.function("adapter"))
-        with at(f"scheme {self.name}"):
+            options = {name: parse_number(value) for name, value in self.options.items()}
+            return SchemeRunner(
+                self.function,
+                options,
+                self.model.schemes.adapter.load() if self.model.schemes.adapter else None,
+            )
+        with error_context(f"scheme {self.name}"):
             options = check_options(self.function, self.options, arrays=arrays, offered=offered)
         return SchemeRunner(self.function, options, None)

@@ -27,10 +27,10 @@ def sample(activation="linear", noise=0.3, outliers=0, weights=WEIGHTS, N=500, s
 
 
 def fit(name, X, y, activation="linear", p=1.0, seed=1, **options):
-    scheme = model.estimator(name)
+    scheme = model.schemes.estimators[name]
     X, y = X.view(), y.view()
     X.flags.writeable = y.flags.writeable = False
-    return bind(model.function("estimators", name), {**scheme.fixed, **options})(
+    return bind(model.schemes.estimators[name].load(), {**scheme.fixed, **options})(
         X, y, rng=np.random.default_rng(seed), activation=Activation(activation), clean_fraction=p
     )
 

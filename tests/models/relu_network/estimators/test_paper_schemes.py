@@ -14,7 +14,7 @@ from robustsweep.models.relu_network.estimators.truncated_normal import h
 from robustsweep.models.relu_network.model import model
 
 SCHEMES = [
-    name for name in model.named("estimators") if name.startswith(("gd_", "sgd_")) and "metered" not in name
+    name for name in model.schemes.estimators if name.startswith(("gd_", "sgd_")) and "metered" not in name
 ]
 W = np.array([[1.0, 0.0], [0.6, 0.8], [-0.9, 0.3]])
 BIAS = np.array([0.0, 0.5, 1.5])
@@ -30,8 +30,8 @@ def sample(N, p=1.0, outlier=5.0):
 
 
 def fit(name, X, p=1.0, **options):
-    scheme = model.estimator(name)
-    return bind(model.function("estimators", name), {**scheme.fixed, **options})(
+    scheme = model.schemes.estimators[name]
+    return bind(model.schemes.estimators[name].load(), {**scheme.fixed, **options})(
         X, rng=np.random.default_rng(1), clean_fraction=p
     )
 

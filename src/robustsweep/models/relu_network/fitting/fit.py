@@ -1,7 +1,7 @@
 """Fits a network to data, whichever scheme is asked for."""
 
 from robustsweep.core.annotations import Array
-from robustsweep.core.errors import at
+from robustsweep.core.errors import error_context
 from robustsweep.core.fit import Fit
 from robustsweep.models.relu_network.metrics import parts
 from robustsweep.tables.fitting.scheme import TableScheme
@@ -10,6 +10,6 @@ from robustsweep.tables.fitting.scheme import TableScheme
 def fit_network(scheme: TableScheme, X: Array) -> tuple[Array, Array, Fit]:
     """The covariance, the bias, and the scheme's whole `Fit`."""
     fit = scheme.fit(X)
-    with at(scheme.name):
+    with error_context(scheme.name):
         covariance, bias = parts(fit.estimate, X.shape[1]).values()
     return covariance, bias, fit

@@ -1,0 +1,1 @@
+"""What the jobs of each Snakemake rule do."""

@@ -1,0 +1,1 @@
+"""The trials that are wanted, less those that are stored, as jobs."""

@@ -1,0 +1,1 @@
+"""Child processes for trials: their time limit, their threads and their memory."""

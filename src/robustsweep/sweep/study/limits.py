@@ -1,0 +1,66 @@
+"""What a trial is expected to cost, and the sizes past which a sweep is refused."""
+
+from dataclasses import dataclass
+
+from robustsweep.core.errors import UserError
+from robustsweep.sweep.processes.memory import usable_memory
+
+MAX_TRIALS = 10_000_000
+MAX_CELLS = 100_000
+PROCESS_BYTES = 300_000_000
+
+
+@dataclass(frozen=True)
+class Size:
+    """How large a cell's data sets are."""
+
+    N: int
+    d: int
+    row_factor: float = 1.0  # for a model whose rows hold more than d + 1 numbers
+    extra_truth_bytes: int = 0
+
+    @property
+    def truth_seconds(self) -> float:
+        return 6e-4 + 1e-9 * self.d**3
+
+    @property
+    def draw_seconds(self) -> float:
+        """The unit of cost. A scheme's cost in these units is measured, or else guessed."""
+        return self.truth_seconds + 4e-8 * self.N * (self.d + 1) * self.row_factor
+
+    @property
+    def truth_bytes(self) -> int:
+        return 8 * self.d**2 + 100 + self.extra_truth_bytes
+
+    @property
+    def sample_bytes(self) -> float:
+        return 8 * self.N * (self.d + 1) * self.row_factor + self.N + 1000
+
+    @property
+    def trial_bytes(self) -> float:
+        """The clean rows, the contaminated ones, an estimator's copies and its d × d matrices."""
+        return PROCESS_BYTES + 6 * self.sample_bytes + 160 * self.d**2
+
+
+def spell_bytes(size: float) -> str:
+    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:,.1f} MB"
+
+
+def check_size(trials: int, cells: int) -> None:
+    for count, limit, what in ((trials, MAX_TRIALS, "trials"), (cells, MAX_CELLS, "cells")):
+        if count > limit:
+            raise UserError(
+                f"this sweep has {count:,} {what}, and the limit is {limit:,}. Use fewer seeds "
+                "or grid values, or split it into configs with their own `results` folders."
+            )
+
+
+def check_cell_fits(size: Size, memory_limit: int | None) -> None:
+    limit = memory_limit or usable_memory()
+    if size.trial_bytes > limit:
+        owner = "memory_limit is" if memory_limit else "this machine allows"
+        raise UserError(
+            f"a trial at N = {size.N:,}, d = {size.d:,} needs about {spell_bytes(size.trial_bytes)} "
+            f"of memory, and {owner} {spell_bytes(limit)}. "
+            "Lower N or d, or set `memory_limit` to what your cluster's nodes have."
+        )

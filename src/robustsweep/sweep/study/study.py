@@ -1,0 +1,245 @@
+"""Resolves one study of a config into its cells and schemes."""
+
+import hashlib
+import math
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from robustsweep.core.annotations import Array, Count
+from robustsweep.core.errors import UserError, error_context
+from robustsweep.core.model import builtin_models, find_claims
+from robustsweep.core.options import coerce, format_value, with_known_keys
+from robustsweep.sweep.fingerprint.codebase import Codebase
+from robustsweep.sweep.fingerprint.digests import digest
+from robustsweep.sweep.store.paths import Store, read_json
+from robustsweep.sweep.store.seeds import Seeds
+from robustsweep.sweep.study.config import (
+    Config,
+    StudyConfig,
+    as_list,
+    require_mapping,
+    seed_range,
+    validated,
+)
+from robustsweep.sweep.study.grid import LEADING_AXES, Grid
+from robustsweep.sweep.study.keys import Cell, Keys, Scheme
+from robustsweep.sweep.study.limits import Size, check_cell_fits, check_size
+from robustsweep.sweep.study.search_cells import searched_cells, with_held_searches
+from robustsweep.sweep.study.signatures import check_metrics
+from robustsweep.sweep.study.study_model import SampleShape, StudyModel
+from robustsweep.sweep.study.styles import chosen_styles
+from robustsweep.sweep.study.variants import NO_ATTACK, Variant, attack_variants, scheme_variants
+
+
+@dataclass(frozen=True, kw_only=True)
+class Study:
+    name: str
+    config: StudyConfig
+    model: StudyModel
+    grid: Grid
+    attacks: list[Variant]
+    axes: list[str]  # p, N, d, then what was given as a list
+    cells: list[Cell]  # in C order over those
+    schemes: list[Scheme]
+    seeds: range
+    table: Array | None
+    notes: list[str]
+    claim_roots: dict[str, str]
+    figure_roots: dict[str, tuple[str, Any]]
+
+    def labels(self, axis: str) -> list[Any]:
+        return [attack.label for attack in self.attacks] if axis == "attack" else self.grid.labels(axis)
+
+    @property
+    def shape(self) -> list[int]:
+        return [len(self.labels(axis)) for axis in self.axes]
+
+    @property
+    def trials(self) -> int:
+        return len(self.cells) * len(self.schemes) * len(self.seeds)
+
+    @property
+    def styles(self) -> dict[str, Any]:
+        """The labels and colours that the config chooses."""
+        return {
+            "scheme": chosen_styles(each.variant for each in self.schemes),
+            "attack": chosen_styles(self.attacks),
+        }
+
+    @property
+    def seed_set(self) -> Seeds:
+        return Seeds([(self.seeds.start, self.seeds.stop)])
+
+
+class StudyReader:
+    def __init__(self, config: Config, store: Store, codebase: Codebase) -> None:
+        self.config, self.store, self.codebase = config, store, codebase
+        self.shapes: dict[str, dict[str, Any]] = {}
+
+    def study(self, name: str, given: Any) -> Study:
+        lowered = {str(key).lower(): value for key, value in require_mapping(given).items()}
+        if "model" not in lowered:
+            raise UserError(
+                f"the key 'model' is missing. Choose from: {', '.join(builtin_models())}, or name your own."
+            )
+        model = StudyModel(lowered["model"], on_table=lowered.get("table") is not None)
+        grid_keys = [*model.settings, "epsilon"]
+        given = with_known_keys("key", given, [*grid_keys, *StudyConfig.model_fields]) | {"model": model.name}
+        config = validated(StudyConfig, {key: value for key, value in given.items() if key not in grid_keys})
+        seeds = seed_range(config.seeds)
+        table, notes = _read_table(config.table, model, given) if model.on_table else (None, [])
+        grid = Grid(model.settings, {key: given[key] for key in given if key in grid_keys}, config.delta)
+        keys = Keys(self.codebase, model)
+        sizes = self._sizes(keys, grid, table)
+
+        attacks = _attacks(
+            model, config.attack, grid, has_share=not given.keys().isdisjoint({"p", "epsilon"})
+        )
+        variants = scheme_variants(model, config.schemes)
+        with error_context("metrics"):
+            for metric in (metric for metric in config.metrics if ":" not in metric):
+                raise UserError(
+                    f"name {metric!r} as module:function. The model's own metrics are always recorded."
+                )
+            check_metrics(model, config.metrics)
+        with error_context("claims"):
+            attacks, search_notes = with_held_searches(model, config, grid, attacks, variants)
+        held = [each.search.within for each in attacks if each.search and each.search.within]
+        count = len(grid.cells) * len(attacks)
+        check_size(count * len(variants) * (seeds.stop - seeds.start), count)
+
+        listed = {*grid.axes, *["attack"] * (_is_swept(config.attack) or len(attacks) > 1)}
+        axes = [*LEADING_AXES, *(key for key in given if key in listed and key not in LEADING_AXES)]
+        recorded = {"trace": config.trace, "keep_estimates": config.keep_estimates}
+        return Study(
+            name=name,
+            config=config,
+            model=model,
+            grid=grid,
+            attacks=attacks,
+            axes=axes,
+            cells=_cells(keys, grid, sizes, attacks, axes, table, config.delta, _claim_roots(model, held)),
+            schemes=[keys.scheme(variant, **recorded, metrics=config.metrics) for variant in variants],
+            seeds=seeds,
+            table=table,
+            notes=notes + search_notes + _notes(model, attacks),
+            claim_roots=_claim_roots(model, config.claims),
+            figure_roots=model.roots(model.model.presentation.figures),
+        )
+
+    def _sizes(self, keys: Keys, grid: Grid, table: Array | None) -> list[Size]:
+        """Also checks each cell, and learns the shape of the model's samples."""
+        model = keys.model
+
+        def sizes() -> list[Size]:
+            extra = model.shape.truth_bytes + (0 if table is None else 8 * len(table))
+            found = [Size(cell["N"], cell["d"], model.shape.row_factor, extra) for cell in grid.cells]
+            check_cell_fits(max(found, key=lambda size: size.trial_bytes), self.config.memory_limit)
+            return found
+
+        found = sizes()
+        model.check(grid.cells, table)
+        if model.arrays:
+            return found
+        model.shape = self._shape(keys, min(grid.cells, key=lambda cell: cell["N"] * cell["d"]))
+        return sizes()
+
+    def _shape(self, keys: Keys, settings: dict[str, Any]) -> SampleShape:
+        """The store remembers it, so that a plan with nothing to draw runs none of the user's functions."""
+        key = digest([keys.model.path, keys.data_code(None)[1], settings])
+        if key not in self.shapes:
+            with suppress(OSError, ValueError):
+                self.shapes[key] = read_json(self.store.shape(key))
+        if key not in self.shapes:
+            self.shapes[key] = keys.model.draw_shape(settings).as_json()
+        shape = SampleShape(**self.shapes[key])
+        return replace(shape, arrays=tuple(shape.arrays))
+
+
+def _read_table(entry: Any, model: StudyModel, given: dict[str, Any]) -> tuple[Array, list[str]]:
+    """Also sets d in `given`."""
+    from robustsweep.tables.study import read_study_table  # pandas is slow to import
+
+    has_target = len(model.arrays) > 1
+    table, notes = read_study_table(entry, needs_target=has_target)
+    d = table.shape[1] - has_target
+    if [coerce("d", value, Count) for value in as_list(given.setdefault("d", d))] != [d]:
+        raise UserError(f"d is {given['d']}, but the table gives d = {d}. Leave d out.")
+    return table, notes
+
+
+def _attacks(model: StudyModel, entries: Any, grid: Grid, *, has_share: bool) -> list[Variant]:
+    if entries is not None and not has_share:
+        raise UserError("an attack is named, but no share of outliers. Add the key 'epsilon' or 'p'.")
+    default = next(iter(model.model.data.attacks), None)
+    if entries is not None or (default and has_share):
+        return attack_variants(model, default if entries is None else entries)
+    if any(cell["p"] < 1 for cell in grid.cells):
+        raise UserError(
+            "some rows are to be outliers, but there is no attack. Name one as `attack: module:function`, "
+            "or give the Model `attacks`."
+        )
+    return [NO_ATTACK]
+
+
+def _notes(model: StudyModel, attacks: list[Variant]) -> list[str]:
+    notes = [
+        f"The option {option} of the attack {attack.name} is {format_value(value)}, and does not follow the "
+        "setting of that name. Without a default, the attack would be given the setting."
+        for attack in attacks
+        for option, value in attack.resolved.items()
+        if option in (*model.settings, "epsilon") and option not in attack.given and not attack.search
+    ]
+    if attacks == [NO_ATTACK] and model.model.data.attacks:
+        notes.append("Neither epsilon nor p is given, so no row is attacked.")
+    return list(dict.fromkeys(notes))
+
+
+def _is_swept(attack: Any) -> bool:
+    values = attack.values() if isinstance(attack, Mapping) else [attack]
+    return any(isinstance(value, list) for value in values)
+
+
+def _cells(
+    keys: Keys,
+    grid: Grid,
+    sizes: list[Size],
+    attacks: list[Variant],
+    axes: list[str],
+    table: Array | None,
+    delta: float,
+    claim_roots: dict[str, str],
+) -> list[Cell]:
+    table_key = None if table is None else digest([table.shape, hashlib.sha256(table.tobytes()).hexdigest()])
+
+    def under(attack: Variant) -> list[Cell]:
+        if attack.search:
+            return searched_cells(keys, grid, under(NO_ATTACK), attack, attacks, delta, claim_roots)
+        return [
+            keys.cell(each, attack, table_key, size) for each, size in zip(grid.cells, sizes, strict=True)
+        ]
+
+    cells = [cell for same_settings in zip(*map(under, attacks), strict=True) for cell in same_settings]
+    order = np.arange(math.prod(grid.shape) * len(attacks)).reshape(*grid.shape, len(attacks))
+    return [cells[index] for index in np.moveaxis(order, -1, [*axes, "attack"].index("attack")).flat]
+
+
+def _claim_roots(model: StudyModel, names: list[str] | None) -> dict[str, str]:
+    with error_context("claims"):
+        # sample_size.csv has a column for each claim that gives a sample size, whether or not it is judged.
+        sized = {
+            name: each for name, each in model.model.theory.claims().items() if getattr(each, "samples", None)
+        }
+        claims = sized | find_claims(model.model, names)
+    home = model.model.theory.claim_source
+
+    def root(name: str) -> str:
+        if ":" in name:
+            return name
+        return f"{home}:{name}" if isinstance(home, str) else model.root_of(claims[name])
+
+    return {"": model.module} | {name: root(name) for name in claims}

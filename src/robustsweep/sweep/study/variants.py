@@ -1,0 +1,258 @@
+"""Expands a study's `schemes` and `attack` entries into labelled variants with checked options."""
+
+import inspect
+import itertools
+import math
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from robustsweep.core.calling import Function, asked_by
+from robustsweep.core.errors import UserError, error_context, resolve_name, unknown_name_error
+from robustsweep.core.model import find_claims
+from robustsweep.core.model_parts import Estimator
+from robustsweep.core.options import (
+    check_options,
+    coerce,
+    format_value,
+    is_plain,
+    parse_number,
+    with_known_keys,
+)
+from robustsweep.search.ranges import is_search
+from robustsweep.search.space import WORST, SearchSpace, asks_for_search, search_space
+from robustsweep.sweep.study.config import as_list, nonempty
+from robustsweep.sweep.study.signatures import Signature, attack_signature, check_class, scheme_signature
+from robustsweep.sweep.study.study_model import StudyModel
+from robustsweep.sweep.study.styles import split_style, styled
+
+_MAX_VARIANTS = 1000
+
+
+@dataclass(frozen=True)
+class SearchRequest:
+    space: SearchSpace
+    within: str | None  # the claim whose hypotheses hold it
+
+
+@dataclass(frozen=True)
+class Variant:
+    """One scheme or one attack."""
+
+    label: str
+    name: str  # in the model, or the import path
+    given: dict[str, Any] = field(default_factory=dict)  # the options set in the config
+    passed: dict[str, Any] = field(default_factory=dict)  # those, and the ones that its name fixes
+    resolved: dict[str, Any] = field(default_factory=dict)  # those, and the defaults
+    oracle: bool = False
+    told_clean_fraction: bool = False
+    is_class: bool = False
+    cost: float = 0.0
+    depends: tuple[str, ...] = ()  # more files for its fingerprint
+    search: SearchRequest | None = None
+    style: dict[str, Any] = field(default_factory=dict)  # for figures and tables
+
+
+NO_ATTACK = Variant("none", "none")
+
+
+def scheme_variants(model: StudyModel, entries: Any) -> list[Variant]:
+    found: list[Variant] = []
+    for number, entry in enumerate(nonempty("schemes", entries), 1):
+        with error_context(f"schemes, entry {number}"):
+            found += _variants_of_scheme(model, entry)
+    return _distinct("scheme", found)
+
+
+def _variants_of_scheme(model: StudyModel, entry: Any) -> Iterator[Variant]:
+    keys, options = _split(entry, "estimator", ("estimator", "name", "oracle"))
+    typed = keys.get("estimator", keys.get("name"))
+    if not isinstance(typed, str):
+        raise UserError("name the scheme, as in `- robust` or `- {estimator: robust}`.")
+    name = _name("scheme", typed, model.model.schemes.estimators)
+    estimator = model.model.schemes.estimators[name]
+    oracle = coerce("oracle", keys.get("oracle", estimator.oracle), bool)
+    signature = scheme_signature(model, name, [*map(str, options), *estimator.fixed])
+    title = _title(keys["name"]) if {"name", "estimator"} <= keys.keys() else None
+    marks = {"oracle": oracle} if oracle != estimator.oracle and title is None else {}
+    told = asked_by(signature.function).intersection(signature.offered, {"clean_fraction", "epsilon", "p"})
+    style, options = split_style(options, signature.options)
+    for variant in styled(_expand(title, name, signature, options, estimator.fixed, marks), style):
+        if inspect.isclass(signature.function):
+            check_class(model, signature.function, variant.passed)
+        yield replace(
+            variant,
+            name=_name_in_model(model, name, signature.function),
+            oracle=oracle,
+            told_clean_fraction=bool(told),
+            is_class=inspect.isclass(signature.function),
+            cost=estimator.cost,
+        )
+
+
+def _name_in_model(model: StudyModel, name: str, function: Function) -> str:
+    """So that a model's claims speak of its estimator also when a study names that by its path."""
+    own = (key for key, entry in model.model.schemes.estimators.items() if entry == Estimator(function))
+    return next(own, name) if ":" in name else name
+
+
+def attack_variants(model: StudyModel, entries: Any) -> list[Variant]:
+    found: list[Variant] = []
+    for entry in nonempty("attack", entries):
+        with error_context("attack"):
+            keys, options = _split(entry, "name", ("name",))
+            name = keys.get("name")
+            if not isinstance(name, str):
+                raise UserError("name the attack, as in `{name: my_attack, strength: 2}`.")
+            name = _name("attack", name, [*model.model.data.attacks, WORST])
+            is_worst = name == WORST and WORST not in model.model.data.attacks
+            signature = None if is_worst else attack_signature(model, name, [*map(str, options)])
+            style, options = split_style(options, signature.options if signature else ())
+            if signature is None or asks_for_search(model.model, {"name": name, **options}):
+                found += styled(_searches(model, name, options), style)
+            else:
+                found += styled(_expand(None, name, signature, options, {}, {}), style)
+    return _distinct("attack", found)
+
+
+def _searches(model: StudyModel, name: str, options: dict[str, Any]) -> Iterator[Variant]:
+    depends, options = _depends((), options)
+    for typed in _combinations(name, options):
+        held = [key for key in typed if str(key).lower() == "within"]
+        claims = find_claims(model.model, [coerce("within", typed.pop(key), str) for key in held])
+        space = search_space(model.model, {"name": name, **typed}, model.settings, model.arrays)
+        for attack in space.attacks:
+            attack_signature(model, attack, [*map(str, typed), *space.attacks[attack].given])
+        given = {str(key): parse_number(value) for key, value in typed.items() if not is_search(value)}
+        ranges = {
+            str(key): {"search": list(map(parse_number, *value.values()))}
+            for key, value in typed.items()
+            if is_search(value)
+        }
+        search = SearchRequest(space, None)
+        variant = Variant(_search_label(name, given | ranges), name, given, {}, given | ranges)
+        variant = replace(variant, depends=depends, search=search)
+        yield held_within(variant, *claims) if claims else variant
+
+
+def held_within(attack: Variant, claim: str) -> Variant:
+    assert attack.search is not None
+    resolved = attack.resolved | {"within": claim}
+    return replace(
+        attack,
+        label=_search_label(attack.name, resolved),
+        given=attack.given | {"within": claim},
+        resolved=resolved,
+        search=replace(attack.search, within=claim),
+        style=attack.style and attack.style | {"swept": attack.style.get("swept", {}) | {"within": claim}},
+    )
+
+
+def _search_label(name: str, options: dict[str, Any]) -> str:
+    spelt = {
+        key: " to ".join(map(format_value, value["search"])) if is_search(value) else value
+        for key, value in sorted(options.items())
+    }
+    return _label(name, spelt)
+
+
+def _label(name: str, shown: dict[str, Any]) -> str:
+    suffix = ",".join(f"{key}={format_value(value)}" for key, value in shown.items())
+    return name + (f"[{suffix}]" if suffix else "")
+
+
+def _combinations(name: str, options: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """One for each combination of the options that are lists."""
+    grids = [nonempty(key, value) for key, value in options.items()]
+    if (count := math.prod(map(len, grids))) > _MAX_VARIANTS:
+        raise UserError(f"{name} expands to {count:,} variants; the limit is {_MAX_VARIANTS:,}.")
+    return (dict(zip(options, values, strict=True)) for values in itertools.product(*grids))
+
+
+def _name(kind: str, name: str, built_in: Collection[str]) -> str:
+    module, dot, function = name.rpartition(".")
+    if dot and ":" not in name:
+        raise UserError(f"unknown {kind} {name!r}. Did you mean '{module}:{function}', with a colon?")
+    return name.strip() if ":" in name else resolve_name(kind, name, built_in)
+
+
+def _split(entry: Any, main: str, reserved: Collection[str]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """An entry's own keys, and the options for its function."""
+    if not isinstance(entry, Mapping):
+        return {main: entry}, {}
+    own = {key: value for key, value in entry.items() if str(key).lower() in reserved}
+    keys = with_known_keys("key", own, reserved)
+    if main not in keys:
+        for key in entry.keys() - own.keys():
+            error = unknown_name_error("key", key, [main])
+            if "Did you mean" in str(error):
+                raise error
+    return keys, {key: value for key, value in entry.items() if key not in own}
+
+
+def _title(name: Any) -> str:
+    if isinstance(name, bool) or name is None:
+        raise UserError(f"YAML reads this name as {format_value(name)}. Put it in quotes.")
+    title = str(name).strip()
+    if not title or not title.isprintable() or title[0] in "=+-@":
+        raise UserError(
+            f"the name {name!r} should be one line that does not start with =, +, - or @, "
+            "which a spreadsheet would run as a formula."
+        )
+    return title
+
+
+def _expand(
+    title: str | None,
+    name: str,
+    signature: Signature,
+    options: dict[str, Any],
+    fixed: Mapping[str, Any],
+    marks: dict[str, Any],
+) -> Iterator[Variant]:
+    function = signature.function
+    depends, options = _depends(signature.options, options)
+    defaults = {
+        option: parameter.default
+        for option, parameter in signature.options.items()
+        # An adapter replaces some of a class's defaults, so there an unset option differs from its default.
+        if isinstance(parameter.default, bool | int | float | str | None) and not inspect.isclass(function)
+    }
+    for typed in _combinations(name, options):
+        with error_context(name):
+            if clash := {str(key).lower() for key in typed} & {key.lower() for key in fixed}:
+                raise UserError(f"its name already fixes {min(clash)!r}. Choose another scheme.")
+            passed = check_options(
+                function,
+                {**fixed, **typed},
+                arrays=signature.arrays,
+                offered=signature.offered,
+                more=signature.more,
+            )
+            for key, value in passed.items():
+                if not is_plain(value):
+                    raise UserError(
+                        f"{key} is {value!r}, but an option holds only numbers, text, bools, lists, and "
+                        "mappings with text keys. Convert it inside the function."
+                    )
+        given = {key: value for key, value in passed.items() if key not in fixed}
+        swept = [key for key, value in zip(given, options.values(), strict=True) if isinstance(value, list)]
+        shown = {key: given[key] for key in sorted(swept if title else given)} | marks
+        yield Variant(_label(title or name, shown), name, given, passed, defaults | passed, depends=depends)
+
+
+def _depends(taken: Collection[str], options: dict[str, Any]) -> tuple[tuple[str, ...], dict[str, Any]]:
+    """The key `depends` apart from the options, unless the function has an option of that name."""
+    own = [key for key in options if str(key).lower() == "depends" and key not in taken]
+    files = tuple(coerce("depends", file, str) for key in own for file in as_list(options[key]))
+    return files, {key: value for key, value in options.items() if key not in own}
+
+
+def _distinct(kind: str, variants: list[Variant]) -> list[Variant]:
+    seen = set()
+    for variant in variants:
+        if variant.label in seen:
+            fix = "Remove one, or give each its own `name`." if kind == "scheme" else "Remove one."
+            raise UserError(f"the {kind} {variant.label!r} is listed twice. {fix}")
+        seen.add(variant.label)
+    return variants
