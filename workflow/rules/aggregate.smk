@@ -4,7 +4,7 @@ CUBE = RESULTS / "{study}/cube.nc"
 rule aggregate:
     """A study's cube, from the trial files."""
     input:
-        sweep.stage_inputs("aggregate/{study}"),
+        sweep.stage_inputs("aggregate/{study}", checkpoints),
     output:
         CUBE,
     log:
@@ -15,11 +15,12 @@ rule aggregate:
         runtime=sweep.minutes("aggregate/{study}"),
     params:
         summary=sweep.summary("aggregate/{study}"),
-        command=sweep.shell("aggregate/{study}"),
+        python=lambda _: sweep.python,
+        arguments=sweep.arguments("aggregate/{study}"),
     message:
         "{params.summary}"
     shell:
-        "{params.command} 2>&1 | tee {log:q}"
+        "{params.python} -m robustsweep.sweep.jobs.aggregate {params.arguments} 2>&1 | tee {log:q}"
 
 
 if sweep.cubes_are_settled:

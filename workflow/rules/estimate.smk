@@ -1,5 +1,5 @@
 rule estimate:
-    """One scheme on a block of data sets."""
+    """One scheme on a block of data sets, or new metrics on the fits that `keep_estimates` kept."""
     input:
         sweep.inputs("estimate/{scheme}/{block}"),
     output:
@@ -12,29 +12,9 @@ rule estimate:
         runtime=sweep.minutes("estimate/{scheme}/{block}"),
     params:
         summary=sweep.summary("estimate/{scheme}/{block}"),
-        command=sweep.shell("estimate/{scheme}/{block}"),
+        python=lambda _: sweep.python,
+        arguments=sweep.arguments("estimate/{scheme}/{block}"),
     message:
         "{params.summary}"
     shell:
-        "{params.command} 2>&1 | tee {log:q}"
-
-
-rule score:
-    """New metrics on a block of estimates that `keep_estimates` kept."""
-    input:
-        sweep.inputs("score/{scheme}/scored-{block}"),
-    output:
-        STORE.trials / "{scheme}/scored-{block}.npz",
-    log:
-        STORE.logs / "estimate/{scheme}/scored-{block}.log",
-    threads: 1
-    resources:
-        mem_mb=sweep.mem_mb("score/{scheme}/scored-{block}"),
-        runtime=sweep.minutes("score/{scheme}/scored-{block}"),
-    params:
-        summary=sweep.summary("score/{scheme}/scored-{block}"),
-        command=sweep.shell("score/{scheme}/scored-{block}"),
-    message:
-        "{params.summary}"
-    shell:
-        "{params.command} 2>&1 | tee {log:q}"
+        "{params.python} -m robustsweep.sweep.jobs.estimate {params.arguments} 2>&1 | tee {log:q}"

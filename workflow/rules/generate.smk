@@ -1,5 +1,5 @@
 rule generate:
-    """A block of data sets: their recipe, their true parameters, and their samples while those fit."""
+    """A block of data sets that several schemes share: their truths, and their samples while those fit."""
     output:
         STORE.data / "{block}.npz",
     log:
@@ -10,8 +10,9 @@ rule generate:
         runtime=sweep.minutes("generate/{block}"),
     params:
         summary=sweep.summary("generate/{block}"),
-        command=sweep.shell("generate/{block}"),
+        python=lambda _: sweep.python,
+        arguments=sweep.arguments("generate/{block}"),
     message:
         "{params.summary}"
     shell:
-        "{params.command} 2>&1 | tee {log:q}"
+        "{params.python} -m robustsweep.sweep.jobs.generate {params.arguments} 2>&1 | tee {log:q}"

@@ -5,7 +5,7 @@ rule judge:
     """A study's summary and verdicts, from its cube."""
     input:
         CUBE,
-        sweep.stage_inputs("judge/{study}"),
+        sweep.stage_inputs("judge/{study}", checkpoints),
     output:
         VERDICTS,
         RESULTS / "{study}/summary.csv",
@@ -18,8 +18,9 @@ rule judge:
         runtime=sweep.minutes("judge/{study}"),
     params:
         summary=sweep.summary("judge/{study}"),
-        command=sweep.shell("judge/{study}"),
+        python=lambda _: sweep.python,
+        arguments=sweep.arguments("judge/{study}"),
     message:
         "{params.summary}"
     shell:
-        "{params.command} 2>&1 | tee {log:q}"
+        "{params.python} -m robustsweep.sweep.jobs.judge {params.arguments} 2>&1 | tee {log:q}"

@@ -1,14 +1,13 @@
 FIGURES = STORE.receipts / "plot/{study}.done"
-REPORT = RESULTS / "report.html"
 
 
 rule plot:
     """A study's figures and tables. Their names depend on the study, so a flag stands for them."""
     input:
         VERDICTS,
-        sweep.stage_inputs("plot/{study}"),
+        sweep.stage_inputs("plot/{study}", checkpoints),
     output:
-        touch(FIGURES),
+        FIGURES,
     log:
         STORE.logs / "plot/{study}.log",
     threads: 1
@@ -17,21 +16,22 @@ rule plot:
         runtime=sweep.minutes("plot/{study}"),
     params:
         summary=sweep.summary("plot/{study}"),
-        command=sweep.shell("plot/{study}"),
+        python=lambda _: sweep.python,
+        arguments=sweep.arguments("plot/{study}"),
     message:
         "{params.summary}"
     shell:
-        "{params.command} 2>&1 | tee {log:q}"
+        "{params.python} -m robustsweep.sweep.jobs.plot {params.arguments} 2>&1 | tee {log:q}"
 
 
 rule report:
     """The page, and the figures and tables that the config asks for."""
     input:
         expand(FIGURES, study=sweep.studies),
-        sweep.stage_inputs("report"),
+        sweep.stage_inputs("report", checkpoints),
         sweep.figures_to_report(report),
     output:
-        REPORT,
+        STORE.page,
     log:
         STORE.logs / "report.log",
     threads: 1
@@ -40,8 +40,9 @@ rule report:
         runtime=sweep.minutes("report"),
     params:
         summary=sweep.summary("report"),
-        command=sweep.shell("report"),
+        python=lambda _: sweep.python,
+        arguments=sweep.arguments("report"),
     message:
         "{params.summary}"
     shell:
-        "{params.command} 2>&1 | tee {log:q}"
+        "{params.python} -m robustsweep.sweep.jobs.report {params.arguments} 2>&1 | tee {log:q}"

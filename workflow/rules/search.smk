@@ -12,8 +12,9 @@ rule search:
         runtime=sweep.minutes("search/{scheme}/{block}"),
     params:
         summary=sweep.summary("search/{scheme}/{block}"),
-        command=sweep.shell("search/{scheme}/{block}"),
+        python=lambda _: sweep.python,
+        arguments=sweep.arguments("search/{scheme}/{block}"),
     message:
         "{params.summary}"
     shell:
-        "{params.command} 2>&1 | tee {log:q}"
+        "{params.python} -m robustsweep.sweep.jobs.search {params.arguments} 2>&1 | tee {log:q}"

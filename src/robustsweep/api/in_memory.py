@@ -3,14 +3,12 @@
 It runs the same jobs as a sweep, in a temporary folder, so its numbers are the same and nothing can be stale.
 """
 
-import random
 import re
 import sys
 import tempfile
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -19,8 +17,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
-from threadpoolctl import threadpool_limits
 
+from robustsweep.api.isolation import isolated
 from robustsweep.api.plain_values import as_plain_values
 from robustsweep.core.calling import name_of
 from robustsweep.core.claim import Claim
@@ -29,11 +27,16 @@ from robustsweep.core.loading import allow_local_imports
 from robustsweep.core.model import Model
 from robustsweep.sweep.fingerprint.code import Code
 from robustsweep.sweep.fingerprint.codebase import Codebase
-from robustsweep.sweep.plan.stages import plan_jobs
+from robustsweep.sweep.fingerprint.snapshot import Snapshot
+from robustsweep.sweep.jobs.finish import scheme_counts
+from robustsweep.sweep.plan.backlog import Backlog
+from robustsweep.sweep.plan.blocks import JobSizing
+from robustsweep.sweep.plan.rounds import run_settings, save_tables
+from robustsweep.sweep.plan.stages import aggregate_spec
+from robustsweep.sweep.plan.timing import scheme_costs
+from robustsweep.sweep.plan.trials import TrialPlan
 from robustsweep.sweep.store.events import EventReader
-from robustsweep.sweep.store.job_specs import AggregateSpec, BlockSpec
-from robustsweep.sweep.store.paths import Store, read_json
-from robustsweep.sweep.store.saved_plan import save_tables
+from robustsweep.sweep.store.paths import Store
 from robustsweep.sweep.study.config import Config
 from robustsweep.sweep.study.study import StudyReader
 from robustsweep.sweep.study.sweep import Sweep
@@ -45,8 +48,8 @@ _HOLD_OBJECTS = ("model", "schemes", "attack", "metrics", "claims")
 
 
 class _NoFingerprints(Codebase):
-    def code(self, roots: Iterable[str], folders: Iterable[str] = ()) -> Code:
-        return Code((), (), {}, {}, ())
+    def code(self, roots: Iterable[str]) -> Code:
+        return Code()
 
 
 def simulate(**study: Any) -> xr.Dataset:
@@ -66,7 +69,7 @@ def simulate(**study: Any) -> xr.Dataset:
             "a study imported a module that calls robustsweep.simulate. "
             'Put the call under `if __name__ == "__main__":`.'
         )
-    with tempfile.TemporaryDirectory() as folder, _leaving_no_trace() as module:
+    with tempfile.TemporaryDirectory() as folder, _module_for_objects() as module:
         try:
             given = {
                 key: _with_paths(key.lower(), value, module, Path(folder)) for key, value in study.items()
@@ -79,18 +82,12 @@ def simulate(**study: Any) -> xr.Dataset:
 
 
 @contextmanager
-def _leaving_no_trace() -> Iterator[ModuleType]:
-    """A module to hold the objects. Trials seed the global generators, so the caller's are put back."""
-    numpy_state, state = np.random.get_state(), random.getstate()
-    search_path, no_bytecode = [*sys.path], sys.dont_write_bytecode
+def _module_for_objects() -> Iterator[ModuleType]:
     sys.modules[_MODULE] = ModuleType(_MODULE)
     try:
         yield sys.modules[_MODULE]
     finally:
         del sys.modules[_MODULE]
-        np.random.set_state(numpy_state)
-        random.setstate(state)
-        sys.path[:], sys.dont_write_bytecode = search_path, no_bytecode
 
 
 def _with_paths(key: str, value: Any, module: ModuleType, folder: Path) -> Any:
@@ -99,7 +96,11 @@ def _with_paths(key: str, value: Any, module: ModuleType, folder: Path) -> Any:
             each.rename(columns=str).to_parquet(folder / "table.parquet", index=False)
             return str(folder / "table.parquet")
         if key not in _HOLD_OBJECTS or not (callable(each) or isinstance(each, Model | Claim)):
-            advice = " Give its class and options, as {'estimator': cls, 'alpha': 1}." * hasattr(each, "fit")
+            advice = (
+                " Give its class and options, as {'estimator': cls, 'alpha': 1}."
+                if hasattr(each, "fit")
+                else ""
+            )
             raise UserError(f"{key} cannot hold this {type(each).__name__}.{advice}")
         return _PREFIX + _registered(each, module)
 
@@ -111,7 +112,7 @@ def _with_paths(key: str, value: Any, module: ModuleType, folder: Path) -> Any:
 
 
 def _registered(value: Any, module: ModuleType) -> str:
-    """Under its own name, with a number if another object has that."""
+    """Put an object in the module under its own name, with a number if another object has that."""
     own = "model" if isinstance(value, Model) else value.name if isinstance(value, Claim) else name_of(value)
     stem = name = re.sub(r"\W+", "_", own.strip("<>"))
     number = 1
@@ -122,28 +123,32 @@ def _registered(value: Any, module: ModuleType) -> str:
 
 
 def _run(given: dict[str, Any], store: Store) -> xr.Dataset:
-    allow_local_imports()
     config, codebase = Config.model_construct(studies={}, disk_budget=0), _NoFingerprints()
-    with codebase.sources.importing_afresh():
+    # Each job imports the user's modules anew, since an import can change settings too.
+    with isolated(), codebase.sources.importing_afresh():
+        allow_local_imports()
         study = StudyReader(config, store, codebase).study(_STUDY, given)
-        sweep = Sweep(config, store, codebase, [study])
-        store.root.mkdir(exist_ok=True)
-        save_tables(sweep)
-        import_module("scipy.linalg")  # The limit on threads reaches only the libraries that are loaded.
-        with threadpool_limits(1):
-            for job in plan_jobs(sweep).values():
-                if isinstance(job.order, BlockSpec):
-                    replace(job.order, in_process=True).run(store)
-                elif isinstance(job.order, AggregateSpec):
-                    job.order.run(store)
+        sweep = Sweep(
+            config=config, store=store, codebase=codebase, snapshot=Snapshot(store.own_files), studies=[study]
+        )
+        backlog = Backlog(sweep)
+        trials = TrialPlan(backlog, scheme_costs(backlog), JobSizing(1), stop_early=False)
+        specs = [*(job.spec for job in trials.jobs.values()), aggregate_spec(backlog, trials, study)]
+    store.scratch.mkdir(parents=True)
+    save_tables(sweep)
+    settings = run_settings(sweep, in_process=True)
+    for spec in specs:
+        run_job = import_module(f"robustsweep.sweep.jobs.{spec.rule}").run
+        with isolated(), codebase.sources.importing_afresh():
+            run_job(settings, spec)
     tracebacks = {
         event.subject: event.text for event in EventReader(store).new() if event.kind == "trial_failed"
     }
-    for scheme in read_json(store.receipt(f"aggregate/{_STUDY}"))["schemes"]:
+    for scheme in scheme_counts(store, _STUDY):
         if scheme["failed"]:
             text = "{label} failed {failed:,} of {trials:,} trials, whose errors are NaN.".format_map(scheme)
             warnings.warn(
-                f"{text}\n{tracebacks.get(scheme['key'], '')}".replace(_PREFIX, ""),
+                f"{text}\n{scheme['memory_note'] or tracebacks.get(scheme['key'], '')}".replace(_PREFIX, ""),
                 RuntimeWarning,
                 stacklevel=3,
             )

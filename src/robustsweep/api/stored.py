@@ -17,8 +17,11 @@ import yaml
 from robustsweep.api.plain_values import as_plain_values
 from robustsweep.core.errors import UserError
 from robustsweep.sweep.fingerprint.digests import digest_bytes
-from robustsweep.sweep.store.paths import Store, replacing
-from robustsweep.sweep.study.config import DEFAULT_CONFIG, load_config
+from robustsweep.sweep.plan.outdated import marking_page_if_refused
+from robustsweep.sweep.store.foreign_files import require_own_store
+from robustsweep.sweep.store.paths import Store
+from robustsweep.sweep.store.writing import replacing
+from robustsweep.sweep.study.config import DEFAULT_CONFIG, checked_config, load_config
 
 _INSIDE_A_RUN = "ROBUSTSWEEP_INSIDE_A_RUN"
 _PROGRESS_BAR = re.compile(r"\d%\|.*\| .* left")
@@ -49,8 +52,12 @@ def run(
             'Put the call under `if __name__ == "__main__":`.'
         )
     path = _saved(config) if isinstance(config, Mapping) else Path(config)
-    checked = load_config([path], {})
-    options = ["--cores", str(cores)] * (cores is not None) + ["--keep-failing"] * keep_failing
+    with marking_page_if_refused([path]):
+        checked = load_config([path])
+    options = [
+        *([] if cores is None else ["--cores", str(cores)]),
+        *(["--keep-failing"] if keep_failing else []),
+    ]
     _relay([sys.executable, "-u", "-m", "robustsweep", "run", f"--configfile={path}", *options])
     results = Path(checked.results).expanduser()
     # Read whole, since the next run replaces the files.
@@ -61,7 +68,7 @@ def run(
 
 
 def _saved(config: Mapping[str, Any]) -> Path:
-    """It stays in the store, since the `replay` commands in the conclusions name it."""
+    """Write the config to a file. It stays in the store, since the conclusions' commands name it."""
 
     def refuse(value: Any) -> NoReturn:
         raise UserError(
@@ -71,14 +78,17 @@ def _saved(config: Mapping[str, Any]) -> Path:
 
     plain = as_plain_values(config, refuse)
     text = yaml.safe_dump(plain, sort_keys=False).encode()
-    path = Store(Path(load_config([], plain).results).expanduser()).config(digest_bytes(text))
+    store = Store(Path(checked_config({}, plain, "config").results).expanduser())
+    require_own_store(store)
+    store.require_no_link_out([])
+    path = store.configs / f"{digest_bytes(text)}.yaml"
     with replacing(path) as unfinished:
         unfinished.write_bytes(text)
     return path
 
 
 def _relay(command: list[str]) -> None:
-    """Copies the output as it comes, since a notebook shows only what is written to its own `sys.stdout`."""
+    """Copy the output as it comes, since a notebook shows only what is written to its own `sys.stdout`."""
     variables = {
         _INSIDE_A_RUN: "1",
         "PYTHONPATH": os.pathsep.join(map(str, sys.path)),

@@ -10,13 +10,12 @@ from pathlib import Path
 from robustsweep.cli import fit
 from robustsweep.core.errors import UserError
 from robustsweep.core.terminal import tolerate_any_encoding
-from robustsweep.sweep.processes.settings import use_one_thread
+from robustsweep.sweep.processes.settings import JOB_VARIABLES
 
 
 def _runs(module: str) -> Callable[[argparse.Namespace], None]:
     def run(arguments: argparse.Namespace) -> None:
-        if module == "run":
-            use_one_thread()  # Its jobs are forks of this process.
+        os.environ.update(JOB_VARIABLES)  # before NumPy is imported, since jobs may be forks of this process
         import_module(f"robustsweep.cli.{module}").run(arguments)
 
     return run
@@ -77,7 +76,7 @@ def _parser() -> argparse.ArgumentParser:
     replay.add_argument(
         "--save", type=Path, metavar="FILE.npz", help="write the data, the truth and the clean rows"
     )
-    clean = command("clean", "clean", "list the files that the config no longer uses")
+    clean = command("clean", "clean", "list the files that no config uses any more")
     clean.add_argument(
         "--failed", action="store_true", help="instead, the failed trials, so that they run again"
     )
@@ -103,6 +102,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     try:
         arguments.run(arguments)
     except BrokenPipeError:  # as in `robustsweep list | head`
-        os._exit(1)
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes it once more.
+        sys.exit(1)
     except (UserError, OSError) as error:
         sys.exit(f"robustsweep: {error}")

@@ -3,12 +3,15 @@
 import argparse
 import os
 import shlex
-from importlib.metadata import version
+from contextlib import suppress
+from importlib.metadata import PackageNotFoundError, requires, version
 from pathlib import Path
 
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
 from robustsweep.core.errors import UserError
-from robustsweep.sweep.fingerprint.packages import required_distributions
-from robustsweep.sweep.run import shipped
+from robustsweep.sweep.schedulers.shipped import shipped
 
 _REQUIREMENTS_HEAD = (
     "# The versions with which this study was made. Add the packages that your own code imports.\n"
@@ -49,6 +52,23 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _requirements() -> str:
-    """Names and versions only: where a package came from may be a private path or address."""
-    names = sorted(required_distributions(["robustsweep"]), key=lambda name: (name != "robustsweep", name))
+    """List names and versions only, since where a package came from may be a private path or address."""
+    names = sorted(_required_packages(), key=lambda name: (name != "robustsweep", name))
     return _REQUIREMENTS_HEAD + "".join(f"{name}=={version(name)}\n" for name in names)
+
+
+def _required_packages() -> set[str]:
+    """Find robustsweep and all the installed packages that it requires."""
+    found, seen, waiting = set(), set(), [("robustsweep", "")]  # each with an extra, or none
+    while waiting:
+        name, extra = waiting.pop()
+        if (name, extra) not in seen:
+            seen.add((name, extra))
+            with suppress(PackageNotFoundError):
+                for required in map(Requirement, requires(name) or ()):
+                    if required.marker is None or required.marker.evaluate({"extra": extra}):
+                        waiting += [
+                            (canonicalize_name(required.name), each) for each in ("", *required.extras)
+                        ]
+                found.add(name)
+    return found

@@ -34,7 +34,7 @@ def run(arguments: argparse.Namespace) -> None:
 def _own_models(paths: list[Path]) -> list[str]:
     """Those that the config names. The default config need not exist, or be valid yet."""
     with suppress(*[UserError] * (not paths)):
-        studies = load_config(paths or [DEFAULT_CONFIG], {}).studies.values()
+        studies = load_config(paths or [DEFAULT_CONFIG]).studies.values()
         pairs = (pair for study in studies if isinstance(study, dict) for pair in study.items())
         return list(
             dict.fromkeys(

@@ -3,56 +3,92 @@
 import argparse
 from datetime import timedelta
 
-from robustsweep.sweep.jobs.repeatability import unrepeatable_warning
-from robustsweep.sweep.plan.reasons import reasons_due
-from robustsweep.sweep.plan.stages import plan_stages
-from robustsweep.sweep.plan.trials import TrialPlan
-from robustsweep.sweep.store.job_specs import SearchSpec
-from robustsweep.sweep.study.limits import spell_bytes
+from tabulate import tabulate
+
+from robustsweep.sweep.plan.backlog import Backlog
+from robustsweep.sweep.plan.blocks import JobSizing
+from robustsweep.sweep.plan.job import Jobs
+from robustsweep.sweep.plan.reasons import reason_pending, reasons_due
+from robustsweep.sweep.plan.replays import plan_replays
+from robustsweep.sweep.plan.rounds import plan_rest
+from robustsweep.sweep.plan.timing import scheme_costs
+from robustsweep.sweep.store.job_specs import ReplaySpec, SearchSpec
+from robustsweep.sweep.study.limits import format_bytes
+from robustsweep.sweep.study.study import Study
 from robustsweep.sweep.study.sweep import load_sweep
+
+_STAGE_FILES = {"aggregate": "cube.nc", "judge": "verdicts.csv"}
 
 
 def run(arguments: argparse.Namespace) -> None:
-    plan = TrialPlan(load_sweep(arguments.configfile))
-    stages = plan_stages(plan)
-    studies = plan.sweep.studies
-    width = max(len(scheme.variant.label) for study in studies for scheme in study.schemes) + 2
-    for study in studies:
-        print(f"{study.name}\n  {'scheme':<{width + 4}}{'done':>10}{'to do':>10}  why")
-        for scheme in study.schemes:
-            reasons = reasons_due(plan, study, scheme)
-            done = study.trials // len(study.schemes) - reasons.total()
-            why = "; ".join(f"{reason} ({count:,})" for reason, count in reasons.most_common())
-            print(f"  {scheme.variant.label:<{width + 4}}{done:>10,}{reasons.total():>10,}  {why}".rstrip())
-        searched = [
-            plan.searches.of(one, cell) for one in study.schemes for cell in study.cells if cell.search
-        ]
-        if searched:
-            waiting = sum(search.winner is None for search in searched)
-            print(f"  {'searches':<{width + 4}}{len(searched) - waiting:>10,}{waiting:>10,}")
-        if due := [rule for rule in ("aggregate", "judge", "plot") if stages[f"{rule}/{study.name}"].due]:
-            print(f"  then: {', '.join(due)}")
-        for note in study.notes:
-            print(f"  note: {note}")
-        for scheme in study.schemes:
-            if not plan.finished[scheme.key].is_repeatable:
-                print(f"  {unrepeatable_warning(scheme.variant.label)}")
+    backlog = Backlog(load_sweep(arguments.configfile))
+    sweep = backlog.sweep
+    planned = plan_replays(backlog, scheme_costs(backlog), JobSizing(), 0) | plan_rest(backlog, JobSizing())
+    for study in sweep.studies:
+        _print_study(backlog, study, planned)
+    _print_costs(backlog, planned)
+    outputs = {
+        f"{rule}/{each.name}": f"{each.name}/{file}"
+        for each in sweep.studies
+        for rule, file in _STAGE_FILES.items()
+    }
+    outputs["report"] = "report.html"
+    results = sweep.store.results
+    if stale := [name for job, name in outputs.items() if planned[job].due and (results / name).exists()]:
+        print(f"\n{results}/ is out of date. Until the next run ends, do not quote {', '.join(stale)}.")
 
-    jobs = [job for job in (plan.jobs | stages).values() if job.due]
-    to_do = sum(len(seeds) for missing in plan.missing.values() for seeds in missing.values())
+
+def _print_study(backlog: Backlog, study: Study, planned: Jobs) -> None:
+    rows = []
+    for scheme in study.schemes:
+        own = backlog.schemes[scheme.key]
+        reasons = reasons_due(backlog.sweep.store, study, own)
+        causes = [
+            *(f"{reason} ({count:,})" for reason, count in reasons.most_common()),
+            reason_pending(study, own),
+        ]
+        done = study.trials // len(study.schemes) - reasons.total()
+        rows.append(
+            [scheme.variant.label, f"{done:,}", f"{reasons.total():,}", "; ".join(filter(None, causes))]
+        )
+    searched = [
+        backlog.searches.of(one, cell) for one in study.schemes for cell in study.cells if cell.search
+    ]
+    if due := [search for search in searched if search.winner is None]:
+        resumed = sum(search.earlier is not None for search in due)
+        why = [f"{resumed:,} go on from stored fits, if those reproduce"] if resumed else []
+        rows.append(["searches", f"{len(searched) - len(due):,}", f"{len(due):,}", *why])
+    elif searched:
+        rows.append(["searches", f"{len(searched):,}", "0"])
+    table = tabulate(
+        rows,
+        ["scheme", "done", "to do", "why"],
+        "plain",
+        disable_numparse=True,
+        colalign=("left", "right", "right"),
+    )
+    print(study.name, *(f"  {line}".rstrip() for line in table.splitlines()), sep="\n")
+    if stages := [rule for rule in ("aggregate", "judge", "plot") if planned[f"{rule}/{study.name}"].due]:
+        print(f"  then: {', '.join(stages)}")
+    for note in study.notes:
+        print(f"  note: {note}")
+
+
+def _print_costs(backlog: Backlog, planned: Jobs) -> None:
+    jobs = [job for job in planned.values() if job.due]
+    to_do = sum(len(seeds) for own in backlog.schemes.values() for seeds in own.missing.values())
     print(f"\nTo do: {to_do:,} trials in {len(jobs):,} jobs. A trial that studies share is counted once.")
-    if searches := [job.order for job in jobs if isinstance(job.order, SearchSpec)]:
-        fits = sum(order.space.fits for order in searches)
+    if pending := sum(len(seeds) for own in backlog.schemes.values() for seeds in own.pending.values()):
+        replayed = sum(job.trials for job in jobs if isinstance(job.spec, ReplaySpec))
+        sample = "a sample" if any(own.earlier for own in backlog.schemes.values()) else f"{replayed:,}"
+        print(
+            f"First {sample} of {pending:,} stored trials will be replayed. "
+            "If one differs, its scheme runs again."
+        )
+    if searches := [job.spec for job in jobs if isinstance(job.spec, SearchSpec)]:
+        fits = sum(spec.space.fits for spec in searches)
         print(f"Of those jobs, {len(searches):,} are searches, with up to {fits:,} fits in all.")
     if jobs:
         print(f"Estimated CPU time: {timedelta(seconds=round(sum(job.seconds + 1 for job in jobs)))}")
-        print(f"Estimated memory:   {spell_bytes(max(job.memory for job in jobs))} for the largest job")
-        print(f"Estimated disk:     {spell_bytes(sum(job.disk for job in jobs))} more")
-    store = plan.sweep.store
-    files = {"aggregate": "cube.nc", "judge": "verdicts.csv"}
-    outputs = {f"{rule}/{study.name}": f"{study.name}/{files[rule]}" for study in studies for rule in files}
-    outputs["report"] = "report.html"
-    if stale := [
-        name for job, name in outputs.items() if stages[job].due and (store.results / name).exists()
-    ]:
-        print(f"\n{store.results}/ is out of date. Until the next run ends, do not quote {', '.join(stale)}.")
+        print(f"Estimated memory:   {format_bytes(max(job.memory for job in jobs))} for the largest job")
+        print(f"Estimated disk:     {format_bytes(sum(job.disk for job in jobs))} more")

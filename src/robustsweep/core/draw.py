@@ -18,6 +18,7 @@ from robustsweep.core.calling import (
 )
 from robustsweep.core.contamination import by_huber, by_replacement, split_budget_share
 from robustsweep.core.errors import ModelError, describe_with_line
+from robustsweep.core.module_generators import ModuleGenerators
 from robustsweep.core.randomness import (
     AFTER_ATTACK,
     CLEAN_ROWS,
@@ -58,6 +59,7 @@ class ModelFunction:
     def __init__(self, role: str, function: Function, options: Mapping[str, Any] | None = None) -> None:
         self.call = bind(function, options)
         self.is_builtin = is_builtin(function)
+        self._generators = None if self.is_builtin else ModuleGenerators(function)
         self.title = f"the {role} {name_of(function)}"
 
     def __call__(self, *arrays: Any, **offered: Any) -> Any:
@@ -69,8 +71,9 @@ class ModelFunction:
             raise ModelError(f"{self.title} failed: {describe_with_line(error)}") from error
 
     def seed_globals(self, seed: int, purpose: int) -> None:
-        if not self.is_builtin:
+        if self._generators:
             seed_global_state(seed, purpose)
+            self._generators.seed(seed, purpose)
 
 
 @cache

@@ -13,11 +13,13 @@ from robustsweep.core.annotations import signature_of
 from robustsweep.core.calling import Function, named_parameters, unwrapped
 from robustsweep.core.errors import UserError, resolve_name
 
+# YAML 1.2 reads these as text, and in Python the text "no" is true.
+_YES_AND_NO = {"yes": True, "on": True, "no": False, "off": False}
 _NUMBER = re.compile(r"[-+]?(\d+(_\d+)*\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
 def parse_number(value: Any) -> Any:
-    """YAML leaves `2e4` and `1e-3` as text."""
+    """Turn text such as `2e4` or `1e-3` into its number, and return any other value as it is."""
     if isinstance(value, str) and _NUMBER.fullmatch(value.strip()):
         number = float(value)
         return int(number) if number.is_integer() and "." not in value else number
@@ -97,6 +99,13 @@ def check_options(
         if parameter.default is parameter.empty and name not in given:
             raise UserError(f"the option {name!r} has no default, so it must be given.")
     hints = {**(more or {}), **annotations_of(function)}
+    for name in given.keys() - hints.keys():
+        if name not in named or not isinstance(named[name].default, str):
+            given[name] = (
+                _YES_AND_NO.get(given[name].lower(), given[name])
+                if isinstance(given[name], str)
+                else given[name]
+            )
     return {name: coerce(name, value, hints.get(name, Any)) for name, value in given.items()}
 
 

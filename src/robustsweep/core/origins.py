@@ -3,12 +3,20 @@
 import os
 from pathlib import Path
 
+_OWN = (f"{Path(__file__).parents[1]}{os.sep}", f"{Path(os.__file__).parent}{os.sep}")
+_PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
+
 
 def is_installed(path: Path) -> bool:
-    return not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
+    """Say whether a path lies in a folder of installed packages, other than one that holds the study."""
+    if _PACKAGE_FOLDERS.isdisjoint(path.parts):
+        return False
+    here = Path.cwd()
+    if _PACKAGE_FOLDERS.isdisjoint(here.parts) or not path.is_relative_to(here):
+        return True
+    return not _PACKAGE_FOLDERS.isdisjoint(path.relative_to(here).parts)
 
 
 def is_users_file(path: Path) -> bool:
-    """Whether it is outside robustsweep, Python's own library and the installed packages."""
-    others = (Path(__file__).parents[1], Path(os.__file__).parent)
-    return not (path.name.startswith("<") or is_installed(path) or any(map(path.is_relative_to, others)))
+    """Say whether a file is outside robustsweep, Python's own library and the installed packages."""
+    return not (path.name.startswith("<") or str(path).startswith(_OWN) or is_installed(path))

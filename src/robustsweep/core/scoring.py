@@ -82,7 +82,7 @@ class Scorer:
             if scoring.parts and recipe.keep_estimates
             else None
         )
-        self.first_of_users = next((each for each in self.all if not each.function.is_builtin), None)
+        self.of_users = [each for each in self.all if not each.function.is_builtin]
 
     def result(self, sampler: Sampler, data: DataSet, attempt: Attempt, seed: int) -> TrialResult:
         """`score`, with an unusable estimate kept as a failed trial."""
@@ -104,8 +104,8 @@ class Scorer:
         arrays = dict(zip(sampler.recipe.arrays, data.arrays, strict=True))
         trial = {"estimate": fit.estimate, "fit": fit, "truth": data.truth, "clean": data.clean}
         offered = sampler.settings | sampler.known | arrays | trial
-        if self.first_of_users:
-            self.first_of_users.function.seed_globals(seed, METRICS)
+        for metric in self.of_users:
+            metric.function.seed_globals(seed, METRICS)
         values: dict[str, float] = {}
 
         def record(metric: _Metric, found: dict[str, float]) -> list[str]:

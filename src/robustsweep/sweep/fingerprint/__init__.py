@@ -1,1 +1,1 @@
-"""Fingerprints of the code behind a result: the statements that its functions can reach."""
+"""What a result depends on: the code that its functions reach, and what they read while they run."""

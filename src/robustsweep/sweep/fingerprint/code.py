@@ -1,4 +1,4 @@
-"""The fingerprint of the code behind a result."""
+"""The fingerprint of the user's code behind a result."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -10,24 +10,30 @@ from robustsweep.sweep.fingerprint.digests import digest
 
 @dataclass(frozen=True)
 class Code:
-    roots: tuple[str, ...]
-    folders: tuple[str, ...]  # of robustsweep, which count whole
-    reached: dict[str, str]  # module or file → digest of its statements that count
-    packages: dict[str, str]  # installed distribution → version
-    modules: tuple[str, ...]  # the first-party modules that running it may import
-    named_files: tuple[str, ...] = ()  # by its string literals
+    """Only the user's own code is in the digest. Libraries, robustsweep among them, are checked by replay."""
+
+    roots: tuple[str, ...] = ()
+    reached: tuple[tuple[str, str], ...] = ()  # each module, with a digest of its statements that count
+    modules: tuple[str, ...] = ()  # the user's modules that running it may import
+    libraries: tuple[str, ...] = ()  # the installed top-level modules that it names
     may_keep_state: bool = False
+    calls_builtin_methods: bool = False  # as through `NeuronRegressor`
 
     @cached_property
     def digest(self) -> str:
-        return digest([self.reached, self.packages])
+        return digest(self.reached)
+
+    @property
+    def is_builtin(self) -> bool:
+        """Built-in functions read no file and no environment variable, so they need no watching."""
+        return not (self.modules or self.libraries)
 
 
 def fingerprints(codes: Iterable[Code]) -> dict[str, str]:
-    """A digest for each module and a version for each package, over all of `codes`."""
+    """Combine several codes into one digest for each module."""
     found = defaultdict(set)
     for code in codes:
-        for name, value in (code.reached | code.packages).items():
+        for name, value in code.reached:
             found[name].add(value)
     return {
         name: min(values) if len(values) == 1 else digest(sorted(values)) for name, values in found.items()

@@ -33,7 +33,7 @@ _HARMLESS_UFUNCS = ("numpy.sqrt", "numpy.log", "numpy.exp", "scipy.special.*")
 
 
 def only_defines(node: ast.stmt, module: ParsedModule) -> bool:
-    """For any statement but an import."""
+    """Say whether a statement that is no import has no effect beyond defining names."""
     match node:
         case ast.FunctionDef() | ast.AsyncFunctionDef():
             applied, evaluated = node.decorator_list, [node.args, *filter(None, [node.returns])]
@@ -59,7 +59,7 @@ def _is_names(target: ast.expr) -> bool:
 
 
 def _is_harmless(node: ast.AST, module: ParsedModule) -> bool:
-    """Whether evaluating this expression is."""
+    """Say whether evaluating an expression changes nothing."""
     if isinstance(node, (ast.Lambda, *FUNCTIONS)):
         return _is_harmless(node.args, module)
     if isinstance(node, ast.NamedExpr | ast.GeneratorExp):
@@ -67,6 +67,7 @@ def _is_harmless(node: ast.AST, module: ParsedModule) -> bool:
     if isinstance(node, ast.Call):
         name = module.absolute(node.func) or ""
         one_argument = len(node.args) == 1 and not node.keywords
-        if not any(fnmatchcase(name, pattern) for pattern in _HARMLESS + _HARMLESS_UFUNCS * one_argument):
+        harmless = _HARMLESS + _HARMLESS_UFUNCS if one_argument else _HARMLESS
+        if not any(fnmatchcase(name, pattern) for pattern in harmless):
             return False
     return all(_is_harmless(child, module) for child in ast.iter_child_nodes(node))

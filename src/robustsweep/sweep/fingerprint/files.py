@@ -1,59 +1,67 @@
-"""Digests of the files, other than imported modules, that a result depends on."""
+"""Digests of files and folders."""
 
 import glob
 import hashlib
 import os
-from collections.abc import Iterable, Mapping
-from functools import cache
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from robustsweep.core.errors import UserError
 from robustsweep.sweep.fingerprint.digests import digest
 
-# By path from the study folder. None stands for a file that was looked for and absent.
-FileDigests = dict[str, str | None]
-
 
 def file_digest(path: str | Path) -> str | None:
-    """Of a file's contents, or of the names in a folder."""
-    path = Path(path)
+    """Digest a regular file's contents. Returns None for anything else."""
     try:
-        if path.is_dir():
-            return digest(sorted({each.name for each in path.iterdir()} - {"__pycache__"}))
-        if path.is_file():
-            with path.open("rb") as file:
-                return hashlib.file_digest(file, "sha256").hexdigest()[:16]
-    except PermissionError:
+        if not Path(path).is_file():
+            return None
+        with Path(path).open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+    except OSError:
         return "unreadable"
-    return None
 
 
-class Files:
-    """One view of the disk, in which each file is read once."""
-
-    def __init__(self) -> None:
-        self.digest = cache(file_digest)
-
-    def changed(self, recorded: Mapping[str, str | None]) -> list[str]:
-        return sorted(path for path, was in recorded.items() if self.digest(path) != was)
-
-    def require_unchanged(self, recorded: Mapping[str, str | None]) -> None:
-        if changed := self.changed(recorded):
-            raise changed_during_run(", ".join(changed))
-
-    def declared(self, patterns: Iterable[str]) -> FileDigests:
-        """The files of a `depends` entry. A folder stands for all that is in it."""
-        found: list[Path] = []
-        for pattern in map(os.path.expanduser, patterns):
-            matches = [pattern] if Path(pattern).exists() else glob.glob(pattern, recursive=True)  # noqa: PTH207
-            if not matches:
-                raise UserError(f"depends names {pattern!r}, but the study folder has no such file.")
-            found += [each for match in map(Path, matches) for each in (match, *match.rglob("*"))]
-        kept = (path for path in found if path.is_file() and "__pycache__" not in path.parts)
-        return {path.as_posix(): self.digest(str(path)) for path in kept}
+def listing_digest(path: Path) -> str | None:
+    """Digest the names in a folder, without those that Python and Snakemake leave there."""
+    try:
+        return digest(sorted({each.name for each in path.iterdir()} - {"__pycache__", ".snakemake"}))
+    except OSError:
+        return None
 
 
-def changed_during_run(what: object) -> UserError:
-    return UserError(
-        f"{what} changed after this run began, so this job wrote nothing. Run the command again."
+def stamp(path: str | Path) -> list[int] | None:
+    """Return a file's size and times, which differ after any write, even one that is then undone."""
+    try:
+        status = Path(path).stat()
+    except OSError:
+        return None
+    return [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+
+
+def tree_stamp(paths: Iterable[str]) -> str:
+    """Digest the stamps of these files, and of all the files in these folders."""
+    return digest(
+        [[path, sorted(_stamps_below(path)) if Path(path).is_dir() else stamp(path)] for path in paths]
     )
+
+
+def _stamps_below(folder: str) -> Iterator[tuple[str, int, int, int]]:
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if not entry.is_dir(follow_symlinks=False):
+                status = entry.stat(follow_symlinks=entry.is_file())
+                yield entry.name, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+            elif entry.name not in ("__pycache__", "tests") and os.access(entry, os.R_OK):
+                yield from _stamps_below(entry.path)
+
+
+def declared_files(patterns: Iterable[str]) -> dict[str, str | None]:
+    """Digest the files of a `depends` entry. A folder stands for all that is in it."""
+    found: list[Path] = []
+    for pattern in map(os.path.expanduser, patterns):
+        matches = [pattern] if Path(pattern).exists() else glob.glob(pattern, recursive=True)  # noqa: PTH207
+        if not matches:
+            raise UserError(f"depends names {pattern!r}, but the study folder has no such file.")
+        found += [each for match in map(Path, matches) for each in (match, *match.rglob("*"))]
+    kept = (path for path in found if path.is_file() and "__pycache__" not in path.parts)
+    return {path.as_posix(): file_digest(path) for path in kept}

@@ -1,16 +1,15 @@
 """Makes a job run exactly the code that its output is named after.
 
-A job imports first-party modules from the bytes that the plan read. So neither an edit during the run, even
+A job imports the user's modules from the bytes that the plan read. So neither an edit during the run, even
 one that is then reverted, nor a stale .pyc can reach a result.
 """
 
 import sys
 from collections.abc import Mapping
 
+from robustsweep.core.errors import UserError
 from robustsweep.sweep.fingerprint.code import Code
-from robustsweep.sweep.fingerprint.codebase import Codebase, folder_digest
-from robustsweep.sweep.fingerprint.files import changed_during_run
-from robustsweep.sweep.fingerprint.packages import package_version
+from robustsweep.sweep.fingerprint.codebase import Codebase
 from robustsweep.sweep.fingerprint.sources import Importer, Source
 
 
@@ -25,11 +24,11 @@ def require_unchanged(code: Code, planned: Mapping[str, Source]) -> None:
         for source in map(planned.__getitem__, code.modules)
         if not source.path.is_file() or source.path.read_bytes() != source.content
     ]
-    if edited and Codebase().code(code.roots, code.folders).digest != code.digest:
+    if edited and Codebase().code(code.roots).digest != code.digest:
         raise changed_during_run(", ".join(map(str, edited)))
-    for folder in code.folders:
-        if folder_digest(folder) != code.reached[f"robustsweep/{folder}"]:
-            raise changed_during_run("robustsweep")
-    for package, version in code.packages.items():
-        if package_version(package) != version:
-            raise changed_during_run(f"the version of {package}")
+
+
+def changed_during_run(what: str) -> UserError:
+    return UserError(
+        f"{what} changed after this run began, so this job wrote nothing. Run the command again."
+    )

@@ -1,6 +1,7 @@
 """Finds and reads modules, once each, and imports them from the very bytes that were read."""
 
 import importlib.util
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -47,18 +48,24 @@ class Importer:
 
 
 class Sources:
-    """One plan's view of the modules. First-party ones are robustsweep's and those outside site-packages."""
+    """One plan's view of the modules. The user's are those outside robustsweep and site-packages."""
 
-    def __init__(self) -> None:
+    def __init__(self, folder: Path | None = None) -> None:
+        """Modules are looked for in `folder` first, which by default is the working folder."""
         importlib.invalidate_caches()
+        self._folder = [str((folder or Path()).absolute())]
         self._specs: dict[str, ModuleSpec | None] = {}
         self.read: dict[str, Source] = {}
 
     def spec(self, module: str) -> ModuleSpec | None:
-        """Where it would be imported from now, found without running it or asking `sys.modules`."""
+        """Find where a module would be imported from now, without running it or asking `sys.modules`."""
         if module not in self._specs:
             self._specs[module] = self._find(module)
         return self._specs[module]
+
+    def installed_spec(self, name: str) -> ModuleSpec | None:
+        """Find a top-level module by a name that a results folder gives, and which may be anything."""
+        return self.spec(name) if name.isidentifier() and name not in sys.stdlib_module_names else None
 
     def _find(self, module: str) -> ModuleSpec | None:
         parent, _, name = module.rpartition(".")
@@ -66,24 +73,25 @@ class Sources:
             above = self.spec(parent)
             folders = list(above.submodule_search_locations or ()) if above else []
             return _find_in(folders, name) if folders else None
+        local = PathFinder.find_spec(module, self._folder)
         if module in sys.stdlib_module_names:
-            local = PathFinder.find_spec(module, [str(Path.cwd())])
             if local and local.origin:
                 raise UserError(f"{local.origin} hides Python's own module {module}. Rename it.")
             return None
+        if local and self._folder[0] not in sys.path:
+            return local if local.origin else _find_in(self._folder, module)
         finders = (finder for finder in sys.meta_path if not isinstance(finder, Importer))
         return next(filter(None, (finder.find_spec(module, None) for finder in finders)), None)
 
-    def is_first_party(self, module: str) -> bool:
+    def is_users(self, module: str) -> bool:
         top = module.partition(".")[0]
-        spec = self.spec(top)
-        places = [*filter(None, [spec.origin]), *(spec.submodule_search_locations or ())] if spec else []
-        return top == "robustsweep" or any(not is_installed(Path(place)) for place in places)
+        spec = None if top == "robustsweep" else self.spec(top)
+        return spec is not None and any(not is_installed(Path(place)) for place in locations(spec))
 
     def source(self, module: str) -> Source | None:
-        """None for a module that is not first-party, or that has no file."""
+        """Read one of the user's modules. Returns None for any other module, and for one without a file."""
         if module not in self.read:
-            spec = self.spec(module) if self.is_first_party(module) else None
+            spec = self.spec(module) if self.is_users(module) else None
             if spec is None or not spec.has_location or spec.origin is None:
                 return None
             self.read[module] = Source(Path(spec.origin), Path(spec.origin).read_bytes())
@@ -91,7 +99,11 @@ class Sources:
 
     @contextmanager
     def importing_afresh(self) -> Iterator[None]:
-        """Inside, the user's modules are what this plan reads, whatever the process imported before."""
+        """Inside, the user's modules are what this plan reads, whatever the process imported before.
+
+        Variables that they set in the environment are removed again, since every job would inherit them.
+        """
+        variables = dict(os.environ)
         earlier = {name: sys.modules.pop(name) for name in _users_modules()}
         importer = _UsersImporter(self)
         sys.meta_path.insert(0, importer)
@@ -102,6 +114,9 @@ class Sources:
             for name in _users_modules():
                 del sys.modules[name]
             sys.modules.update(earlier)
+            for name in os.environ.keys() - variables.keys():
+                del os.environ[name]
+            os.environ.update(variables)
 
 
 class _UsersImporter(Importer):
@@ -110,11 +125,16 @@ class _UsersImporter(Importer):
 
     def source(self, name: str) -> Source | None:
         top = name.partition(".")[0]
-        return None if top == "robustsweep" or top in sys.stdlib_module_names else self._all.source(name)
+        return None if top in sys.stdlib_module_names else self._all.source(name)
+
+
+def locations(spec: ModuleSpec) -> list[str]:
+    """Return a package's folders, or a module's file."""
+    return list(spec.submodule_search_locations or filter(None, [spec.origin]))
 
 
 def _find_in(folders: list[str], name: str) -> ModuleSpec | None:
-    """By its last name alone, since a namespace package would look for its parent in `sys.modules`."""
+    """Find a module by its last name, since a namespace package would ask `sys.modules` for its parent."""
     spec = PathFinder.find_spec(name, folders)
     if spec and not spec.has_location:
         spec.submodule_search_locations = [str(Path(folder, name)) for folder in folders]
@@ -127,6 +147,6 @@ def _users_modules() -> list[str]:
     return [
         name
         for name, file in files.items()
-        if isinstance(file, str) and file.endswith(".py") and "-packages" not in file
-        if name not in ("__main__", "__mp_main__") and is_users_file(Path(file))
+        if isinstance(file, str) and file.endswith(".py") and is_users_file(Path(file))
+        if name not in ("__main__", "__mp_main__")
     ]

@@ -11,7 +11,6 @@ from pathlib import Path
 from robustsweep.core.errors import UserError
 from robustsweep.sweep.fingerprint.digests import digest
 from robustsweep.sweep.fingerprint.syntax import (
-    FUNCTIONS,
     Dotted,
     assigned_names,
     canonical,
@@ -25,16 +24,12 @@ from robustsweep.sweep.fingerprint.syntax import (
 class Statement:
     """An import of several names is one statement for each."""
 
-    def __init__(self, node: ast.stmt, package: str, *, is_builtin: bool) -> None:
-        self._node, self._package, self._is_builtin = node, package, is_builtin
+    def __init__(self, node: ast.stmt, package: str) -> None:
+        self.node, self._package = node, package
         self.is_import = isinstance(node, ast.Import | ast.ImportFrom)
         # What runs when the module is imported, as opposed to when a function is called.
         self.top_imports = self._imports(in_same_scope([node]))
         self.defines = assigned_names([node]) | {name for name, _, _ in self.top_imports}
-
-    @cached_property
-    def node(self) -> ast.stmt:
-        return _without_wording(self._node) if self._is_builtin else self._node
 
     @cached_property
     def digest(self) -> str:
@@ -86,15 +81,13 @@ class Statement:
 
 class ParsedModule:
     def __init__(self, name: str, path: Path, source: bytes) -> None:
-        self.name, self.is_builtin = name, name.partition(".")[0] == "robustsweep"
+        self.name = name
         try:
             tree = ast.parse(source, path)
         except SyntaxError as error:
             raise UserError(f"{path}, line {error.lineno}: {error.msg}") from None
         package = name if path.name == "__init__.py" else name.rpartition(".")[0]
-        self.statements = [
-            Statement(node, package, is_builtin=self.is_builtin) for node in _run_on_import(tree.body)
-        ]
+        self.statements = [Statement(node, package) for node in _run_on_import(tree.body)]
         self.definitions: dict[str, list[Statement]] = defaultdict(list)
         for statement in self.statements:
             for defined in statement.defines:
@@ -136,15 +129,3 @@ def _is_false_on_import(test: ast.expr) -> bool:
         case ast.Compare(ast.Name(id="__name__"), [ast.Eq()], [ast.Constant(value="__main__")]):
             return True
     return False
-
-
-def _without_wording(statement: ast.stmt) -> ast.stmt:
-    """In robustsweep's own code, neither a message nor an annotation can change a number."""
-    for node in ast.walk(statement):
-        if isinstance(node, ast.Raise) and isinstance(node.exc, ast.Call):
-            node.exc = node.exc.func
-        elif isinstance(node, FUNCTIONS):
-            node.returns = None
-        elif isinstance(node, ast.arg):
-            node.annotation = None
-    return statement

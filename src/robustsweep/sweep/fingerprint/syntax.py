@@ -10,6 +10,7 @@ FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _WITHOUT_NODES_IN_SCOPE = (ast.Name, ast.Constant, *FUNCTIONS, ast.Lambda, ast.ClassDef)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _LAYOUT_FIELDS = ("ctx", "kind", "type_comment")
+_OLD_COUNTS = ("level", "is_async", "simple", "value")  # the fields of Python 3.11 that can be 0 or False
 
 
 def canonical(node: Any) -> Any:
@@ -25,8 +26,8 @@ def canonical(node: Any) -> Any:
         fields["body"] = without_docstring(node.body)
     if isinstance(node, ast.JoinedStr):
         fields["values"] = _merged_text(node.values)
-    # New versions add fields that are empty unless new syntax is used.
-    used = sorted(name for name, value in fields.items() if value is not None and value != [])
+    # New versions add fields that are None, empty or 0 unless new syntax is used.
+    used = sorted(name for name, value in fields.items() if value or (value == 0 and name in _OLD_COUNTS))
     return [type(node).__name__, *([name, canonical(fields[name])] for name in used)]
 
 

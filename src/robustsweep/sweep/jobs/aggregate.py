@@ -1,9 +1,8 @@
 """The `aggregate` job: a study's cube from its trial files, one scheme at a time."""
 
 import importlib.metadata
-import itertools
 import json
-import zipfile
+import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,18 +13,20 @@ import numpy as np
 
 from robustsweep.core.errors import UserError
 from robustsweep.core.status import CAPPED, FAILED, TRIAL_VARIABLES
-from robustsweep.sweep.fingerprint.files import FileDigests, Files
+from robustsweep.sweep.jobs import entry
 from robustsweep.sweep.jobs.cube_file import FORMAT_VERSION, CubeFile
 from robustsweep.sweep.jobs.found_attacks import for_the_cube, found_attack, write_attacks
-from robustsweep.sweep.jobs.repeatability import unrepeatable_warning
-from robustsweep.sweep.store import archive
+from robustsweep.sweep.jobs.trial_process import inherited_dependencies
 from robustsweep.sweep.store.job_specs import AggregateSpec
-from robustsweep.sweep.store.paths import Store
 from robustsweep.sweep.store.receipts import publishing
+from robustsweep.sweep.store.saved_plan import RunSettings
+from robustsweep.sweep.store.trial_files import TrialFile
+
+_MOST_PLACES = 3  # that a message names
 
 
 class _Overlap(NamedTuple):
-    """The trials of one piece of a trial file that this study wants."""
+    """The trials of one piece of a trial file that this study takes from it."""
 
     piece: int
     cell: int
@@ -34,108 +35,118 @@ class _Overlap(NamedTuple):
     in_file: slice
 
 
-def aggregate(store: Store, order: AggregateSpec) -> None:
-    facts: dict[str, Any] = {}
-    with publishing(store, order, facts) as out:
+def run(settings: RunSettings, spec: AggregateSpec) -> None:
+    with publishing(settings.store, spec) as (out, receipt):
+        receipt.dependencies = inherited_dependencies(settings, spec)
         try:
             with netCDF4.Dataset(out / "cube.nc", "w") as file:
-                assembly = _Assembly(file, order)
-                facts["schemes"] = [assembly.add_scheme(number) for number in range(len(order.schemes))]
-                facts["versions"] = assembly.finish(out)
-                facts |= {"reads": assembly.reads, "warnings": list(assembly.warnings)}
+                assembly = _Assembly(file, spec)
+                receipt.facts["schemes"] = [
+                    assembly.add_scheme(number) for number in range(len(spec.schemes))
+                ]
+                assembly.finish(out, receipt.dependencies.files)
         except RuntimeError as error:  # how netCDF reports a full disk
             raise UserError(f"cannot write the cube ({error}). Is the disk full?") from None
 
 
-def _header(path: str) -> dict[str, Any]:
-    header = archive.read_header(Path(path))
-    if header is None:
-        raise UserError(f"{path} was damaged or deleted during this run. Run the command again.")
-    return header
-
-
 class _Assembly:
-    def __init__(self, file: netCDF4.Dataset, order: AggregateSpec) -> None:
-        self.order = order
-        # Two formulas can give the same cell.
-        self.places: dict[str, list[int]] = defaultdict(list)
-        for number, key in enumerate(order.cells):
-            self.places[key].append(number)
+    def __init__(self, file: netCDF4.Dataset, spec: AggregateSpec) -> None:
+        self.spec = spec
         self.messages: dict[str, int] = {}
+        self.memory_failures: set[int] = set()  # among those messages
         self.versions: dict[str, set[str]] = defaultdict(set)
-        self.reads: FileDigests = {}
-        self.warnings: dict[str, None] = {}
+        self.notes: list[str] = []
         self.found: list[dict[str, Any]] = []
-        files = Files()
         errors: dict[str, None] = {}
         metrics: dict[str, None] = {}
         shapes = defaultdict(list)
-        for header in map(_header, itertools.chain(*order.files)):
-            files.require_unchanged(header["reads"])
-            self.reads |= header["reads"]
-            for overlap in self._overlaps(header):
-                errors |= dict.fromkeys(header["errors"])
-                metrics |= dict.fromkeys(header["metrics"])
-                for name, shape in header["arrays"][overlap.piece].items():
-                    shapes[name].append((overlap.cell, shape))
-        self.errors, self.metrics = list(errors) or order.layout.errors, list(metrics)
-        self.cube = CubeFile(file, order.layout, [*self.errors, *self.metrics])
+        for scheme in range(len(spec.schemes)):
+            for trials, overlaps in self._files(scheme):
+                errors |= dict.fromkeys(trials.header.errors)
+                metrics |= dict.fromkeys(trials.header.metrics)
+                for overlap in overlaps:
+                    for name, shape in trials.header.arrays[overlap.piece].items():
+                        shapes[name].append((overlap.cell, shape))
+        self.errors, self.metrics = list(errors) or spec.layout.errors, list(metrics)
+        self.cube = CubeFile(file, spec.layout, [*self.errors, *self.metrics])
         self.cube.add_array_dimensions(shapes)
         for name in [*self.errors, *self.metrics, *TRIAL_VARIABLES]:
             self.cube.variable(name)
 
-    def _overlaps(self, header: dict[str, Any]) -> Iterator[_Overlap]:
-        first, last = self.order.layout.seeds
-        row = 0
-        for number, (key, start, stop) in enumerate(header["pieces"]):
-            low, high = max(start, first), min(stop, last)
-            for cell in self.places.get(key, ()) if low < high else ():
-                yield _Overlap(
-                    number, cell, *(slice(low - at, high - at) for at in (first, start, start - row))
-                )
-            row += stop - start
+    def _files(self, scheme: int) -> Iterator[tuple[TrialFile, list[_Overlap]]]:
+        """Open each of a scheme's files in turn, and find the trials to take from it."""
+        by_file, first = defaultdict(list), self.spec.layout.seeds[0]
+        for cell, key in enumerate(self.spec.cells):  # Two formulas can give the same key.
+            for path, start, stop in self.spec.runs[scheme][key]:
+                by_file[path].append((cell, key, start, stop))
+        for path, runs in by_file.items():
+            trials = TrialFile.planned(path)
+            yield (
+                trials,
+                [
+                    _Overlap(piece, cell, slice(seeds.start - first, seeds.stop - first), in_piece, in_file)
+                    for cell, key, start, stop in runs
+                    for piece, seeds, in_piece, in_file in trials.locate(key, start, stop)
+                ],
+            )
 
     def add_scheme(self, scheme: int) -> dict[str, Any]:
         """Write one scheme's trials. Returns its counts, for the end of the run."""
-        slabs: dict[str, Any] = defaultdict(lambda: np.full((len(self.order.cells), self.cube.seeds), np.nan))
-        # A trial that was stopped, then run again under a longer timeout, is in two files. The later wins.
-        headers = {path: _header(path) for path in self.order.files[scheme]}
+        slabs: dict[str, Any] = defaultdict(lambda: np.full((len(self.spec.cells), self.cube.seeds), np.nan))
         winners = {}
-        for path, header in sorted(headers.items(), key=lambda item: item[1]["timeout"]):
-            with zipfile.ZipFile(path) as trials:
-                values, failures = archive.read_array(trials, "values"), archive.read_array(trials, "failure")
-                for piece, cell, in_cube, in_piece, in_file in self._overlaps(header):
-                    if header["winner"]:
-                        winners[cell] = header["winner"]
-                    for column, name in enumerate(header["variables"]):
-                        slabs[name][cell, in_cube] = values[in_file, column]
-                    slabs["failure"][cell, in_cube] = self._renumbered(failures[in_file], header["messages"])
-                    for name in header["arrays"][piece]:
-                        stack = archive.read_array(trials, f"{piece}/{name}")[in_piece]
-                        self.cube.write_array(name, scheme, cell, in_cube, stack)
-                    for library, version in header["versions"].items():
-                        self.versions[library].add(version)
+        for trials, overlaps in self._files(scheme):
+            header, (values, failures) = trials.header, trials.table
+            for piece, cell, in_cube, in_piece, in_file in overlaps:
+                if header.winner:
+                    winners[cell] = header.winner
+                for column, name in enumerate(header.variables):
+                    slabs[name][cell, in_cube] = values[in_file, column]
+                slabs["failure"][cell, in_cube] = self._renumbered(failures[in_file], header.messages)
+                for name, stack in trials.arrays(piece).items():
+                    self.cube.write_array(name, scheme, cell, in_cube, stack[in_piece])
+            for message in trials.memory_messages():
+                if message in self.messages:
+                    self.memory_failures.add(self.messages[message])
+            for library, version in header.versions.items():
+                self.versions[library].add(version)
         if np.isnan(slabs["status"]).any():
             raise UserError("some trials have gone since this run began. Run the command again.")
-        label = self.order.layout.coordinates["scheme"][1][scheme]
-        if not all(header["is_repeatable"] for header in headers.values()):
-            self.warnings[unrepeatable_warning(label)] = None
+        layout = self.spec.layout
+        label = layout.coordinates["scheme"][1][scheme]
         for name, slab in slabs.items():
             self.cube.write_values(name, scheme, slab)
-        layout = self.order.layout
         for cell, winner in sorted(winners.items(), key=lambda item: (item[1]["epsilon"], item[0])):
             errors = np.where(slabs["status"][cell] == FAILED, np.inf, np.abs(slabs[self.errors[0]][cell]))
             self.found.append(found_attack(layout.searched[cell], label, winner, errors, layout.delta))
-        failures = slabs["failure"][slabs["status"] == FAILED].astype(int)
+        has_failed, lacked_memory = (
+            slabs["status"] == FAILED,
+            np.isin(slabs["failure"], [*self.memory_failures]),
+        )
+        failures = slabs["failure"][
+            has_failed & ~lacked_memory if (has_failed & ~lacked_memory).any() else has_failed
+        ]
         return {
             "label": label,
-            "key": self.order.schemes[scheme],
+            "key": self.spec.schemes[scheme],
             "trials": slabs["status"].size,
             "capped": int((slabs["status"] == CAPPED).sum()),
-            "failed": failures.size,
+            "failed": int(has_failed.sum()),
+            "out_of_memory": int(lacked_memory.sum()),
+            "memory_note": self._note_lack_of_memory(label, lacked_memory) if lacked_memory.any() else None,
             "finished_in_search": any(winner["scheme_ever_finished"] for winner in winners.values()),
-            "message": list(self.messages)[np.bincount(failures).argmax()] if failures.size else None,
+            "message": list(self.messages)[np.bincount(failures.astype(int)).argmax()]
+            if failures.size
+            else None,
         }
+
+    def _note_lack_of_memory(self, label: str, lacked_memory: Any) -> str:
+        places = [self.spec.places[cell] for cell in np.flatnonzero(lacked_memory.any(axis=1))]
+        more = f"; and {len(places) - _MOST_PLACES} more cells" if len(places) > _MOST_PLACES else ""
+        self.notes.append(
+            f"{label} ran out of memory in {lacked_memory.sum():,} of {lacked_memory.size:,} trials, at "
+            f"{'; '.join(places[:_MOST_PLACES])}{more}. Those cells count neither for nor against a claim."
+        )
+        return self.notes[-1]
 
     def _renumbered(self, failures: Any, messages: list[str]) -> Any:
         if not messages:
@@ -144,26 +155,40 @@ class _Assembly:
             -1 if own < 0 else self.messages.setdefault(messages[own], len(self.messages)) for own in failures
         ]
 
-    def read_files(self) -> dict[str, str]:
-        return {path: found for path, found in self.reads.items() if found}
-
-    def finish(self, out: Path) -> dict[str, list[str]]:
+    def finish(self, out: Path, read_files: dict[str, str]) -> None:
         versions = {library: sorted(found) for library, found in self.versions.items()}
         own = {"robustsweep": [importlib.metadata.version("robustsweep")]}
-        attributes = self.order.layout.attributes
+        attributes = self.spec.layout.attributes
         self.cube.file.setncatts(
             attributes
             | {
                 "format_version": FORMAT_VERSION,
                 "errors": json.dumps(self.errors),
                 "metrics": json.dumps(self.metrics),
-                "notes": json.dumps([*json.loads(attributes["notes"]), *self.warnings]),
-                "fingerprints": json.dumps(json.loads(attributes["fingerprints"]) | self.read_files()),
+                "notes": json.dumps([*json.loads(attributes["notes"]), *self.notes]),
+                "fingerprints": json.dumps(
+                    json.loads(attributes["fingerprints"])
+                    | read_files
+                    | _package_versions(self.spec.libraries)
+                ),
                 "versions": json.dumps(own | versions),
                 "failure_messages": json.dumps(list(self.messages)),
+                "memory_failures": json.dumps(sorted(self.memory_failures)),
             }
         )
         if self.found:
             self.cube.file.setncattr("searches", json.dumps(for_the_cube(self.found)))
             write_attacks(out / "attacks.csv", self.found, self.errors[0])
-        return versions
+
+
+def _package_versions(libraries: list[str]) -> dict[str, str]:
+    """Find the versions of the outside packages that the user's code names."""
+    outside = set(libraries) - {"numpy", "scipy"}
+    packages = importlib.metadata.packages_distributions() if outside else {}
+    return {
+        name: importlib.metadata.version(name) for each in sorted(outside) for name in packages.get(each, ())
+    }
+
+
+if __name__ == "__main__":
+    entry.main(run, *sys.argv[1:])

@@ -1,4 +1,4 @@
-"""The data sets of a job's order: read as far as they are stored, and otherwise drawn again."""
+"""The data sets of a job: read as far as they are stored, and otherwise drawn again."""
 
 import json
 import zipfile
@@ -14,27 +14,23 @@ from robustsweep.core.draw import DataSet, LastSample, Sampler
 from robustsweep.core.errors import UserError, describe
 from robustsweep.core.model import load_model
 from robustsweep.core.truth import Truth
-from robustsweep.sweep.plan.blocks import MOST_SHARING
 from robustsweep.sweep.store import archive
-from robustsweep.sweep.store.job_specs import BlockSpec
+from robustsweep.sweep.store.job_specs import MOST_SHARING, BlockSpec
 from robustsweep.sweep.store.paths import Store
-
-Wanted = tuple[str, int]  # a cell and a seed
-
-
-def trials_of(order: BlockSpec) -> list[Wanted]:
-    return [(piece.cell, seed) for piece in order.pieces for seed in piece.seeds]
+from robustsweep.sweep.store.seeds import Trial, trials_of
 
 
-def in_running_order(order: BlockSpec) -> list[Wanted]:
-    """Cells that share their clean samples take turns on each seed."""
-    return sorted(trials_of(order), key=lambda trial: (order.shares_with.get(trial[0], trial[0]), trial[1]))
+def in_running_order(spec: BlockSpec) -> list[Trial]:
+    """Order a block's trials so that cells that share their clean samples take turns on each seed."""
+    return sorted(
+        trials_of(spec.pieces), key=lambda trial: (spec.shares_with.get(trial[0], trial[0]), trial[1])
+    )
 
 
 class DataSets:
-    def __init__(self, store: Store, order: BlockSpec) -> None:
+    def __init__(self, store: Store, spec: BlockSpec) -> None:
         self.store = store
-        self.order = order
+        self.spec = spec
         self.model = cache(load_model)
         # A job goes through one group of cells, and one file of samples, at a time.
         self.sampler = lru_cache(maxsize=MOST_SHARING)(self._sampler)
@@ -44,11 +40,11 @@ class DataSets:
         self.group, self.last_sample = "", LastSample()
 
     def get(self, cell: str, seed: int) -> DataSet:
-        if (group := self.order.shares_with.get(cell, cell)) != self.group:
+        if (group := self.spec.shares_with.get(cell, cell)) != self.group:
             self.group, self.last_sample = group, LastSample()
-            self.truths.cache_clear()  # One cell's can fill a file.
+            self.truths.cache_clear()  # One cell's truths can be large enough to fill a file.
         truth, sample = None, None
-        for stored in self.order.stored.get(cell, ()):
+        for stored in self.spec.stored.get(cell, ()):
             if stored.start <= seed < stored.stop:
                 with suppress(*archive.DAMAGE):
                     sample = self._sample(stored.path, cell, seed) if stored.has_samples else None
@@ -61,11 +57,11 @@ class DataSets:
             if sample is not None:
                 return DataSet(truth, sample[1:], sample[0])
             return self.sampler(cell).draw(
-                seed, truth, self.last_sample if cell in self.order.shares_with else None
+                seed, truth, self.last_sample if cell in self.spec.shares_with else None
             )
 
     def place(self, cell: str, seed: int) -> str:
-        recipe = self.order.cells[cell]
+        recipe = self.spec.cells[cell]
         size = ", ".join(f"{name}={recipe.settings[name]}" for name in ("p", "N", "d"))
         return f"the data set {size}, seed={seed}" + (
             f" under the attack {recipe.attack}" if recipe.attack else ""
@@ -83,7 +79,7 @@ class DataSets:
             ) from None
 
     def _sampler(self, cell: str) -> Sampler:
-        recipe = self.order.cells[cell]
+        recipe = self.spec.cells[cell]
         table = self.table(recipe.table) if recipe.table else None
         return Sampler(self.model(recipe.model), recipe, table)
 
@@ -93,7 +89,7 @@ class DataSets:
         return {name: archive.read_array(file, f"{folder}/{name}") for name in json.loads(file.read(folder))}
 
     def _sample(self, path: str, cell: str, seed: int) -> tuple[Any, ...]:
-        names = ["clean", *self.order.cells[cell].arrays]
+        names = ["clean", *self.spec.cells[cell].arrays]
         return tuple(
             read_only(archive.read_array(self.open(path), f"{cell}/{seed}/{name}")) for name in names
         )

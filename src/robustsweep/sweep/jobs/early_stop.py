@@ -8,19 +8,18 @@ from collections.abc import Callable, Iterable, Sequence
 
 from robustsweep.core.errors import UserError
 from robustsweep.sweep.store.events import Event, EventReader, announce
+from robustsweep.sweep.store.job_specs import PROBES
 from robustsweep.sweep.store.paths import Store
-
-FIRST_TRIALS = 3
-PROBES = 7
 
 
 class SchemeStopped(UserError):
-    """It has been announced already."""
+    """The terminal has been told of this error already."""
 
 
-def evenly_chosen(count: int) -> list[int]:
-    """A position among `count` for each probe, from the first to the last."""
-    return [round(probe * (count - 1) / (PROBES - 1)) for probe in range(PROBES)]
+def stop_scheme(store: Store, key: str, text: str) -> SchemeStopped:
+    """Tell the terminal, and return the error that ends the job."""
+    announce(store, Event("scheme_stopped", key, text=text))
+    return SchemeStopped(text)
 
 
 def stop_if_hopeless(
@@ -33,13 +32,13 @@ def stop_if_hopeless(
     """`failures` are those of a job's first trials. `probe` runs those from across the grid, one by one."""
     if not all(failures):
         return
-    if not any((each.kind, each.subject) == ("scheme_stopped", key) for each in EventReader(store).new()):
-        if not all(probe()):
-            return
-        text = (
+    if any((each.kind, each.subject) == ("scheme_stopped", key) for each in EventReader(store).new()):
+        raise SchemeStopped(f"{label} was stopped, since it failed its first trials.\n{failures[0]}")
+    if all(probe()):
+        raise stop_scheme(
+            store,
+            key,
             f"{label} failed its first {len(failures) + PROBES} trials, from across the grid, so it was "
             f"stopped.\n{failures[0]}\n"
-            "If it is meant to fail so often, add --keep-failing to record every trial."
+            "If it is meant to fail so often, add --keep-failing to record every trial.",
         )
-        announce(store, Event("scheme_stopped", key, text=text))
-    raise SchemeStopped(f"{label} was stopped, since it failed its first trials.\n{failures[0]}")

@@ -4,36 +4,52 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from robustsweep.core.errors import UserError
 from robustsweep.core.terminal import tolerate_any_encoding
-from robustsweep.sweep.fingerprint.files import Files
+from robustsweep.sweep.fingerprint.snapshot import Snapshot
 from robustsweep.sweep.jobs.terminal_summary import print_answers
 from robustsweep.sweep.store.events import EventReader
 from robustsweep.sweep.store.page_notice import mark_page_out_of_date
-from robustsweep.sweep.store.paths import Store, read_json
-from robustsweep.sweep.store.receipts import is_fresh, read_receipt
-from robustsweep.sweep.store.saved_plan import saved_spec
+from robustsweep.sweep.store.paths import Store
+from robustsweep.sweep.store.receipts import intact_receipt, read_receipt
+from robustsweep.sweep.store.saved_plan import JobOutline, saved_outline
 
 _STAGES = {"cubes": ("aggregate",), "all": ("aggregate", "judge", "plot", "report")}
 
 
+def scheme_counts(store: Store, study: str) -> list[dict[str, Any]]:
+    receipt = read_receipt(store, f"aggregate/{study}")
+    return receipt.facts.get("schemes", []) if receipt else []
+
+
 def hopeless_schemes(store: Store, study: str) -> list[dict[str, Any]]:
-    """Those that failed every trial, unless it took a search to make them fail."""
-    receipt = read_receipt(store.receipt(f"aggregate/{study}"))
-    return [
-        each
-        for each in (receipt["schemes"] if receipt else ())
-        if each["failed"] == each["trials"] and not each.get("finished_in_search")
-    ]
+    """Find those that failed every trial, unless it took a search to make them fail."""
+    counts = scheme_counts(store, study)
+    return [each for each in counts if each["failed"] == each["trials"] and not each["finished_in_search"]]
 
 
 def stale_stages(store: Store, target: str = "all") -> list[str]:
-    stages = [job for job in read_json(store.plan)["jobs"] if job.partition("/")[0] in _STAGES[target]]
-    files = Files()
-    return [job for job in stages if not is_fresh(store, saved_spec(store, job), files)]
+    outline = saved_outline(store)
+    if not outline.is_last:
+        return ["the check of the stored trials"]
+    snapshot = Snapshot(store.own_files, run=outline.run)
+
+    def is_as_planned(job: JobOutline) -> bool:
+        receipt = intact_receipt(store, job.receipt or "", job.key)
+        if receipt is None or (job.due and receipt.dependencies.run != outline.run):
+            return False
+        try:
+            snapshot.require_unchanged(receipt.dependencies)
+        except UserError:
+            return False
+        return True
+
+    stages = {name: job for name, job in outline.jobs.items() if name.partition("/")[0] in _STAGES[target]}
+    return [name for name, job in stages.items() if not is_as_planned(job)]
 
 
-def close(store: Store, target: str = "all") -> int:
-    plan = read_json(store.plan)
+def finish(store: Store, target: str = "all") -> int:
+    studies = saved_outline(store).studies
     if stale := stale_stages(store, target):
         mark_page_out_of_date(store)
         print(
@@ -43,46 +59,41 @@ def close(store: Store, target: str = "all") -> int:
         )
         return 1
     if target == "all":
-        print_answers(store, plan["studies"])
+        print_answers(store, studies)
     print(f"\nResults are in {store.results}/")
-    for study in plan["studies"]:
-        _describe(store, study, read_json(store.receipt(f"aggregate/{study}")))
+    for study in studies:
+        _describe(store, study)
     if target == "all":
-        print(f"Open {store.results / 'report.html'}", flush=True)
+        print(f"Open {store.page}", flush=True)
     # Only this run's, since the line numbers of an earlier one may have moved.
     tracebacks = {each.subject: each.text for each in EventReader(store).new() if each.kind == "trial_failed"}
-    hopeless = [(study, scheme) for study in plan["studies"] for scheme in hopeless_schemes(store, study)]
+    hopeless = [(study, scheme) for study in studies for scheme in hopeless_schemes(store, study)]
     for study, scheme in hopeless:
         shown = tracebacks.pop(scheme["key"], scheme["message"])
         print(f"\nrobustsweep: {scheme['label']} failed every trial of {study}.\n{shown}", file=sys.stderr)
     if hopeless:
-        print(
-            "`robustsweep replay STUDY SCHEME` runs one trial alone. If the cause was outside the study "
-            "folder, `robustsweep clean --failed --yes` makes those trials run again.\n",
-            file=sys.stderr,
-        )
+        print("`robustsweep replay STUDY SCHEME` runs one trial alone.\n", file=sys.stderr)
     return bool(hopeless)
 
 
-def _describe(store: Store, study: str, receipt: dict[str, Any]) -> None:
-    schemes = receipt["schemes"]
-    trials, failed, capped = (
-        sum(scheme[key] for scheme in schemes) for key in ("trials", "failed", "capped")
-    )
-    print(f"  {store.results / study}/  {trials:,} trials, {failed:,} failed, {capped:,} at their cap")
+def _describe(store: Store, study: str) -> None:
+    schemes = scheme_counts(store, study)
+    trials, failed, capped = (sum(each[key] for each in schemes) for key in ("trials", "failed", "capped"))
+    at_limit = f", {capped:,} stopped at the iteration limit" if capped else ""
+    print(f"  {store.results / study}/  {trials:,} trials, {failed:,} failed{at_limit}")
     for scheme in schemes:
-        if scheme["failed"]:
+        if scheme["failed"] > scheme["out_of_memory"]:
             print("    {label} failed {failed:,} of {trials:,}: {message}".format_map(scheme))
-    for warning in receipt["warnings"]:
-        print(f"    {warning}")
-    for library, versions in receipt["versions"].items():
-        if len(versions) > 1:
-            print(
-                f"    Warning: this cube mixes {library} {' and '.join(versions)}. "
-                f"Delete {store.trials} and {store.data} to compute it all again."
-            )
+        if scheme["out_of_memory"]:
+            print(f"    {scheme['memory_note']}")
+    if any(scheme["out_of_memory"] for scheme in schemes):
+        print(
+            "    Those trials run again on a machine with other memory, or after `robustsweep clean --failed "
+            "--yes`. Fewer cores leave each job more. On a cluster, ask for more with "
+            "`--set-resources estimate:mem_mb=8000`."
+        )
 
 
 if __name__ == "__main__":
     tolerate_any_encoding()
-    sys.exit(close(Store(Path(sys.argv[1])), *sys.argv[2:]))
+    sys.exit(finish(Store(Path(sys.argv[1])), *sys.argv[2:]))

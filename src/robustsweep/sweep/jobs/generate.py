@@ -2,7 +2,7 @@
 
 import itertools
 import json
-from collections.abc import Generator
+import sys
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -12,14 +12,16 @@ import numpy as np
 
 from robustsweep.core.array_checks import as_numbers
 from robustsweep.core.errors import UserError
-from robustsweep.sweep.fingerprint.reads import ReadLog, new_read_log
-from robustsweep.sweep.jobs.data_sets import DataSets, Wanted, trials_of
-from robustsweep.sweep.jobs.trial_process import enter_trial_process, inherited_reads, supervisor_for
+from robustsweep.sweep.jobs import entry
+from robustsweep.sweep.jobs.data_sets import DataSets
+from robustsweep.sweep.jobs.trial_process import Watch, watched
 from robustsweep.sweep.processes.supervise import Stopped
 from robustsweep.sweep.store import archive
 from robustsweep.sweep.store.events import JobProgress
 from robustsweep.sweep.store.job_specs import GenerateSpec
 from robustsweep.sweep.store.paths import Store
+from robustsweep.sweep.store.saved_plan import RunSettings
+from robustsweep.sweep.store.seeds import Trial, trials_of
 
 StorableTruth = dict[str, Any] | None  # None if it holds more than numbers
 
@@ -27,63 +29,56 @@ StorableTruth = dict[str, Any] | None  # None if it holds more than numbers
 class _Draws:
     """Lives in the trial process."""
 
-    def __init__(self, store: Store, order: GenerateSpec, log: ReadLog) -> None:
-        self.watcher = enter_trial_process(store, order, log)
-        self.with_samples = order.with_samples
-        self.data_sets = DataSets(store, order)
-        for recipe in order.cells.values():  # imports count against no trial's timeout
+    def __init__(self, store: Store, spec: GenerateSpec) -> None:
+        self.with_samples = spec.with_samples
+        self.data_sets = DataSets(store, spec)
+        for recipe in spec.cells.values():  # so that imports count against no trial's timeout
             model = self.data_sets.model(recipe.model)
             if recipe.attack and self.with_samples:
                 model.data.attacks[recipe.attack].load()
 
-    def __call__(self, wanted: Wanted) -> tuple[StorableTruth, list[Any]]:
-        with self.watcher.trial():
-            if self.with_samples:
-                data = self.data_sets.get(*wanted)
-                truth, arrays = data.truth, [data.clean, *data.arrays]
-            else:
-                with self.data_sets.blaming(*wanted):
-                    truth, arrays = self.data_sets.sampler(wanted[0]).truth(wanted[1]), []
+    def __call__(self, trial: Trial) -> tuple[StorableTruth, list[Any]]:
+        if self.with_samples:
+            data = self.data_sets.get(*trial)
+            truth, arrays = data.truth, [data.clean, *data.arrays]
+        else:
+            with self.data_sets.blaming(*trial):
+                truth, arrays = self.data_sets.sampler(trial[0]).truth(trial[1]), []
         parts = {name: as_numbers(value) for name, value in truth._asdict().items()}
         return None if any(part is None for part in parts.values()) else parts, arrays
 
 
-def generate(store: Store, order: GenerateSpec) -> None:
-    wanted = trials_of(order)
-    progress = JobProgress(store, order.job, len(wanted))
+def run(settings: RunSettings, spec: GenerateSpec) -> None:
+    watched(settings, spec, partial(_generate, spec))
 
-    def draws(items: list[Wanted]) -> Generator[Any, None, None]:
-        with closing(supervisor_for(order, partial(_Draws, store, order, log))) as supervisor:
-            yield from supervisor.run(items)
 
-    with (
-        new_read_log() as log,
-        closing(draws(wanted)) as drawn,
-        archive.writing(Path(order.output)) as writer,
-    ):
+def _generate(spec: GenerateSpec, watch: Watch) -> None:
+    store, trials = watch.settings.store, trials_of(spec.pieces)
+    progress = JobProgress(store, spec.job, len(trials))
+    with archive.writing(Path(spec.output)) as writer:
+        with closing(watch.supervisor(partial(_Draws, store, spec))) as supervisor:
+            drawn = supervisor.run(trials)
+            for cell, start, stop in spec.pieces:
+                truths = []
+                for seed, result in enumerate(itertools.islice(drawn, stop - start), start):
+                    if isinstance(result, Stopped):
+                        raise UserError(
+                            f"cannot draw {DataSets(store, spec).place(cell, seed)}: it {result.message}"
+                        )
+                    truths.append(result[0])
+                    progress.step()
+                    for name, array in zip(["clean", *spec.cells[cell].arrays], result[1], strict=False):
+                        writer.add(f"{cell}/{seed}/{name}", array)
+                _write_truths(writer, f"{cell}/truth{start}", truths)
         writer.header |= {
-            "pieces": order.pieces,
-            "cells": {key: vars(recipe) for key, recipe in order.cells.items()},
-            "samples": order.with_samples,
+            "pieces": spec.pieces,
+            "samples": spec.with_samples,
+            "dependencies": watch.dependencies().as_json(),
         }
-        for cell, start, stop in order.pieces:
-            truths = []
-            for seed, result in enumerate(itertools.islice(drawn, stop - start), start):
-                if isinstance(result, Stopped):
-                    raise UserError(
-                        f"cannot draw {DataSets(store, order).place(cell, seed)}: it {result.message}"
-                    )
-                truths.append(result[0])
-                progress.step()
-                for name, array in zip(["clean", *order.cells[cell].arrays], result[1], strict=False):
-                    writer.add(f"{cell}/{seed}/{name}", array)
-            _write_truths(writer, f"{cell}/truth{start}", truths)
-        drawn.close()
-        writer.header["reads"] = log.inputs(lambda: list(draws(wanted[-1:]))) | inherited_reads(order)
 
 
 def _write_truths(writer: archive.Writer, folder: str, truths: list[Any]) -> None:
-    """Stacked over seeds. Truths that cannot be stacked are drawn again by each job."""
+    """Write them stacked over seeds. Truths that cannot be stacked are drawn again by each job."""
     if any(truth is None for truth in truths):
         return
     forms = {tuple((name, part.shape, part.dtype) for name, part in truth.items()) for truth in truths}
@@ -91,3 +86,7 @@ def _write_truths(writer: archive.Writer, folder: str, truths: list[Any]) -> Non
         writer.file.writestr(folder, json.dumps(list(truths[0])))
         for name in truths[0]:
             writer.add(f"{folder}/{name}", np.stack([truth[name] for truth in truths]))
+
+
+if __name__ == "__main__":
+    entry.main(run, *sys.argv[1:])

@@ -23,9 +23,8 @@ from robustsweep.report.page import write_report
 from robustsweep.report.study import plot_study
 from robustsweep.report.tables import VERDICT_ORDER
 from robustsweep.sweep.jobs.cube_file import FORMAT_VERSION
-from robustsweep.sweep.store.page_notice import is_page_out_of_date, mark_page_out_of_date
 from robustsweep.sweep.store.paths import Store
-from robustsweep.sweep.store.receipts import read_receipt
+from robustsweep.sweep.store.writing import read_json
 from robustsweep.theory import claim_index
 from robustsweep.theory.judge import SUMMARY_TABLES, judge_study
 
@@ -33,8 +32,8 @@ Rows = list[dict[str, str]]
 
 
 def rebuild(store: Store) -> list[str]:
-    """Returns the studies."""
-    contents, was_out_of_date = _contents(store), is_page_out_of_date(store) or _has_unfinished_run(store)
+    """Rebuild the folder, and return the names of its studies."""
+    contents = _contents(store)
     for study in contents.studies:
         _rebuild_study(store, study, contents)
     # Release 0.1 did not record how the config's figures were drawn.
@@ -45,8 +44,6 @@ def rebuild(store: Store) -> list[str]:
     ]
     with _replacing_files(store.results, kept) as (out, kept):
         write_report(store.results, contents, out, kept)
-    if was_out_of_date:
-        mark_page_out_of_date(store)
     return contents.studies
 
 
@@ -58,20 +55,13 @@ def _contents(store: Store) -> Contents:
             f"{store.results / CONTENTS} is damaged ({error}). Restore it, or delete it."
         ) from None
     present = sorted(path.parent.name for path in store.results.glob("*/cube.nc"))
-    planned = (read_receipt(store.plan) or {}).get("studies", present)
+    planned = (read_json(store.plan) or {}).get("studies", present)
     contents = recorded or Contents([study for study in planned if study in present])
     if absent := [study for study in contents.studies if study not in present]:
         raise UserError(f"{store.results / absent[0] / 'cube.nc'} is missing. Copy the whole results folder.")
     if not contents.studies:
         raise UserError(f"{store.results} holds no STUDY/cube.nc. Name the results folder of a finished run.")
     return contents
-
-
-def _has_unfinished_run(store: Store) -> bool:
-    """Whether the last run planned a cube that it did not make."""
-    jobs = (read_receipt(store.plan) or {}).get("jobs", {})
-    receipts = {job: read_receipt(store.receipt(job)) for job in jobs if job.startswith("aggregate/")}
-    return any(each and jobs[job].get("key") not in (None, each["key"]) for job, each in receipts.items())
 
 
 def _rebuild_study(store: Store, study: str, contents: Contents) -> None:

@@ -1,150 +1,179 @@
 """The `search` job: the worst attack on one scheme in one cell."""
 
 import math
-import pickle
+import sys
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from robustsweep.core.errors import ModelError, UserError
-from robustsweep.core.randomness import FIRST_SEARCH_SEED
-from robustsweep.search.picture import picture_of
+from robustsweep.core.errors import UserError
 from robustsweep.search.space import Candidate
 from robustsweep.search.worst import NoWinner, Winner, find_worst
-from robustsweep.sweep.fingerprint.digests import digest
-from robustsweep.sweep.fingerprint.reads import InputChanged, ReadLog, new_read_log
+from robustsweep.sweep.fingerprint.dependencies import Dependencies, Dependency
+from robustsweep.sweep.jobs import entry
 from robustsweep.sweep.jobs.search_trials import SearchTrials
-from robustsweep.sweep.jobs.trial_process import enter_trial_process, inherited_reads, supervisor_for
-from robustsweep.sweep.processes.memory import out_of_memory_kills
+from robustsweep.sweep.jobs.trial_process import Watch, watched
+from robustsweep.sweep.jobs.trials import are_close
 from robustsweep.sweep.processes.supervise import Stopped
-from robustsweep.sweep.store import archive
 from robustsweep.sweep.store.events import JobProgress
 from robustsweep.sweep.store.job_specs import SearchSpec
-from robustsweep.sweep.store.paths import Store, write_pickle
-from robustsweep.sweep.store.winners import checkpoint_of, read_winner
+from robustsweep.sweep.store.saved_plan import RunSettings
+from robustsweep.sweep.store.winners import (
+    CHECKPOINT,
+    Errors,
+    SearchHeader,
+    read_errors,
+    read_winner,
+    winner_id,
+    write_search,
+)
 
 _CHECKPOINT_SECONDS = 2.0
+_FITS_A_REPLAY = 40  # Of so many errors that an earlier search saw, one is computed again.
 
 
-class _Requests:
-    """Lives in the trial process. Without a seed, a request asks for what the report says of a winner."""
-
-    def __init__(self, store: Store, order: SearchSpec, log: ReadLog) -> None:
-        self.watcher = enter_trial_process(store, order, log)
-        self.kills = out_of_memory_kills()
-        (cell,) = order.cells.values()
-        table = str(store.table(cell.table)) if cell.table else None
-        self.trials = SearchTrials(cell, order.scheme, table, order.within, order.view)
-
-    def __call__(self, request: tuple[Candidate, int | None]) -> Any:
-        candidate, seed = request
-        try:
-            with self.watcher.trial():
-                if seed is None:
-                    sampler = self.trials.sampler(candidate)
-                    picture = picture_of(sampler.draw(FIRST_SEARCH_SEED), sampler.recipe.arrays)
-                    return {"all_options": self.trials.options(candidate), "picture": picture}
-                error = self.trials.error(candidate, seed)
-        except ModelError as mistake:
-            raise UserError(f"with the attack {candidate.entry}: {mistake}") from None
-        if error == math.inf and out_of_memory_kills() > self.kills:
-            raise MemoryError("the kernel killed a process, and then the scheme failed")
-        return error
+class _NotReproduced(Exception):
+    pass
 
 
 class _Evaluations:
-    """Remembers each error, so that a job that was killed goes on where it stopped."""
+    """Answers the search from the errors of an earlier one as far as it can, and replays a sample of those.
+
+    So a search that was killed goes on where it stopped, and one whose context has changed is confirmed.
+    """
 
     def __init__(
         self,
-        order: SearchSpec,
-        log: ReadLog,
+        spec: SearchSpec,
+        watch: Watch,
         run: Callable[[list[Any]], Iterator[Any]],
-        progress: JobProgress,
+        earlier: SearchHeader | None,
     ) -> None:
-        self.order, self.log, self.run, self.progress = order, log, run, progress
-        self.checkpoint, self.saved_at = checkpoint_of(order), time.monotonic()
-        self.errors: dict[tuple[str, int], float | Stopped] = {}
-        self.used: list[float | Stopped] = []
-        with suppress(FileNotFoundError, EOFError, pickle.UnpicklingError):
-            errors, reads = pickle.loads(self.checkpoint.read_bytes())
-            log.path.write_bytes(reads)
-            try:
-                log.inputs()
-                self.errors = errors
-            except InputChanged:
-                log.path.write_bytes(b"")
+        self._spec, self._watch, self._run = spec, watch, run
+        self._progress = JobProgress(watch.settings.store, spec.job, spec.space.fits)
+        self._saved_at, self._reused = time.monotonic(), 0
+        self.earlier = read_errors(Path(spec.earlier)) if spec.earlier and earlier else {}
+        self._carried = watch.settings.snapshot().carried_over(
+            earlier.dependencies if earlier else Dependencies()
+        )
+        self.after = read_winner(spec.winner_file) if spec.winner_file else None
+        self.errors: Errors = {}  # of the fits that were not cut short
+        self.counts = Counter[str]()
 
     def __call__(self, candidate: Candidate, seed: int) -> float:
-        if (candidate.key, seed) not in self.errors:
-            (self.errors[candidate.key, seed],) = self.run([(candidate, seed)])
-            if time.monotonic() > self.saved_at + _CHECKPOINT_SECONDS:
-                write_pickle(self.checkpoint, (self.errors, self.log.path.read_bytes()))
-                self.saved_at = time.monotonic()
-        error = self.errors[candidate.key, seed]
-        self.used.append(error)
-        self.progress.step()
-        if isinstance(error, Stopped):  # a win, unless its data must be shown to meet hypotheses
-            return math.nan if self.order.within else math.inf
+        self._progress.step()
+        self.counts["fits"] += 1
+        if (candidate.key, seed) in self.earlier:
+            if self._reused % _FITS_A_REPLAY == 0:
+                self.replay(candidate, seed)
+            self._reused += 1
+            error = self.earlier[candidate.key, seed]
+        else:
+            (error,) = self._run([(candidate, seed)])
+        if isinstance(error, Stopped):
+            self.counts.update(["failed", "out_of_memory" if error.is_out_of_memory else "stopped"])
+            # It wins, unless the machine is the cause, or its data must be shown to meet hypotheses.
+            return math.nan if self._spec.within or error.is_out_of_memory else math.inf
+        self.errors[candidate.key, seed] = error
+        self.counts["failed"] += error == math.inf
+        if time.monotonic() > self._saved_at + _CHECKPOINT_SECONDS:
+            self.save(Path(self._spec.output).with_name(CHECKPOINT), None, self.earlier | self.errors)
+            self._saved_at = time.monotonic()
         return error
 
+    def replay(self, candidate: Candidate, seed: int) -> None:
+        (error,) = self._run([(candidate, seed)])
+        if isinstance(error, Stopped) or not are_close(error, self.earlier[candidate.key, seed]):
+            raise _NotReproduced
 
-def search(store: Store, order: SearchSpec) -> None:
-    inherited = inherited_reads(order)
-    before = read_winner(order.winner_file) if order.winner_file else None
-    with (
-        new_read_log() as log,
-        closing(supervisor_for(order, partial(_Requests, store, order, log))) as supervisor,
-    ):
-        evaluate = _Evaluations(order, log, supervisor.run, JobProgress(store, order.job, order.space.fits))
-        winner = _find(order, evaluate, before)
+    def save(self, path: Path, winner: dict[str, Any] | None, errors: Errors, **more: Any) -> None:
+        settings = self._watch.settings
+        header = SearchHeader(
+            winner=winner,
+            after=self.after["id"] if self.after else None,
+            dependencies=Dependencies.union(
+                [self._carried, self._watch.dependencies(Dependency("library", "cma"))]
+            ),
+            timeout=settings.timeout,
+            memory=settings.memory,
+            failed=self.counts["failed"],
+            stopped=self.counts["stopped"],
+            out_of_memory=self.counts["out_of_memory"],
+        )
+        write_search(path, replace(header, **more), errors)
+
+
+def run(settings: RunSettings, spec: SearchSpec) -> None:
+    earlier = SearchHeader.read(Path(spec.earlier)) if spec.earlier else None
+
+    def search(watch: Watch) -> None:
+        nonlocal earlier
+        # If an input changes under this attempt, the next must not use errors that it may have affected.
+        usable, earlier = earlier, None
+        with suppress(_NotReproduced):
+            return _search(spec, watch, usable)
+        return _search(spec, watch, None)
+
+    watched(settings, spec, search)
+    Path(spec.output).with_name(CHECKPOINT).unlink(missing_ok=True)
+
+
+def _search(spec: SearchSpec, watch: Watch, earlier: SearchHeader | None) -> None:
+    output, (cell,) = Path(spec.output), spec.cells.values()
+    with closing(watch.supervisor(partial(SearchTrials, watch.settings.store, spec))) as supervisor:
+        evaluate = _Evaluations(spec, watch, supervisor.run, earlier)
+        if earlier and earlier.winner and not earlier.has_all_errors:
+            if earlier.after != (evaluate.after and evaluate.after["id"]) or not evaluate.earlier:
+                raise _NotReproduced
+            for _, seed in evaluate.earlier:
+                evaluate.replay(Candidate(earlier.winner["attack"], earlier.winner["options"]), seed)
+            evaluate.save(
+                output, earlier.winner, evaluate.earlier, has_all_errors=False, failed=earlier.failed
+            )
+            return
+        winner = _find(spec, evaluate)
+        reused = [seed for key, seed in evaluate.earlier if key == winner.candidate.key]
+        for seed in reused[-1:]:
+            evaluate.replay(winner.candidate, seed)
         (described,) = supervisor.run([(winner.candidate, None)])
-        if isinstance(described, Stopped):
-            raise UserError(f"cannot draw data with {winner.candidate.entry}: it {described.message}")
-        supervisor.close()
-        reads = log.inputs(lambda: list(supervisor.run([(winner.candidate, FIRST_SEARCH_SEED)])))
-    (cell,) = order.cells.values()
-    output = Path(order.output)
-    with archive.writing(output) as writer:
-        writer.header |= {
-            "reads": reads | inherited,
-            "timeout": order.timeout,
-            "stopped": sum(isinstance(error, Stopped) for error in evaluate.used),
-            "failed": sum(isinstance(error, Stopped) or error == math.inf for error in evaluate.used),
-            "after": before and before["id"],
-            "winner": {
-                "id": digest([output.parent.name, winner.candidate.key]),
-                "attack": winner.candidate.attack,
-                "options": dict(winner.candidate.options),
-                "entry": winner.candidate.entry,
-                "epsilon": round(1 - cell.settings["p"], 12),
-                "search_error": winner.error,
-                "best_start": winner.best_start and winner.best_start.entry,
-                "best_start_error": winner.best_start_error,
-                "fits": winner.fits,
-                "scheme_ever_finished": any(
-                    type(each) is float and each < math.inf for each in evaluate.used
-                ),
-                **described,
-            },
-        }
-    evaluate.checkpoint.unlink(missing_ok=True)
+    if isinstance(described, Stopped):
+        raise UserError(f"cannot draw data with {winner.candidate.entry}: it {described.message}")
+    found = {
+        "id": winner_id(output.parent, winner.candidate.key),
+        "attack": winner.candidate.attack,
+        "options": dict(winner.candidate.options),
+        "entry": winner.candidate.entry,
+        "epsilon": round(1 - cell.settings["p"], 12),
+        "search_error": winner.error,
+        "best_start": winner.best_start and winner.best_start.entry,
+        "best_start_error": winner.best_start_error,
+        "fits": winner.fits,
+        "scheme_ever_finished": any(error < math.inf for error in evaluate.errors.values()),
+        **described,
+    }
+    evaluate.save(output, found, evaluate.errors)
 
 
-def _find(order: SearchSpec, evaluate: _Evaluations, before: dict[str, Any] | None) -> Winner:
-    starts = list(order.starts)
-    if before:
-        (cell,) = order.cells.values()
+def _find(spec: SearchSpec, evaluate: _Evaluations) -> Winner:
+    starts = list(spec.starts)
+    if before := evaluate.after:
+        (cell,) = spec.cells.values()
         found = Candidate(before["attack"], before["options"])
         starts += [found, found.carried(before["epsilon"], round(1 - cell.settings["p"], 12))]
     try:
-        return find_worst(order.space, evaluate, quantile=1 - order.delta, starts=starts)
+        return find_worst(spec.space, evaluate, quantile=1 - spec.delta, starts=starts)
     except NoWinner:
-        if not order.within:
+        if not (spec.within or evaluate.counts["out_of_memory"]):
             raise
-    # No attack meets the hypotheses here. The judge sees that too, and counts the cell for nothing.
-    fixed = next(iter(order.space.attacks.values())).fixed
-    return Winner(fixed, math.nan, None, math.nan, len(evaluate.used), len(evaluate.used))
+    # No attack meets the hypotheses here, or fits the memory. The judge then counts the cell for nothing.
+    fixed, fits = next(iter(spec.space.attacks.values())).fixed, evaluate.counts["fits"]
+    return Winner(fixed, math.nan, None, math.nan, fits, fits)
+
+
+if __name__ == "__main__":
+    entry.main(run, *sys.argv[1:])

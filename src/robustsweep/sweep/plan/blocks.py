@@ -5,9 +5,8 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 
+from robustsweep.sweep.store.job_specs import MOST_SHARING
 from robustsweep.sweep.store.seeds import Piece, Seeds
-
-MOST_SHARING = 8  # cells in a group. More would save little, and each adds a piece to its jobs' files.
 
 
 @dataclass(frozen=True)
@@ -16,7 +15,7 @@ class JobSizing:
     shortest: float = 20.0  # seconds; it repays a job's start
 
     def job_seconds(self, total_seconds: float) -> float:
-        """Short enough to share out and to lose, unless that would make over 2,000 jobs."""
+        """Choose a length that is short enough to share out and to lose, but makes at most 2,000 jobs."""
         shared_out = total_seconds / (3 * self.workers)
         return max(min(max(shared_out, self.shortest), 60), total_seconds / 1000)
 
@@ -42,7 +41,7 @@ def pack(seeds: Mapping[str, Seeds], share: Callable[[str], float]) -> list[list
 
 
 def sharing_groups(seeds: Mapping[str, Seeds], kind: Callable[[str], Hashable]) -> dict[str, list[str]]:
-    """By its first cell, each group of cells that are of one kind and want the same seeds."""
+    """Group the cells that are of one kind and want the same seeds, each group under its first cell."""
     alike = defaultdict(list)
     for cell in sorted(seeds):
         alike[kind(cell), seeds[cell].runs].append(cell)
@@ -56,7 +55,7 @@ def sharing_groups(seeds: Mapping[str, Seeds], kind: Callable[[str], Hashable]) 
 def pack_groups(
     seeds: Mapping[str, Seeds], share: Callable[[str], float], groups: Mapping[str, list[str]]
 ) -> list[list[Piece]]:
-    """As `pack`, but a group's trials on one seed go into one job."""
+    """Pack as `pack` does, with a group's trials on one seed in one job."""
     blocks = pack({first: seeds[first] for first in groups}, lambda first: sum(map(share, groups[first])))
     return [
         [Piece(cell, start, stop) for first, start, stop in block for cell in groups[first]]

@@ -2,49 +2,38 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from pathlib import Path
-from typing import Any
 
-from robustsweep.sweep.plan.trials import TrialPlan
-from robustsweep.sweep.store.archive import FORMAT_VERSION, read_header
-from robustsweep.sweep.store.index import finished_trials
+from robustsweep.sweep.plan.backlog import SchemeBacklog
+from robustsweep.sweep.store.archive import FORMAT_VERSION, read_any_header
+from robustsweep.sweep.store.index import ByCell
+from robustsweep.sweep.store.paths import Store
 from robustsweep.sweep.store.seeds import NO_SEEDS, Seeds
-from robustsweep.sweep.study.keys import Scheme, fit_of, readable_name, request_of
+from robustsweep.sweep.study.keys import Scheme, fit_of, request_of
 from robustsweep.sweep.study.study import Study
 
-_EARLIER_RELEASE = (
-    "an earlier release of robustsweep stored its trials under other fingerprints, so they run once more; "
-    "the old files stay until `robustsweep clean --yes`"
-)
 
-
-def reasons_due(plan: TrialPlan, study: Study, scheme: Scheme) -> Counter[str]:
-    """How many trials are due for each reason."""
-    missing = plan.missing_in(study, scheme)
+def reasons_due(store: Store, study: Study, own: SchemeBacklog) -> Counter[str]:
+    """Count a study's trials of this scheme that are due, for each reason."""
     reasons: Counter[str] = Counter()
+    missing = _within(study, own.missing)
     if not missing:
         return reasons
-    finished, fitted = plan.finished[scheme.key], plan.fitted[scheme.key]
-    earlier = list(_earlier_runs(plan, scheme))
-    if finished.damaged:
+    index, earlier = own.index, list(_other_versions(store, own.scheme))
+    if index.damaged:
         unseen = "new, or in a damaged file"
     elif any(seeds for _, seeds in earlier):
         unseen = "new cell" if study.table is None else "new cell, or the table changed"
     else:
-        unseen = _EARLIER_RELEASE if _ran_in_earlier_release(plan, scheme) else "new scheme"
+        unseen = "new scheme"
     for cell, seeds in missing.items():
         for reason, covered in (
-            ("stopped under a shorter trial_timeout", finished.stopped.get(cell, NO_SEEDS)),
             (
                 "only the metrics changed, so the kept estimates are scored again",
-                fitted.seeds.get(cell, NO_SEEDS),
+                own.kept.seeds.get(cell, NO_SEEDS),
             ),
-            *(
-                (f"{files} changed", by_cell.get(cell, NO_SEEDS))
-                for files, by_cell in finished.outdated.items()
-            ),
+            *((reason, by_cell.get(cell, NO_SEEDS)) for reason, by_cell in index.outdated.items()),
             *((reason, by_request.get(request_of(cell), NO_SEEDS)) for reason, by_request in earlier),
-            ("new seeds" if cell in finished.seeds and not finished.damaged else unseen, seeds),
+            ("new seeds" if cell in index.seeds and not index.damaged else unseen, seeds),
         ):
             if count := len(seeds & covered):
                 reasons[reason] += count
@@ -52,31 +41,40 @@ def reasons_due(plan: TrialPlan, study: Study, scheme: Scheme) -> Counter[str]:
     return reasons
 
 
-def _earlier_runs(plan: TrialPlan, scheme: Scheme) -> Iterator[tuple[str, dict[str, Seeds]]]:
-    """For each version of the scheme's code, its own and then the latest first: what differs, what ran."""
-    folders = plan.sweep.store.trials.glob(f"{request_of(scheme.key)}-*")
+def reason_pending(study: Study, own: SchemeBacklog) -> str | None:
+    """Say why a replay must confirm some of a study's stored trials of this scheme."""
+    count = sum(map(len, _within(study, own.pending).values()))
+    if not count:
+        return None
+    cause = own.to_replay[0].cause if own.to_replay else "robustsweep changed"
+    return f"{cause}, so a replay must confirm {count:,}"
+
+
+def _within(study: Study, seeds: ByCell) -> ByCell:
+    wanted = study.seed_set
+    return {cell.key: found for cell in study.cells if (found := wanted & seeds.get(cell.key, NO_SEEDS))}
+
+
+def _other_versions(store: Store, scheme: Scheme) -> Iterator[tuple[str, ByCell]]:
+    """Yield what differs and what ran, for the present code and then each earlier one, latest first."""
+    folders = store.trials.glob(f"{request_of(scheme.key)}-*")
     now = scheme.fingerprints
     for folder in sorted(folders, key=lambda path: (path.name != scheme.key, -path.stat().st_mtime)):
-        by_request: dict[str, Seeds] = defaultdict(Seeds)
-        for cell, seeds in finished_trials([folder], 0).seeds.items():
-            by_request[request_of(cell)] |= seeds
-        was = _first_header(folder).get("fingerprints", now)
+        headers = list(filter(None, map(read_any_header, folder.glob("*.npz"))))
+        by_request: ByCell = defaultdict(Seeds)
+        for cell, start, stop in (piece for header in headers for piece in header["pieces"]):
+            by_request[request_of(cell)] |= Seeds([(start, stop)])
+        if not headers:
+            continue
+        was = headers[0].get("fingerprints", now)
+        names = now.keys() | (was.keys() if headers[0]["format_version"] == FORMAT_VERSION else set())
+        changed = sorted(name for name in names if was.get(name) != now.get(name))
         if folder.name == scheme.key:
             yield "the generator or the attack changed", by_request
         elif fit_of(folder.name) == fit_of(scheme.key):
-            yield (
-                "the metrics changed" + ", and keep_estimates is off" * (not scheme.recipe.keep_estimates),
-                by_request,
-            )
+            kept = "its fits could not be kept" if scheme.recipe.keep_estimates else "keep_estimates is off"
+            yield f"the metrics changed, and {kept}", by_request
+        elif changed or not scheme.is_revised:
+            yield f"{', '.join(changed) or 'its code or its inputs'} changed", by_request
         else:
-            changed = sorted(name for name in now.keys() | was.keys() if was.get(name) != now.get(name))
-            yield f"{', '.join(changed) or 'its code'} changed", by_request
-
-
-def _ran_in_earlier_release(plan: TrialPlan, scheme: Scheme) -> bool:
-    headers = map(_first_header, plan.sweep.store.trials.glob(f"{readable_name(scheme.variant)}.*"))
-    return any(header and header["format_version"] < FORMAT_VERSION for header in headers)
-
-
-def _first_header(folder: Path) -> dict[str, Any]:
-    return next(filter(None, map(read_header, folder.glob("*.npz"))), {})
+            yield "robustsweep has revised the method", by_request

@@ -4,11 +4,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from robustsweep.core.contamination import BUDGET_SHARE
+from robustsweep.sweep.fingerprint.dependencies import Dependencies
 from robustsweep.sweep.fingerprint.digests import digest
 from robustsweep.sweep.store.job_specs import SearchSpec
 from robustsweep.sweep.store.paths import unused_name
-from robustsweep.sweep.store.winners import finished_search
-from robustsweep.sweep.study.keys import Cell, Scheme, readable_name
+from robustsweep.sweep.store.winners import SearchHeader
+from robustsweep.sweep.study.keys import Cell, CellSearch, Scheme, readable_name
 from robustsweep.sweep.study.search_cells import scheme_coordinates
 from robustsweep.sweep.study.sweep import Sweep
 
@@ -18,12 +20,31 @@ class Search:
     scheme: Scheme
     cell: Cell
     path: Path
-    header: dict[str, Any] | None  # None while it is due
     before: "Search | None"
+    header: SearchHeader | None = None  # None while it is due
+    earlier: Path | None = None  # a checkpoint, or an unconfirmed search, that it can start from
 
     @property
     def winner(self) -> dict[str, Any] | None:
-        return self.header and self.header["winner"]
+        return self.header.winner if self.header else None
+
+    @property
+    def awaited(self) -> list[str]:
+        """Its file, unless that is stored already."""
+        return [] if self.header else [str(self.path)]
+
+    @property
+    def dependencies(self) -> Dependencies:
+        return self.header.dependencies if self.header else Dependencies()
+
+
+def search_folder(sweep: Sweep, scheme: Scheme, cell: Cell) -> Path:
+    assert cell.search is not None
+    view = scheme_coordinates(scheme.variant, cell.search.delta) if cell.search.request.within else None
+    return (
+        sweep.store.searches
+        / f"{readable_name(scheme.variant)}.{digest([scheme.search_key, cell.key, view])}"
+    )
 
 
 class SearchPlan:
@@ -38,37 +59,75 @@ class SearchPlan:
 
     def of(self, scheme: Scheme, cell: Cell) -> Search:
         assert cell.search is not None
-        view = scheme_coordinates(scheme.variant, cell.search.delta) if cell.search.request.within else None
-        folder = f"{readable_name(scheme.variant)}.{digest([scheme.search_key, cell.key, view])}"
-        if folder not in self.searches:
+        folder = search_folder(self.sweep, scheme, cell)
+        if folder.name not in self.searches:
             before = self.of(scheme, cell.search.before) if cell.search.before else None
-            self.searches[folder] = self._find(scheme, cell, self.sweep.store.searches / folder, before)
-        return self.searches[folder]
+            due = Search(scheme, cell, unused_name(folder, "search"), before)
+            self.searches[folder.name] = self._stored(due, cell.search)
+        return self.searches[folder.name]
 
-    def _find(self, scheme: Scheme, cell: Cell, folder: Path, before: Search | None) -> Search:
-        found = None
-        if before is None or before.winner:
-            after = before.winner["id"] if before and before.winner else None
-            found = finished_search(folder, self.sweep.config.trial_timeout, self.sweep.codebase.files, after)
-        path, header = found or (unused_name(folder, "", "search"), None)
-        return Search(scheme, cell, path, header, before)
+    def _stored(self, search: Search, details: CellSearch) -> Search:
+        """Find the file that the search would write now, or else the latest one that it can start from."""
+        sweep, before = self.sweep, search.before
+        for path in sorted(search.path.parent.glob("*.npz"), key=lambda path: path.stat().st_mtime):
+            header = SearchHeader.read(path)
+            if header is None or (header.winner and not _is_candidate(header.winner, details)):
+                continue
+            changes = sweep.snapshot.changes(header.dependencies)
+            if changes.inputs:
+                continue
+            follows_before = (
+                header.after is None
+                if before is None
+                else header.after == (before.winner or {}).get("id", "")
+            )
+            may_go_further = (header.stopped and header.timeout < sweep.config.trial_timeout) or (
+                header.out_of_memory and header.memory != sweep.memory
+            )
+            if header.winner and follows_before and not (changes.context or may_go_further):
+                search = replace(search, path=path, header=header)
+            elif header.has_all_errors or not may_go_further:
+                search = replace(search, earlier=path)
+        return search
 
-    def order(self, search: Search) -> SearchSpec:
-        scheme, cell, details = search.scheme, search.cell, search.cell.search
+    def spec(self, search: Search) -> SearchSpec:
+        scheme, cell, details, before = search.scheme, search.cell, search.cell.search, search.before
         assert details is not None
         return SearchSpec(
             job=f"search/{search.path.parent.name}/{search.path.stem}",
             code=self.sweep.codebase.code([*cell.code.roots, *scheme.fit_code.roots]),
+            inherited=self.sweep.inherited([cell, scheme], [before.dependencies] if before else []),
+            awaited=before.awaited if before else [],
             output=str(search.path),
             pieces=[],
             cells={cell.key: cell.recipe},
-            timeout=self.sweep.config.trial_timeout,
-            depends=cell.depends | scheme.depends,
-            winner_file=str(search.before.path) if search.before else None,
+            winner_file=str(before.path) if before else None,
             scheme=replace(scheme.recipe, trace=False, keep_estimates=False, metrics=()),
+            label=scheme.variant.label,
             space=details.request.space,
             starts=details.starts,
             within=details.request.within,
             view=(scheme_coordinates(scheme.variant, details.delta), scheme.variant.resolved),
             delta=details.delta,
+            earlier=str(search.earlier) if search.earlier else None,
         )
+
+
+def _is_candidate(winner: dict[str, Any], search: CellSearch) -> bool:
+    """Say whether this search could have found a stored winner, which jobs are going to call."""
+    attack, space = winner["attack"], search.request.space.attacks.get(winner["attack"])
+    fixed = [start.options for start in search.starts if start.attack == attack] + (
+        [space.given] if space else []
+    )
+
+    def is_allowed(name: str, value: Any) -> bool:
+        if name == BUDGET_SHARE or (space and name in space.ranges):
+            return isinstance(value, int | float)
+        if space and name in space.choices:
+            return value in space.choices[name].values
+        return False
+
+    return bool(fixed) and all(
+        is_allowed(name, value) or any(digest(value) == digest(each.get(name)) for each in fixed)
+        for name, value in winner["options"].items()
+    )

@@ -1,91 +1,161 @@
 """Plans what follows the trials: each study's cube, verdicts and figures, then the report."""
 
+from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
 from robustsweep.report.contents import Contents
+from robustsweep.sweep.fingerprint.code import Code
+from robustsweep.sweep.fingerprint.dependencies import Dependency
 from robustsweep.sweep.fingerprint.digests import digest
-from robustsweep.sweep.plan.blocks import JobSizing
-from robustsweep.sweep.plan.trials import Job, TrialPlan
+from robustsweep.sweep.plan.backlog import Backlog
+from robustsweep.sweep.plan.job import Job, Jobs
+from robustsweep.sweep.plan.trials import TrialPlan
+from robustsweep.sweep.store.config_records import other_records
+from robustsweep.sweep.store.index import runs_within
 from robustsweep.sweep.store.job_specs import AggregateSpec, JudgeSpec, PlotSpec, ReportSpec, StageSpec
 from robustsweep.sweep.store.receipts import is_fresh
 from robustsweep.sweep.study.coordinates import cube_layout
 from robustsweep.sweep.study.limits import PROCESS_BYTES
-from robustsweep.sweep.study.sweep import Sweep
+from robustsweep.sweep.study.study import Study
 
-_STAGE_SECONDS: dict[type, float] = {AggregateSpec: 0.2, JudgeSpec: 0.5, PlotSpec: 2, ReportSpec: 0.3}
+_SECONDS = {"aggregate": 0.2, "judge": 0.5, "plot": 2, "report": 0.3}
+# A stage is quick, so any change to robustsweep's folders or the libraries behind it simply repeats it.
+_FOLDERS = {
+    "aggregate": ("core", "cube", "sweep"),
+    "judge": ("core", "cube", "theory", "models"),
+    "plot": ("cube", "theory", "report", "models"),
+    "report": ("cube", "theory", "report"),
+}
+_LIBRARIES = ("numpy", "scipy", "netCDF4", "xarray", "pandas", "matplotlib")
+# These say how a stage's result is reached. They do not change it.
+_NOT_IN_KEY = ("runs", "inherited", "awaited", "others_files", "code")
 
 
-def plan_jobs(
-    sweep: Sweep, sizing: JobSizing | None = None, *, measure: bool = False, stop_early: bool = False
-) -> dict[str, Job]:
-    """Each job comes after those that it waits for."""
-    trials = TrialPlan(sweep, sizing, measure=measure, stop_early=stop_early)
-    return trials.jobs | plan_stages(trials)
+class StagePlan:
+    def __init__(self, backlog: Backlog, trials: TrialPlan) -> None:
+        self._backlog, self._sweep = backlog, backlog.sweep
+        self._keys: dict[str, str] = {}
+        self.jobs: Jobs = {}
+        studies = self._sweep.studies
+        for study in studies:
+            name = study.name
+            self._add(
+                aggregate_spec(backlog, trials, study), [], study.trials, is_pending=self._is_pending(study)
+            )
+            self._add(self._judge(study), [f"aggregate/{name}"], study.trials, study.claim_roots)
+            self._add(self._plot(study), [f"judge/{name}"], study.trials, study.figure_roots)
+        plots = [f"plot/{study.name}" for study in studies]
+        self._add(self._report(), plots, max(study.trials for study in studies))
 
-
-def plan_stages(plan: TrialPlan) -> dict[str, Job]:
-    sweep, code = plan.sweep, plan.sweep.codebase.code
-    jobs: dict[str, Job] = {}
-    keys: dict[str, str] = {}
-
-    def add(order: StageSpec, after: list[str], trials: int, inputs: list[str], roots: object = None) -> None:
-        # Not `files`, so that the key does not depend on blocks or paths.
+    def _add(
+        self,
+        spec: StageSpec,
+        after: list[str],
+        trials: int,
+        roots: object = None,
+        *,
+        is_pending: bool = False,
+    ) -> None:
         fields = {
-            name: getattr(value, "__dict__", value) for name, value in vars(order).items() if name != "files"
+            name: getattr(value, "__dict__", value)
+            for name, value in vars(spec).items()
+            if name not in _NOT_IN_KEY
         }
-        fields["code"] = [order.code.digest, roots]
-        keys[order.job] = digest([fields, [keys[name] for name in after]])
-        order = replace(order, key=keys[order.job], after={name: keys[name] for name in after})
-        waits = bool(inputs) or any(jobs[name].due for name in after)
-        due = waits or not is_fresh(sweep.store, order, sweep.codebase.files)
-        seconds, memory = _STAGE_SECONDS[type(order)] + 2e-5 * trials, 3 * PROCESS_BYTES + 200 * trials
-        summary = order.job.replace("/", " ")
-        jobs[order.job] = Job(order, inputs, summary, seconds, memory, 100 * trials, due)
-
-    for study in sweep.studies:
-        name, model = study.name, study.model
-        files = [plan.files_of(study, scheme) for scheme in study.schemes]
-        aggregate = AggregateSpec(
-            job=f"aggregate/{name}",
-            folder=name,
-            code=code(["robustsweep.theory.uncertainty:quantile"], ["core", "sweep"]),
-            layout=cube_layout(study),
-            cells=[cell.key for cell in study.cells],
-            schemes=[scheme.key for scheme in study.schemes],
-            timeout=sweep.config.trial_timeout,
-            files=[finished + planned for finished, planned in files],
+        context = [
+            *(Dependency("robustsweep", folder) for folder in _FOLDERS[spec.rule]),
+            *(Dependency("library", name) for name in _LIBRARIES),
+        ]
+        earlier = {name: self._keys[name] for name in after}
+        key = digest(
+            [fields, spec.code.digest, roots, earlier, list(map(self._sweep.snapshot.digest, context))]
         )
-        judge = JudgeSpec(
-            job=f"judge/{name}",
-            folder=name,
-            code=code(study.claim_roots.values(), ["core", "theory"]),
-            papers=[[paper, *claims] for paper, claims in model.model.theory.papers.items()],
-            model=model.path,
-            config_files=sweep.config_files,
+        self._keys[spec.job], spec = key, replace(spec, key=key, after=earlier)
+        waits = is_pending or bool(spec.awaited) or any(self.jobs[name].due for name in after)
+        self.jobs[spec.job] = Job(
+            spec,
+            spec.job.replace("/", " "),
+            _SECONDS[spec.rule] + 2e-5 * trials,
+            3 * PROCESS_BYTES + 200 * trials,
+            100 * trials,
+            due=waits or not is_fresh(self._sweep.store, spec, self._sweep.snapshot),
+        )
+
+    def _is_pending(self, study: Study) -> bool:
+        pending = (self._backlog.schemes[scheme.key].pending for scheme in study.schemes)
+        return any(
+            study.seed_set & each[cell.key]
+            for each in pending
+            if each
+            for cell in study.cells
+            if cell.key in each
+        )
+
+    def _judge(self, study: Study) -> JudgeSpec:
+        model = study.model.model
+        return JudgeSpec(
+            **_names("judge", study),
+            code=self._code(study.claim_roots.values()),
+            papers=[[paper, *claims] for paper, claims in model.theory.papers.items()],
+            model=study.model.path,
+            config_files=self._sweep.config_files,
             model_schemes=sorted(
-                {one.variant.label.partition("[")[0] for one in study.schemes}
-                & {*model.model.schemes.estimators}
+                {one.variant.label.partition("[")[0] for one in study.schemes} & {*model.schemes.estimators}
             ),
         )
-        plot = PlotSpec(
-            job=f"plot/{name}",
-            folder=name,
-            code=code([root for root, _ in study.figure_roots.values()], ["report", "theory"]),
-            model=model.path,
-            figures=list(model.model.presentation.figures),
+
+    def _plot(self, study: Study) -> PlotSpec:
+        figures = list(study.model.model.presentation.figures)
+        return PlotSpec(
+            **_names("plot", study),
+            code=self._code([root for root, _ in study.figure_roots.values()] if figures else []),
+            model=study.model.path,
+            figures=figures,
             styles=study.styles,
         )
-        add(aggregate, [], study.trials, sorted({path for _, planned in files for path in planned}))
-        add(judge, [aggregate.job], study.trials, [], study.claim_roots)
-        add(plot, [judge.job], study.trials, [], study.figure_roots)
-    names = [study.name for study in sweep.studies]
-    report = ReportSpec(
-        job="report",
-        folder=".",
-        code=code([], ["report"]),
-        contents=Contents(
-            names, sweep.figures, sweep.tables, {each.name: each.styles for each in sweep.studies}
-        ).as_json(),
+
+    def _report(self) -> ReportSpec:
+        sweep, record = self._sweep, self._backlog.record
+        styles = {study.name: study.styles for study in sweep.studies}
+        return ReportSpec(
+            job="report",
+            folder=".",
+            receipt=f"report/{record.name}",
+            code=Code(),
+            contents=Contents(list(styles), sweep.figures, sweep.tables, styles).as_json(),
+            others_files=[
+                file for other in other_records(sweep.store, record) for file in other.output_files
+            ],
+        )
+
+    def _code(self, roots: Iterable[str]) -> Code:
+        return self._sweep.codebase.code(roots)
+
+
+def aggregate_spec(backlog: Backlog, trials: TrialPlan, study: Study) -> AggregateSpec:
+    cells = [cell.key for cell in study.cells]
+    runs, sources, awaited = [], [], set[str]()
+    for scheme in study.schemes:
+        index = backlog.schemes[scheme.key].index
+        stored = runs_within(index.runs, cells, study.seeds)
+        planned = runs_within(trials.runs[scheme.key], cells, study.seeds)
+        runs.append({cell: stored.get(cell, []) + planned.get(cell, []) for cell in cells})
+        sources += index.dependencies_of(stored)
+        awaited.update(run.path for each in planned.values() for run in each)
+    codes = [backlog.sweep.code_of(study.cells, scheme) for scheme in study.schemes]
+    return AggregateSpec(
+        **_names("aggregate", study),
+        code=Code(),
+        inherited=backlog.sweep.inherited([], sources),
+        awaited=sorted(awaited),
+        layout=cube_layout(study),
+        cells=cells,
+        places=[cell.in_words for cell in study.cells],
+        schemes=[scheme.key for scheme in study.schemes],
+        libraries=sorted({name for code in codes for name in code.libraries}),
+        runs=runs,
     )
-    add(report, [f"plot/{name}" for name in names], max(study.trials for study in sweep.studies), [])
-    return jobs
+
+
+def _names(rule: str, study: Study) -> dict[str, Any]:
+    return {"job": f"{rule}/{study.name}", "receipt": f"{rule}/{study.name}", "folder": study.name}

@@ -1,6 +1,7 @@
-"""Times a few trials of each scheme that has never run, so that its jobs are sized from a measurement.
+"""Each scheme's cost: the time of one trial, relative to a draw of its data set. It only sizes jobs.
 
-Their results are dropped: this machine may be a cluster's login node, on which the scheme cannot run.
+A scheme that has never run is timed on a few trials. Their results are dropped, since this machine may be a
+cluster's login node, on which the scheme cannot run.
 """
 
 import os
@@ -20,14 +21,16 @@ from robustsweep.core.recipes import DataRecipe, SchemeRecipe
 from robustsweep.core.scoring import Scorer
 from robustsweep.core.trial import Fitter
 from robustsweep.sweep.fingerprint.sources import Importer, Source
+from robustsweep.sweep.plan.backlog import Backlog, SchemeBacklog
 from robustsweep.sweep.processes.memory import usable_memory
 from robustsweep.sweep.processes.settings import reuse_freed_memory
-from robustsweep.sweep.processes.supervise import Stopped, Supervisor
-from robustsweep.sweep.store.paths import write_json
+from robustsweep.sweep.processes.supervise import Plain, Stopped, Supervisor
+from robustsweep.sweep.store.paths import Store
+from robustsweep.sweep.store.trial_files import TrialFile
+from robustsweep.sweep.store.writing import read_json, write_json
 from robustsweep.sweep.study.keys import Cell, Scheme, request_of
-from robustsweep.sweep.study.sweep import Sweep
 
-FEWEST_TRIALS = 16  # Fewer are not worth timing.
+_FEWEST_TRIALS = 16  # Fewer are not worth timing.
 _TIMEOUT = 3.0
 _SECONDS_IF_STOPPED = 10.0
 _ENOUGH_SECONDS = 0.02
@@ -70,14 +73,46 @@ class _Timer:
         return None
 
 
-def measure_costs(sweep: Sweep, wanted: list[tuple[Scheme, Cell, int]]) -> None:
-    """Store each scheme's cost in draws, as measured in that cell and on that seed."""
+def scheme_costs(backlog: Backlog) -> dict[str, float]:
+    """A cost is a guess only where nothing has been measured."""
+    store = backlog.sweep.store
+    return {
+        key: (_known_cost(store, own) if own.missing or own.to_replay else None)
+        or 1 + own.scheme.variant.cost
+        for key, own in backlog.schemes.items()
+    }
+
+
+def _known_cost(store: Store, own: SchemeBacklog) -> float | None:
+    """Take it from the scheme's stored trials, even those of other code, or else from `measure_costs`."""
+    request, files = request_of(own.scheme.key), own.index.files
+    folders = sorted(store.trials.glob(f"{request}-*"), key=lambda path: path.stat().st_mtime)
+    while True:
+        if timed := [file.header for file in files if file.header.wall_seconds and file.header.relative_cost]:
+            return sum(each.wall_seconds for each in timed) / sum(each.relative_cost for each in timed)
+        if not folders:
+            stored = read_json(store.cost(request))
+            return stored if isinstance(stored, float) and stored > 0 else None
+        files = list(filter(None, map(TrialFile.checked, folders.pop().glob("*.npz"))))
+
+
+def measure_costs(backlog: Backlog) -> None:
+    """Time each scheme that has enough to do and no known cost in a typical cell, and store its cost."""
+    sweep, untimed = backlog.sweep, []
+    for own in backlog.schemes.values():
+        cells = sorted((sweep.cells[cell] for cell in own.to_fit), key=lambda cell: cell.size.draw_seconds)
+        is_worth_it = (
+            any(cell.search for cell in cells) or sum(map(len, own.to_fit.values())) >= _FEWEST_TRIALS
+        )
+        if is_worth_it and not _known_cost(sweep.store, own):
+            typical = cells[len(cells) // 2]
+            untimed.append((own.scheme, typical, own.to_fit[typical.key].runs[0][0]))
     tables = {str(each.cells[0].recipe.table): each.table for each in sweep.studies if each.table is not None}
     timer = partial(_Timer, list(map(str, sys.path)), sweep.codebase.sources.read, tables)
     by_estimator: dict[tuple[str, str], float | None] = {}
     start = time.monotonic()
-    with closing(Supervisor(timer, _TIMEOUT)) as supervisor:
-        for scheme, cell, seed in wanted:
+    with closing(Supervisor(Plain(timer), _TIMEOUT)) as supervisor:
+        for scheme, cell, seed in untimed:
             estimator = scheme.recipe.model, scheme.recipe.estimator
             if estimator not in by_estimator or time.monotonic() < start + _SECONDS_FOR_VARIANTS:
                 by_estimator[estimator] = _cost(supervisor, scheme, cell, seed)

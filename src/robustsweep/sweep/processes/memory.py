@@ -19,8 +19,10 @@ def _cgroups(root: Path) -> Iterator[Path]:
 
 
 def usable_memory(root: Path = Path("/")) -> int:
-    """The machine's, or less in a container or a cluster's job."""
+    """Return the machine's memory, or less in a container, in a cluster's job, or under `ulimit -v`."""
     limits = [psutil.virtual_memory().total]
+    if hasattr(psutil, "RLIMIT_AS") and (address_space := psutil.Process().rlimit(psutil.RLIMIT_AS)[0]) > 0:
+        limits.append(address_space)
     for folder in _cgroups(root):
         for name in ("memory.max", "memory.limit_in_bytes"):
             with suppress(OSError, ValueError):  # "max" means no limit
@@ -29,7 +31,7 @@ def usable_memory(root: Path = Path("/")) -> int:
 
 
 def out_of_memory_kills() -> int:
-    """On the whole machine. Taking another job's for one's own only costs a retry."""
+    """Count those on the whole machine. Taking another job's for one's own only costs a retry."""
     with suppress(OSError):
         if found := re.search(r"^oom_kill (\d+)", Path("/proc/vmstat").read_text(), re.MULTILINE):
             return int(found[1])

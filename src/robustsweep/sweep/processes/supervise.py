@@ -3,7 +3,6 @@
 import math
 import multiprocessing
 import os
-import pickle
 import signal
 import sys
 import threading
@@ -12,27 +11,67 @@ import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from multiprocessing.connection import Connection
-from typing import Any
+from multiprocessing.connection import Connection, wait
+from typing import Any, Protocol
 
 import psutil
 
 from robustsweep.core.errors import UserError, describe
-from robustsweep.core.machine_faults import is_machine_fault
+from robustsweep.core.machine_faults import is_lack_of_memory, is_machine_fault
 from robustsweep.sweep.processes.memory import out_of_memory_kills
 
 _IMPORT_SECONDS = 600.0
+_BATCH_SECONDS = 0.1  # Quick items report together, since waking the parent for each would add a tenth.
+
+Work = Callable[[Any], Any]
 
 
 @dataclass(frozen=True)
 class Stopped:
-    """In place of the result of an item that ran out of time or killed its process."""
+    """Stands for the result of an item that ran out of time or memory, or killed its process."""
 
     message: str
+    is_out_of_memory: bool = False
 
 
 class MachineFault(UserError):
     """The machine could not run an item, even in a fresh process. That is no estimator's failure."""
+
+
+class _OutOfMemory(MachineFault):
+    pass
+
+
+class _Late(Exception):
+    pass
+
+
+class Servant(Protocol):
+    """Answers requests that the child makes of its parent while it works."""
+
+    def fileno(self) -> int: ...
+    def serve(self) -> None: ...
+    def close(self) -> None: ...
+
+
+class Setup(Protocol):
+    """What each end of the pipe does when a child starts. The object is pickled for the child."""
+
+    def in_child(self, pipe: Connection) -> Work: ...
+    def in_parent(self, pipe: Connection, child: int) -> Servant | None: ...
+
+
+@dataclass(frozen=True)
+class Plain:
+    """A setup in which the child only calls `prepare` to get its work."""
+
+    prepare: Callable[[], Work]
+
+    def in_child(self, pipe: Connection) -> Work:
+        return self.prepare()
+
+    def in_parent(self, pipe: Connection, child: int) -> None:
+        return None
 
 
 def process_context() -> Any:
@@ -42,123 +81,165 @@ def process_context() -> Any:
 
 
 class Supervisor:
-    """Runs `work(item)` in a child process, where each new process first calls `work = prepare()`.
+    """Runs `work(item)` in a child process. What the work raises ends the job.
 
-    What either raises ends the job. `prepare` must be picklable, and its time counts against no item.
+    The time that a child takes to set up counts against no item.
     """
 
-    def __init__(self, prepare: Callable[[], Callable[[Any], Any]], timeout: float) -> None:
-        self._prepare, self._timeout = prepare, timeout
+    def __init__(self, setup: Setup, timeout: float) -> None:
+        self._setup, self._timeout = setup, timeout
         self._child: Any = None
+        self._servant: Servant | None = None
 
     def run(self, items: Sequence[Any]) -> Iterator[Any]:
-        """Each item's result in turn, or a `Stopped`."""
-        done, retried = 0, None
+        """Yield each item's result in turn, or a `Stopped`."""
+        done = 0
+        stopped: dict[int, Stopped] = {}
+        suspects: set[int] = set()  # Each gets a second chance, as the first item of a fresh process.
         while done < len(items):
+            if done in stopped:
+                done += 1
+                yield stopped[done - 1]
+                continue
+            if done in suspects:
+                self.close()
+            first, end = (
+                done,
+                min((each for each in (*stopped, *suspects) if each > done), default=len(items)),
+            )
             try:
-                if self._child is None:
-                    self._start()
-                self._pipe.send(items[done:])
-                while done < len(items) and self._child is not None:
-                    result = _receive(self._pipe, self._timeout, more_to_come=done + 1 < len(items))
-                    if isinstance(result, Stopped):
-                        self.close()
-                    done += 1
-                    yield result
-            except (MachineFault, EOFError, OSError) as error:  # the last two: the pipe ended
-                if self._child is None:  # it could not be started
+                self._send(items[first:end])
+                while done < end:
+                    for result in self._receive(self._timeout):
+                        done += 1
+                        yield result
+            except (_Late, MachineFault, EOFError, OSError) as error:  # the last two: the pipe ended
+                if self._child is None:  # It could not be started.
                     raise
-                # The first time may be a leak from earlier items, or the whole job being killed, child first.
+                # Results that had not been sent yet are lost, and are computed again.
+                culprit = first + self._position.value
                 try:
-                    stopped = self._blame(error) if retried == done else None
+                    # The first time may be a leak from earlier items, or the job being killed, child first.
+                    if isinstance(error, _Late) or culprit in suspects:
+                        stopped[culprit] = self._blame(error)
+                    suspects.add(culprit)
                 finally:
                     self.close()
-                retried = done
-                if stopped:
-                    done += 1
-                    yield stopped
+
+    def _send(self, items: Sequence[Any]) -> None:
+        if self._child is None:
+            self._start()
+        self._position.value = 0
+        self._pipe.send(items)
 
     def _start(self) -> None:
         context = process_context()
         self._pipe, far_end = context.Pipe()
+        self._position = context.RawValue("q", 0)  # of the item under way, among those sent
         self._kills, self._is_prepared = out_of_memory_kills(), False
-        child = context.Process(target=_serve, args=(self._prepare, far_end))
+        child = context.Process(target=_serve, args=(self._setup, far_end, self._position))
         child.start()
         self._child = child
         far_end.close()
-        if isinstance(_receive(self._pipe, max(self._timeout, _IMPORT_SECONDS)), Stopped):
-            raise UserError("importing the study's code did not end. Look for a wait at its top level.")
+        self._servant = self._setup.in_parent(self._pipe, child.pid)
+        try:
+            self._receive(max(self._timeout, _IMPORT_SECONDS))
+        except _Late:
+            raise UserError(
+                "importing the study's code did not end. Look for a wait at its top level."
+            ) from None
         self._is_prepared = True
 
+    def _receive(self, timeout: float) -> list[Any]:
+        """Wait for the next batch of results. Raises `_Late` if one item takes longer than `timeout`."""
+        # In slices, so that the hours for which a job may be suspended count as one slice.
+        longest = timeout / max(math.ceil(timeout), 20)
+        waited, position = 0.0, self._position.value
+        while True:
+            start = time.monotonic()
+            ready = wait([self._pipe, *filter(None, [self._servant])], longest)  # type: ignore[list-item]
+            if self._pipe in ready:
+                message = self._pipe.recv()
+                if isinstance(message, Exception):
+                    raise message
+                return message
+            if ready and self._servant:
+                self._servant.serve()
+            waited += min(time.monotonic() - start, longest)
+            if position != self._position.value:
+                waited, position = 0.0, self._position.value
+            elif waited > timeout:
+                raise _Late
+
     def _blame(self, error: Exception) -> Stopped:
-        """Raises unless the item is at fault."""
+        """Say why the item stopped. Raises if neither the item nor its need of memory is the cause."""
+        if isinstance(error, _Late):
+            return Stopped(f"stopped at the trial_timeout of {self._timeout:g} s")
+        if isinstance(error, _OutOfMemory) and self._is_prepared:
+            return Stopped(f"ran out of memory ({error})", is_out_of_memory=True)
         if isinstance(error, MachineFault):
             raise error
         self._child.join(self._timeout)
-        if out_of_memory_kills() > self._kills:
-            raise MachineFault("the kernel killed its process for want of memory") from None
+        was_killed_for_memory = out_of_memory_kills() > self._kills
         if not self._is_prepared:
-            raise UserError(
-                f"importing the study's code killed its process ({_ending(self._child)})"
-            ) from None
+            cause = "for want of memory" if was_killed_for_memory else f"({_ending(self._child)})"
+            raise UserError(f"importing the study's code killed its process {cause}") from None
+        if was_killed_for_memory:
+            return Stopped("ran out of memory (the kernel killed its process)", is_out_of_memory=True)
         return Stopped(f"killed its process ({_ending(self._child)})")
 
     def close(self) -> None:
-        """Ends the child. A later `run` starts another."""
+        """End the child. A later `run` starts another."""
         if self._child is not None:
-            if self._child.exitcode is None:  # once it has been waited for, its id may be another's
+            if self._child.exitcode is None:  # Once it has been waited for, its id may be another's.
                 kill_family(self._child.pid)
+            if self._servant:
+                self._servant.close()
             self._child.join()
             self._pipe.close()
-            self._child = None
+            self._child = self._servant = None
 
 
-def _receive(pipe: Connection, timeout: float, *, more_to_come: bool = False) -> Any:
-    """The next message, or a `Stopped` if it is late."""
-    if not pipe.poll(0):
-        # In slices, so that the hours for which a job may be suspended count as one slice.
-        slices = max(math.ceil(timeout), 10)
-        if not any(pipe.poll(timeout / slices) for _ in range(slices)):
-            return Stopped(f"stopped at the trial_timeout of {timeout:g} s")
-    message = pipe.recv_bytes()
-    result = pickle.loads(message)
-    if isinstance(result, Exception):
-        raise result
-    # Waking for each quick trial would add a tenth to its cost, and small results can wait in the pipe.
-    if more_to_come and len(message) < 2000 and not pipe.poll(0):
-        time.sleep(0.02)
-    return result
-
-
-def _serve(prepare: Callable[[], Callable[[Any], Any]], pipe: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
+def _serve(setup: Setup, pipe: Connection, position: Any) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C.
     threading.Thread(target=_exit_with_parent, daemon=True).start()
+    results: list[Any] = []
     try:
-        work = prepare()
-        pipe.send(None)
+        work = setup.in_child(pipe)
+        pipe.send([])
         while True:
-            for item in pipe.recv():
-                pipe.send(work(item))
+            items, sent_at = pipe.recv(), time.monotonic()
+            for number, item in enumerate(items):
+                position.value = number
+                results.append(work(item))
+                if number + 1 == len(items) or time.monotonic() > sent_at + _BATCH_SECONDS:
+                    pipe.send(results)
+                    results, sent_at = [], time.monotonic()
     except Exception as error:
-        with suppress(OSError):  # the parent has gone
-            if is_machine_fault(error):
-                pipe.send(MachineFault(describe(error)))
-            else:
-                pipe.send(error if isinstance(error, UserError) else RuntimeError(traceback.format_exc()))
+        with suppress(OSError):  # The parent has gone.
+            if results:
+                pipe.send(results)
+            pipe.send(_for_the_parent(error))
     threading.Event().wait()  # so that the parent still finds this process's children, and ends them
+
+
+def _for_the_parent(error: Exception) -> Exception:
+    if is_machine_fault(error):
+        return (_OutOfMemory if is_lack_of_memory(error) else MachineFault)(describe(error))
+    return error if isinstance(error, UserError) else RuntimeError(traceback.format_exc())
 
 
 def _exit_with_parent() -> None:
     parent = multiprocessing.parent_process()
     assert parent is not None
     parent.join()
-    os._exit(1)
+    os._exit(1)  # Only this ends a process from a thread.
 
 
 def kill_family(pid: int) -> None:
     with suppress(psutil.NoSuchProcess):
         process = psutil.Process(pid)
-        # The process itself first: it would take its children's deaths for an estimator's failure.
+        # The process itself goes first, since it would take its children's deaths for an estimator's failure.
         for member in [process, *process.children(recursive=True)]:
             with suppress(psutil.NoSuchProcess):
                 member.kill()

@@ -1,25 +1,21 @@
-"""The .npz files that hold data sets and trials: arrays, and a JSON header that says what they cover."""
+"""The .npz files that hold data sets, trials and searches: arrays, and a JSON header."""
 
-import io
 import json
 import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from robustsweep.core.errors import UserError
-from robustsweep.sweep.fingerprint.digests import digest
-from robustsweep.sweep.store.paths import replacing
+from robustsweep.sweep.store.writing import replacing
 
-# Version 1 has other keys, so none of its files is ever wanted. `plan` and `clean` still read their headers.
-FORMAT_VERSION = 2
-
+FORMAT_VERSION = 3  # Only `older_formats` reads the files of versions 1 and 2.
 # What reading a deleted, truncated or corrupt archive raises.
-DAMAGE = (FileNotFoundError, zipfile.BadZipFile, KeyError, EOFError)
+DAMAGE = (FileNotFoundError, zipfile.BadZipFile, zlib.error, KeyError, EOFError, ValueError)
 
 
 class Writer:
@@ -29,7 +25,7 @@ class Writer:
 
     def add(self, name: str, array: Any) -> None:
         with self.file.open(f"{name}.npy", "w", force_zip64=True) as member:
-            np.lib.format.write_array(member, np.asarray(array), (1, 0), allow_pickle=False)
+            np.save(member, array, allow_pickle=False)
 
 
 @contextmanager
@@ -41,38 +37,36 @@ def writing(path: Path) -> Iterator[Writer]:
 
 
 def read_array(file: zipfile.ZipFile, name: str) -> Any:
-    """Read-only. NumPy's own reader parses each header anew, which costs more than a quick scheme's fit."""
-    content = file.read(f"{name}.npy")
-    start = content.index(b"\n", 10) + 1
-    shape, is_fortran, dtype = _layout(content[8:start])
-    return np.frombuffer(content, dtype, offset=start).reshape(shape, order="F" if is_fortran else "C")
+    with file.open(f"{name}.npy") as member:
+        return np.lib.format.read_array(member, allow_pickle=False)
 
 
-@lru_cache
-def _layout(header: bytes) -> tuple[tuple[int, ...], bool, Any]:
-    return np.lib.format.read_array_header_1_0(io.BytesIO(header))
-
-
-def checksum(path: str) -> str | None:
-    """Of a file's contents, from the checksums in its index. None if it is damaged."""
-    try:
-        with zipfile.ZipFile(path) as file:
-            return digest([(member.filename, member.CRC) for member in file.infolist()])
-    except DAMAGE:
-        return None
-
-
-def read_header(path: Path, *, verify: bool = False) -> dict[str, Any] | None:
-    """None if the file is damaged. `verify` also checks every array's checksum."""
+def read_any_header(path: Path, *, verify: bool = False) -> dict[str, Any] | None:
+    """Returns None if the file is damaged. `verify` also checks every array's checksum."""
     try:
         with zipfile.ZipFile(path) as file:
             header = json.loads(file.read("header.json"))
+            is_newer = header["format_version"] > FORMAT_VERSION
             if verify and file.testzip():
                 return None
     except DAMAGE:
         return None
-    if header["format_version"] > FORMAT_VERSION:
+    if is_newer:
         raise UserError(
             f"{path} was written by a newer robustsweep. Upgrade, or set another `results` folder."
         )
-    return {"reads": {}, "winner": None} | header
+    return header
+
+
+def read_header(path: Path, *, verify: bool = False) -> dict[str, Any] | None:
+    """The same, with None also for a file of an older format."""
+    header = read_any_header(path, verify=verify)
+    return header if header and header["format_version"] == FORMAT_VERSION else None
+
+
+def required_header(path: str) -> dict[str, Any]:
+    """Read the header of a file that this run has planned with."""
+    header = read_header(Path(path))
+    if header is None:
+        raise UserError(f"{path} was damaged or deleted during this run. Run the command again.")
+    return header

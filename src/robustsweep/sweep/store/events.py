@@ -15,12 +15,13 @@ _SECONDS_BETWEEN_SHARES = 0.5
 
 
 class Event(NamedTuple):
-    """`progress` has the share of its job that is done. `trial_failed` has a job's first traceback.
+    """A piece of news from a run.
 
-    `scheme_stopped` and `job_failed` have a message for the user.
+    `planned` starts a round. `progress` has the share of its job that is done. `trial_failed` has a job's
+    first traceback. `scheme_stopped` and `job_failed` have a message for the user.
     """
 
-    kind: Literal["progress", "trial_failed", "scheme_stopped", "job_failed"]
+    kind: Literal["planned", "progress", "trial_failed", "scheme_stopped", "job_failed"]
     subject: str  # a job's name, or a scheme's key
     share: float = 0.0
     text: str = ""

@@ -1,38 +1,34 @@
-"""What each job is told to do. An order is all that a job reads, apart from data."""
+"""What each job is told to compute. How it is run is in `saved_plan.RunSettings`."""
 
 from dataclasses import dataclass, field
-from importlib import import_module
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from robustsweep.core.recipes import DataRecipe, SchemeRecipe
 from robustsweep.sweep.fingerprint.code import Code
-from robustsweep.sweep.fingerprint.files import FileDigests
-from robustsweep.sweep.store.seeds import Piece
+from robustsweep.sweep.fingerprint.dependencies import Dependencies
+from robustsweep.sweep.store.index import StoredData, TrialRun
+from robustsweep.sweep.store.replays import Covered
+from robustsweep.sweep.store.seeds import Piece, Trial
 
 if TYPE_CHECKING:
     from robustsweep.search.space import Candidate, SearchSpace
-    from robustsweep.sweep.store.paths import Store
 
-
-@dataclass(frozen=True)
-class StoredData:
-    """A run of one cell's data sets in one file."""
-
-    path: str
-    start: int
-    stop: int
-    has_samples: bool
+MOST_SHARING = 8  # cells that share clean samples. More would save little, and each adds a piece to a file.
+FIRST_TRIALS, PROBES = 3, 7  # A scheme is stopped if a job's first trials fail, and then all the probes.
 
 
 @dataclass(frozen=True, kw_only=True)
 class JobSpec:
-    runs: ClassVar[str]  # the function that carries it out, given the store and the order
     job: str  # its name, "<rule>/<name>"
     code: Code
+    # Of the stored results that it starts from, and of the files that the config declares.
+    inherited: Dependencies = field(default_factory=Dependencies)
+    awaited: list[str] = field(default_factory=list)  # the files that it needs from other jobs of this run
 
-    def run(self, store: "Store") -> None:
-        module, _, name = self.runs.partition(":")
-        getattr(import_module(module), name)(store, self)
+    @property
+    def rule(self) -> str:
+        """The Snakemake rule that runs it, which is also the name of its module in `jobs/`."""
+        return self.job.partition("/")[0]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,52 +36,60 @@ class BlockSpec(JobSpec):
     output: str
     pieces: list[Piece]
     cells: dict[str, DataRecipe]
-    timeout: float
-    depends: FileDigests
     stored: dict[str, list[StoredData]] = field(default_factory=dict)
     # For cells that may have the same clean samples, the first cell of their group.
     shares_with: dict[str, str] = field(default_factory=dict)
-    winner_file: str | None = None  # of the search that it starts from
-    in_process: bool = False  # for `simulate`: no child process, timeout or watching of files
-
-
-@dataclass(frozen=True, kw_only=True)
-class SearchSpec(BlockSpec):
-    """It has one cell, and seeds of its own in place of pieces."""
-
-    runs = "robustsweep.sweep.jobs.search:search"
-    scheme: SchemeRecipe
-    space: "SearchSpace"
-    starts: "tuple[Candidate, ...]"
-    delta: float
-    within: str | None  # the claim whose hypotheses the attack must meet
-    view: tuple[dict[str, Any], dict[str, Any]]  # the scheme's coordinates and options, for those
 
 
 @dataclass(frozen=True, kw_only=True)
 class GenerateSpec(BlockSpec):
-    runs = "robustsweep.sweep.jobs.generate:generate"
     with_samples: bool
 
 
 @dataclass(frozen=True, kw_only=True)
-class EstimateSpec(BlockSpec):
-    runs = "robustsweep.sweep.jobs.estimate:estimate"
+class SchemeSpec(BlockSpec):
     scheme: SchemeRecipe
-    fingerprints: FileDigests  # of the scheme and its metrics, for `plan` to say what changed
-    draws: float  # the block's size, in the unit of cost
-    fitted: dict[str, list[str]] = field(default_factory=dict)  # by cell, trial files that hold its fits
+    label: str
+    fitted: dict[str, list[TrialRun]] = field(default_factory=dict)  # by cell, kept fits to score again
+    winner_file: str | None = None  # of the search that it starts from
+
+
+@dataclass(frozen=True, kw_only=True)
+class EstimateSpec(SchemeSpec):
+    fingerprints: dict[str, str | None]  # of the scheme and its metrics, for `plan` to say what changed
+    relative_cost: float = 0.0  # the block's size, in the unit of cost
+    places: dict[str, str]  # each cell in words, for messages
     checks_repeatability: bool = False
-    label: str = ""
     # To stop early, the trials from across the grid that must fail too: (cell, its recipe, seed).
     probes: tuple[tuple[str, DataRecipe, int], ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
+class ReplaySpec(SchemeSpec):
+    expected: list[tuple[Trial, str]]  # each with the file that holds it
+    covered: list[Covered]
+    batch: str
+    batch_jobs: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchSpec(SchemeSpec):
+    """It has one cell, and seeds of its own in place of pieces."""
+
+    space: "SearchSpace"
+    starts: "tuple[Candidate, ...]"
+    delta: float
+    within: str | None  # the claim whose hypotheses the attack must meet
+    view: tuple[dict[str, Any], dict[str, Any]]  # the scheme's coordinates and options, for those
+    earlier: str | None  # a checkpoint or an unconfirmed search, whose errors are used if they reproduce
+
+
+@dataclass(frozen=True, kw_only=True)
 class StageSpec(JobSpec):
-    """Of a stage whose files have fixed names. `key` is a digest of all that goes in."""
+    """The job of a stage whose files have fixed names. `key` is a digest of all that goes in."""
 
     folder: str
+    receipt: str
     key: str = ""
     after: dict[str, str] = field(default_factory=dict)  # the stages that it starts from, with their keys
 
@@ -112,17 +116,16 @@ class CubeLayout:
 
 @dataclass(frozen=True, kw_only=True)
 class AggregateSpec(StageSpec):
-    runs = "robustsweep.sweep.jobs.aggregate:aggregate"
     layout: CubeLayout
     cells: list[str]
+    places: list[str]  # each cell in words, for messages
     schemes: list[str]
-    timeout: float
-    files: list[list[str]] = field(default_factory=list)  # by scheme
+    libraries: list[str]  # that the user's code names
+    runs: list[dict[str, list[TrialRun]]] = field(default_factory=list)  # by scheme and cell
 
 
 @dataclass(frozen=True, kw_only=True)
 class JudgeSpec(StageSpec):
-    runs = "robustsweep.sweep.jobs.publish:judge"
     model: str
     model_schemes: list[str]  # a claim on one of these does not speak of another scheme with that label
     papers: list[list[str]]  # each with its claims; here so that a change to them makes the job due
@@ -131,7 +134,6 @@ class JudgeSpec(StageSpec):
 
 @dataclass(frozen=True, kw_only=True)
 class PlotSpec(StageSpec):
-    runs = "robustsweep.sweep.jobs.publish:plot"
     model: str
     figures: list[str]
     styles: dict[str, Any]
@@ -139,5 +141,5 @@ class PlotSpec(StageSpec):
 
 @dataclass(frozen=True, kw_only=True)
 class ReportSpec(StageSpec):
-    runs = "robustsweep.sweep.jobs.publish:report"
     contents: str  # as `report.json` holds them
+    others_files: list[str] = field(default_factory=list)  # which other configs ask for, and which must stay

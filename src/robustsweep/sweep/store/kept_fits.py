@@ -1,66 +1,61 @@
-"""With `keep_estimates`, trial files hold each whole fit, so that new metrics need no estimator to run."""
+"""With `keep_estimates`, trial files hold each whole fit, so that new metrics need no estimator to run.
 
+A results folder may come from someone else, so a fit is stored as data alone: numbers, text, arrays, and
+lists, tuples and dicts of those. Any other estimate, such as a fitted regressor, is fitted again when needed.
+"""
+
+import base64
 import io
-import pickle
-import zipfile
-from functools import lru_cache
-from pathlib import Path
+import json
 from typing import Any
 
-import cloudpickle
 import numpy as np
 
+from robustsweep.core.fit import Fit
 from robustsweep.core.trial import Attempt
-from robustsweep.sweep.store import archive
 
 
-class _Pickler(cloudpickle.Pickler):
-    def reducer_override(self, value: Any) -> Any:
-        """NumPy would silently drop the attributes of a subclass, such as a regressor's `predict`."""
-        as_array = isinstance(value, np.ndarray) and type(value).__reduce__ is np.ndarray.__reduce__
-        if as_array and getattr(value, "__dict__", None):
-            return _array_with, (np.asarray(value), type(value), vars(value))
-        return super().reducer_override(value)
+class _NotData(Exception):
+    pass
 
 
-def _array_with(array: Any, kind: type, attributes: dict[str, Any]) -> Any:
-    restored = array.view(kind)
-    vars(restored).update(attributes)
-    return restored
-
-
-def pickled(attempt: Attempt) -> bytes | None:
-    """None for an estimate that cannot be pickled, such as an open connection. New metrics then refit it."""
-    buffer = io.BytesIO()
+def encoded(attempt: Attempt) -> str | None:
+    """Returns None for a fit that is more than data."""
     try:
-        _Pickler(buffer).dump(attempt)
-    except (pickle.PicklingError, TypeError, ValueError, AttributeError, RuntimeError):
+        fit = attempt.fit and _encode(vars(attempt.fit))
+    except (_NotData, RecursionError):
         return None
-    return buffer.getvalue()
+    return json.dumps([fit, attempt.seconds, attempt.failure])
 
 
-def write_fits(writer: archive.Writer, piece: int, fits: list[bytes | None]) -> None:
-    writer.file.writestr(f"{piece}/fits", pickle.dumps(fits))
+def decoded(text: str) -> Attempt:
+    fit, seconds, failure = json.loads(text)
+    return Attempt(fit and Fit(**_decode(fit)), seconds, failure)
 
 
-class KeptFits:
-    def __init__(self, files: dict[str, list[str]]) -> None:
-        self._files = files
-        self._of_cell = lru_cache(maxsize=1)(self._read)
+def _encode(value: Any) -> Any:
+    """A subclass is no data, since a metric may use its methods."""
+    kind = type(value)
+    if value is None or kind in (bool, int, float, str):
+        return value
+    if kind in (list, tuple):
+        return {kind.__name__: [_encode(each) for each in value]}
+    if kind is dict:
+        return {"dict": [[_encode(key), _encode(each)] for key, each in value.items()]}
+    if (kind is np.ndarray or isinstance(value, np.generic)) and value.dtype.kind in "biufcU":
+        content = io.BytesIO()
+        np.save(content, value, allow_pickle=False)
+        return {"array" if kind is np.ndarray else "scalar": base64.b64encode(content.getvalue()).decode()}
+    raise _NotData
 
-    def get(self, cell: str, seed: int) -> tuple[bytes | None, bool]:
-        """A pickled `Attempt`, and whether that trial was stopped."""
-        return self._of_cell(cell).get(seed, (None, False)) if cell in self._files else (None, False)
 
-    def _read(self, cell: str) -> dict[int, tuple[bytes | None, bool]]:
-        fits: dict[int, tuple[bytes | None, bool]] = {}
-        headers = {path: header for path in self._files[cell] if (header := archive.read_header(Path(path)))}
-        # A trial that was stopped, then run again under a longer timeout, is in two files. The later wins.
-        for path, header in sorted(headers.items(), key=lambda item: item[1]["timeout"]):
-            stopped = {seed for key, seed in header["stopped"] if key == cell}
-            with zipfile.ZipFile(path) as file:
-                for number, (key, start, _) in enumerate(header["pieces"]):
-                    if key == cell:
-                        kept = enumerate(pickle.loads(file.read(f"{number}/fits")), start)
-                        fits |= {seed: (fit, seed in stopped) for seed, fit in kept}
-        return fits
+def _decode(stored: Any) -> Any:
+    if not isinstance(stored, dict):
+        return stored
+    ((kind, content),) = stored.items()
+    if kind == "dict":
+        return {_decode(key): _decode(each) for key, each in content}
+    if kind in ("list", "tuple"):
+        return (tuple if kind == "tuple" else list)(map(_decode, content))
+    array = np.lib.format.read_array(io.BytesIO(base64.b64decode(content)), allow_pickle=False)
+    return array[()] if kind == "scalar" else array

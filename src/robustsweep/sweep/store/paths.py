@@ -1,15 +1,13 @@
-"""Where a results folder keeps things, and how they are written so that a crash leaves no half file."""
+"""Where a results folder keeps things. No name that is read from the folder may lead outside it."""
 
 import itertools
-import json
-import pickle
-import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+import os
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from robustsweep.core.errors import UserError
 from robustsweep.sweep.fingerprint.digests import digest
 
 RESERVED_NAMES = ("store", "figures", "report.html", "report.json")
@@ -24,6 +22,10 @@ class Store:
         return self.results / "store"
 
     @property
+    def page(self) -> Path:
+        return self.results / "report.html"
+
+    @property
     def data(self) -> Path:
         return self.root / "data"
 
@@ -36,6 +38,10 @@ class Store:
         return self.root / "searches"
 
     @property
+    def replays(self) -> Path:
+        return self.root / "replays"
+
+    @property
     def tables(self) -> Path:
         return self.root / "tables"
 
@@ -44,12 +50,12 @@ class Store:
         return self.root / "shapes"
 
     @property
-    def receipts(self) -> Path:
-        return self.root / "receipts"
+    def configs(self) -> Path:
+        return self.root / "configs"
 
     @property
-    def orders(self) -> Path:
-        return self.root / "orders"
+    def receipts(self) -> Path:
+        return self.root / "receipts"
 
     @property
     def logs(self) -> Path:
@@ -57,7 +63,12 @@ class Store:
 
     @property
     def scratch(self) -> Path:
+        """What only the present run needs. A run empties it first, and so reads only its own pickles."""
         return self.root / "scratch"
+
+    @property
+    def retries(self) -> Path:
+        return self.scratch / "retries.json"
 
     @property
     def plan(self) -> Path:
@@ -72,24 +83,18 @@ class Store:
         return self.root / "events.jsonl"
 
     @property
+    def own_files(self) -> Path:
+        return self.root / "own_files.jsonl"
+
+    @property
     def run_marker(self) -> Path:
         return self.root / "run"
 
-    @property
-    def sources(self) -> Path:
-        return self.orders / "sources.pickle"
-
-    def order(self, job: str) -> Path:
-        return self.orders / f"{job}.pickle"
-
     def log(self, job: str) -> Path:
-        return self.logs / f"{job.replace('score/', 'estimate/', job.startswith('score/'))}.log"
+        return self.logs / f"{job}.log"
 
     def shape(self, key: str) -> Path:
         return self.shapes / f"{key}.json"
-
-    def config(self, key: str) -> Path:
-        return self.root / "configs" / f"{key}.yaml"
 
     def judged(self, study: str) -> Path:
         return self.root / "judged" / study
@@ -97,40 +102,37 @@ class Store:
     def cost(self, request: str) -> Path:
         return self.root / "costs" / f"{request}.json"
 
-    def receipt(self, job: str) -> Path:
-        return self.receipts / f"{job}.json"
+    def receipt(self, name: str) -> Path:
+        return self.receipts / f"{name}.json"
 
     def table(self, key: str) -> Path:
         return self.tables / f"{key}.npy"
 
+    def holds(self, path: Path) -> bool:
+        """Say whether a path leads into the results folder, with its links and `..` followed."""
+        results = os.path.realpath(self.results)
+        return all(Path(os.path.realpath(each)).is_relative_to(results) for each in (path, path.parent))
 
-def unused_name(folder: Path, prefix: str, content: Any) -> Path:
-    """Files never change, so the redo of a damaged one gets a new name."""
-    paths = (folder / f"{prefix}{digest([content, redo])}.npz" for redo in itertools.count())
+    def require_no_link_out(self, studies: Iterable[str]) -> None:
+        """Refuse a link to outside the results folder, wherever robustsweep reads or writes."""
+        names = dict.fromkeys([*RESERVED_NAMES, "tables", *studies])
+        for path in itertools.chain.from_iterable(_links(self.results / name) for name in names):
+            if not self.holds(path):
+                raise UserError(
+                    f"{path} is a link to outside {self.results}, and nothing is read or written through "
+                    "one. Remove it. To use another disk, set `results`, or link the whole folder."
+                )
+
+
+def _links(path: Path) -> Iterator[Path]:
+    if path.is_symlink():
+        yield path
+    for folder, folders, files in os.walk(path):
+        named = (os.path.join(folder, name) for name in (*folders, *files))  # noqa: PTH118
+        yield from map(Path, filter(os.path.islink, named))
+
+
+def unused_name(folder: Path, content: Any) -> Path:
+    """Files never change, so the redo of a damaged or outdated one gets a new name."""
+    paths = (folder / f"{digest([content, redo])}.npz" for redo in itertools.count())
     return next(path for path in paths if not path.exists())
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A name to write under. It becomes `path` only when whole, and readers of the old file are unharmed."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
-    try:
-        yield partial
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-
-
-def write_json(path: Path, value: Any) -> None:
-    with replacing(path) as partial:
-        partial.write_text(json.dumps(value))
-
-
-def write_pickle(path: Path, value: Any) -> None:
-    with replacing(path) as partial:
-        partial.write_bytes(pickle.dumps(value))
-
-
-def read_json(path: Path) -> Any:
-    return json.loads(path.read_bytes())

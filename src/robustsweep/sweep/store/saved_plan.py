@@ -2,75 +2,101 @@
 
 import pickle
 import shutil
-import sys
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
 
+from robustsweep.sweep.fingerprint.dependencies import Digests
+from robustsweep.sweep.fingerprint.snapshot import Snapshot
 from robustsweep.sweep.fingerprint.sources import Source
-from robustsweep.sweep.store.job_specs import BlockSpec
-from robustsweep.sweep.store.page_notice import mark_page_out_of_date
-from robustsweep.sweep.store.paths import Store, replacing, write_json, write_pickle
-
-if TYPE_CHECKING:
-    from robustsweep.sweep.plan.trials import Job
-    from robustsweep.sweep.study.sweep import Sweep
+from robustsweep.sweep.store.job_specs import JobSpec
+from robustsweep.sweep.store.paths import Store
+from robustsweep.sweep.store.writing import read_json, replacing, write_json
 
 
-def outline(sweep: "Sweep", jobs: Mapping[str, "Job"]) -> dict[str, Any]:
-    """What a scheduler needs to know."""
-    makers = {job.order.output: name for name, job in jobs.items() if isinstance(job.order, BlockSpec)}
+@dataclass(frozen=True, kw_only=True)
+class RunSettings:
+    """How the jobs of one run are run, and what its planner saw."""
 
-    def described(job: "Job") -> dict[str, Any]:
-        earlier_stages = [name for name in getattr(job.order, "after", ()) if jobs[name].due]
-        return {
-            key: getattr(job, key) for key in ("inputs", "summary", "seconds", "memory", "due", "trials")
-        } | {
-            "waits_for": [makers[path] for path in job.inputs] + earlier_stages,
-            "key": getattr(job.order, "key", None),
-        }
+    store: Store
+    run: str
+    timeout: float
+    memory: list[Any]  # the limits under which a trial that ran out of memory is not tried again
+    in_process: bool = False  # for `simulate`: no child process, timeout or watching
+    search_path: list[str]
+    sources: dict[str, Source]
+    environment: dict[str, str]
+    installed: Digests
 
-    return {
-        "studies": [study.name for study in sweep.studies],
-        "trial_timeout": sweep.config.trial_timeout,
-        "jobs": {name: described(job) for name, job in jobs.items()},
-    }
-
-
-def save_plan(sweep: "Sweep", jobs: Mapping[str, "Job"]) -> None:
-    """The caller holds the lock."""
-    store = sweep.store
-    if jobs["report"].due:
-        mark_page_out_of_date(store)
-    for folder in (store.orders, store.scratch):
-        shutil.rmtree(folder, ignore_errors=True)
-    store.events.unlink(missing_ok=True)
-    save_tables(sweep)
-    for key, shape in sweep.shapes.items():
-        write_json(store.shape(key), shape)
-    write_pickle(store.sources, (list(map(str, sys.path)), sweep.codebase.sources.read))
-    for name, job in jobs.items():
-        write_pickle(store.order(name), job.order)
-    write_json(store.plan, outline(sweep, jobs))
-    for study in sweep.studies:
-        for note in study.notes:
-            print(f"{study.name}: {note}", file=sys.stderr)
+    def snapshot(self) -> Snapshot:
+        return Snapshot(
+            self.store.own_files, run=self.run, environment=self.environment, known=self.installed
+        )
 
 
-def save_tables(sweep: "Sweep") -> None:
-    import numpy as np
+class JobOutline(NamedTuple):
+    """What a scheduler needs to know of a job."""
 
-    for study in sweep.studies:
-        key = study.cells[0].recipe.table
-        if key and study.table is not None:
-            with replacing(sweep.store.table(key)) as partial, partial.open("wb") as file:
-                np.save(file, study.table)
+    inputs: list[str]  # only files that this run makes, so that file times never rerun a trial
+    waits_for: list[str]
+    summary: str
+    seconds: float
+    memory: float
+    due: bool
+    trials: int
+    output: str | None = None  # of a job on a block
+    key: str | None = None  # of a stage with fixed names, as is the receipt
+    receipt: str | None = None
 
 
-def saved_spec(store: Store, job: str) -> Any:
-    return pickle.loads(store.order(job).read_bytes())
+class Outline(NamedTuple):
+    """One round of a run. Only the last has the stages; the earlier ones check stored results."""
+
+    run: str
+    round: int
+    is_last: bool
+    studies: list[str]
+    timeout: float
+    jobs: dict[str, JobOutline]
+    config: str  # the name of its `ConfigRecord`
 
 
-def restore_sources(store: Store) -> dict[str, Source]:
-    """The modules that the planner read. Also sets its search path, so that each other module is its own."""
-    sys.path[:], sources = pickle.loads(store.sources.read_bytes())
-    return sources
+def read_outline(store: Store) -> Outline | None:
+    """Returns None if no run of this release has saved one."""
+    try:
+        outline = Outline(**read_json(store.plan))
+        return outline._replace(jobs={name: JobOutline(*job) for name, job in outline.jobs.items()})
+    except (TypeError, AttributeError):
+        return None
+
+
+def saved_outline(store: Store) -> Outline:
+    outline = read_outline(store)
+    assert outline is not None, f"{store.plan} was deleted during the run"
+    return outline
+
+
+def save(settings: RunSettings, outline: Outline, specs: list[JobSpec]) -> None:
+    store = settings.store
+    _write_pickle(store.scratch / "settings.pickle", settings)
+    for spec in specs:
+        _write_pickle(store.scratch / f"{spec.job}.pickle", spec)
+    write_json(store.plan, outline._asdict())
+
+
+def discard(store: Store) -> None:
+    """Remove what only a run's jobs need. It holds pickles, and digests of the whole environment."""
+    shutil.rmtree(store.scratch, ignore_errors=True)
+
+
+def saved_job(store: Store, job: str) -> tuple[RunSettings, Any]:
+    settings, spec = (
+        pickle.loads((store.scratch / f"{name}.pickle").read_bytes()) for name in ("settings", job)
+    )
+    return settings, spec
+
+
+def _write_pickle(path: Path, value: Any) -> None:
+    with replacing(path) as partial:
+        partial.touch(0o600)
+        partial.write_bytes(pickle.dumps(value))

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+Trial = tuple[str, int]  # a cell and a seed
+
 
 class Piece(NamedTuple):
     """A run of seeds in one cell."""
@@ -16,8 +18,17 @@ class Piece(NamedTuple):
         return range(self.start, self.stop)
 
 
+def trials_of(pieces: Iterable[Piece]) -> list[Trial]:
+    return [(piece.cell, seed) for piece in pieces for seed in piece.seeds]
+
+
+def count_trials(pieces: Iterable[Piece]) -> int:
+    return sum(len(piece.seeds) for piece in pieces)
+
+
 class Seeds:
-    """
+    """A set of seeds.
+
     >>> (Seeds([(0, 10)]) - Seeds([(3, 5), (8, 20)])).runs
     ((0, 3), (5, 8))
     """

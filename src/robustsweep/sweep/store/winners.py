@@ -1,42 +1,70 @@
-"""The files in which searches leave their winners."""
+"""The files in which searches leave their winners, with every error that they saw on the way."""
 
-from dataclasses import replace
+import json
+import zipfile
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from robustsweep.core.errors import UserError
 from robustsweep.core.recipes import DataRecipe
-from robustsweep.sweep.fingerprint.files import Files
-from robustsweep.sweep.store.archive import read_header
-from robustsweep.sweep.store.job_specs import SearchSpec
+from robustsweep.sweep.fingerprint.dependencies import Dependencies
+from robustsweep.sweep.fingerprint.digests import digest
+from robustsweep.sweep.store import archive
+
+CHECKPOINT = "checkpoint.npz"
+
+Errors = dict[tuple[str, int], float]  # by a candidate's key and a seed
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchHeader:
+    """
+    Attributes:
+        winner: None in the checkpoint of a search that is under way.
+        after: The id of the winner that it started from, at the next smaller ε.
+        has_all_errors: False if it has only some errors of the winner, as one from an earlier release does.
+        stopped: How many fits ran out of time or killed their process, under `timeout`.
+        out_of_memory: How many ran out of memory, under the limits `memory`.
+    """
+
+    winner: dict[str, Any] | None
+    after: str | None
+    dependencies: Dependencies
+    has_all_errors: bool = True
+    failed: int = 0
+    timeout: float
+    stopped: int = 0
+    memory: list[Any]
+    out_of_memory: int = 0
+
+    @classmethod
+    def read(cls, path: Path) -> Self | None:
+        stored = archive.read_header(path, verify=True)
+        if stored is None:
+            return None
+        stored["dependencies"] = Dependencies.from_json(stored["dependencies"])
+        return cls(**{name: stored[name] for name in cls.__dataclass_fields__})
+
+
+def write_search(path: Path, header: SearchHeader, errors: Errors) -> None:
+    with archive.writing(path) as writer:
+        writer.header |= vars(header) | {"dependencies": header.dependencies.as_json()}
+        listed = [[*key, error] for key, error in errors.items()]
+        writer.file.writestr("errors.json", json.dumps(listed), zipfile.ZIP_DEFLATED)
+
+
+def read_errors(path: Path) -> Errors:
+    with zipfile.ZipFile(path) as file:
+        return {(key, seed): float(error) for key, seed, error in json.loads(file.read("errors.json"))}
 
 
 def read_winner(path: str) -> dict[str, Any]:
-    header = read_header(Path(path))
-    if header is None:
-        raise UserError(f"{path} was damaged or deleted during this run. Run the command again.")
-    return header["winner"]
+    return archive.required_header(path)["winner"]
+
+
+def winner_id(folder: Path, candidate_key: str) -> str:
+    return digest([folder.name, candidate_key])
 
 
 def attacked_by(winner: dict[str, Any], recipe: DataRecipe) -> DataRecipe:
     return replace(recipe, attack=winner["attack"], attack_options=winner["options"])
-
-
-def finished_search(
-    folder: Path, timeout: float, files: Files, after: str | None
-) -> tuple[Path, dict[str, Any]] | None:
-    """The file that a search would write now, with its header. `after` is the winner that it starts from."""
-    valid = [
-        (path, header)
-        for path in sorted(folder.glob("*.npz"))
-        if (header := read_header(path))
-        and header["after"] == after
-        and not (header["stopped"] and header["timeout"] < timeout)
-        and not files.changed(header["reads"])
-    ]
-    return max(valid, key=lambda found: found[1]["timeout"], default=None)
-
-
-def checkpoint_of(order: SearchSpec) -> Path:
-    """A fit that was stopped under one timeout may finish under another."""
-    return Path(order.output).with_name(f"{order.timeout:g}.checkpoint")

@@ -1,16 +1,18 @@
 """Reads a config file, and checks the keys that every model shares."""
 
 from collections.abc import Mapping, Sequence
+from functools import reduce
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-import yaml
 from annotated_types import Ge, Gt, Le, Lt
 from pydantic import BaseModel, BeforeValidator, ByteSize, ConfigDict
 
 from robustsweep.core.annotations import Count, Positive
 from robustsweep.core.errors import UserError, error_context
 from robustsweep.core.options import coerce, with_known_keys
+from robustsweep.core.yaml_text import parse_yaml
+from robustsweep.sweep.fingerprint.digests import digest
 from robustsweep.sweep.study.yaml_limits import within_limits
 
 DEFAULT_CONFIG = Path("config/config.yaml")
@@ -81,7 +83,7 @@ def require_mapping(value: Any) -> Mapping[Any, Any]:
 
 
 def validated(section: type[SectionType], given: Any) -> SectionType:
-    """Field by field, so that each message names its key and the value as typed."""
+    """Check a section field by field, so that each message names its key and the value as typed."""
     fields = section.model_fields
     values = with_known_keys("key", require_mapping(given), fields)
     for name, field in fields.items():
@@ -93,7 +95,7 @@ def validated(section: type[SectionType], given: Any) -> SectionType:
 
 
 def seed_range(given: Any) -> range:
-    """From a count, or from `{start: 1000, count: 50}`."""
+    """Read a count, or a range such as `{start: 1000, count: 50}`."""
     if isinstance(given, list):
         raise UserError(
             "seeds is a list, but should be a count, or a range such as {start: 1000, count: 50}."
@@ -107,46 +109,43 @@ def seed_range(given: Any) -> range:
     return range(seeds.start, seeds.start + seeds.count)
 
 
-class _Loader(yaml.SafeLoader):
-    """PyYAML lets a repeated key silently replace the first, which would lose a study."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode):
-                if key.value in seen:
-                    raise UserError(
-                        f"line {key.start_mark.line + 1}: {key.value!r} is given twice. Rename or remove one."
-                    )
-                seen.add(key.value)
-        return super().construct_mapping(node, deep)
-
-
-# No key takes a date, and 2024-01-31 is a fair name for a study or a folder.
-_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda loader, node: node.value)
-
-
 def read_config_file(path: Path) -> Mapping[Any, Any]:
     with error_context(path):
-        return _read(path)
+        try:
+            if path.stat().st_size > _MAX_CONFIG_BYTES:
+                raise UserError(
+                    f"a config may hold {_MAX_CONFIG_BYTES:,} bytes at most. Is this the right file?"
+                )
+            return require_mapping(parse_yaml(within_limits(path.read_bytes())))
+        except OSError as error:
+            raise UserError(
+                f"{error.strerror}. Name a config with --configfile, or run `robustsweep init`."
+            ) from None
 
 
-def _read(path: Path) -> Mapping[Any, Any]:
+def read_configs(paths: Sequence[Path]) -> Mapping[Any, Any]:
+    """Later files overlay earlier ones, as in Snakemake."""
+    return reduce(_overlay, map(read_config_file, paths), {})
+
+
+def contents_digest(given: Mapping[Any, Any]) -> str:
+    return digest(repr(given))
+
+
+def named_results(paths: Sequence[Path]) -> Path:
+    """Find the results folder of a config that may be faulty, from its own line."""
+    lines = [
+        line
+        for path in paths
+        for line in path.read_bytes().splitlines()
+        if line.lower().startswith(b"results:")
+    ]
     try:
-        if path.stat().st_size > _MAX_CONFIG_BYTES:
-            raise UserError(f"a config may hold {_MAX_CONFIG_BYTES:,} bytes at most. Is this the right file?")
-        return require_mapping(yaml.load(within_limits(path.read_bytes()), _Loader))
-    except OSError as error:
-        raise UserError(
-            f"{error.strerror}. Name a config with --configfile, or run `robustsweep init`."
-        ) from None
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise UserError(
-            f"line {line} is not valid YAML: {error.problem}. Check brackets, and indent with spaces."
-        ) from None
-    except yaml.YAMLError:
-        raise UserError("this is not UTF-8 text. Save it as UTF-8.") from None
+        given = read_configs(paths)
+    except UserError:
+        given = require_mapping(parse_yaml(within_limits(lines[-1]))) if lines else {}
+    named = (value for key, value in given.items() if str(key).lower() == "results")
+    return Path(str(next(named, Config.model_fields["results"].default))).expanduser()
 
 
 def _overlay(below: Any, above: Any) -> Any:
@@ -164,12 +163,12 @@ def _retyped(override: Any) -> Any:
     return {"true": True, "false": False, "null": None}.get(str(override).lower(), override)
 
 
-def load_config(paths: Sequence[Path], overrides: Mapping[str, Any]) -> Config:
-    """Later files overlay earlier ones, and `overrides` overlay all, as in Snakemake."""
-    given: Any = {}
-    for path in paths:
-        given = _overlay(given, read_config_file(path))
-    with error_context(paths[-1] if paths else "config"):
+def load_config(paths: Sequence[Path]) -> Config:
+    return checked_config(read_configs(paths), {}, paths[-1])
+
+
+def checked_config(given: Any, overrides: Mapping[str, Any], source: object) -> Config:
+    with error_context(source):
         given = _overlay(given, _retyped(overrides))
         # Keys that start with x- only hold YAML anchors.
         config = validated(Config, {key: given[key] for key in given if not str(key).startswith("x-")})

@@ -1,28 +1,31 @@
 """Names cells and schemes by what they compute.
 
 A cell's key is `<request>-<code>`, and a scheme's `<name>.<request>-<code of the fit>-<code of the metrics>`.
-A request is what the config asks for, so it stays the same when code is edited.
+A request is what the config asks for, so it stays the same when code is edited. The code is the user's own,
+with the revisions of the built-in functions. Libraries and the rest of robustsweep are checked by replay.
 """
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
+from robustsweep.core.model import builtin_models, load_model
 from robustsweep.core.model_parts import FunctionRef
+from robustsweep.core.options import format_value
 from robustsweep.core.recipes import DataRecipe, SchemeRecipe
+from robustsweep.core.revisions import revision_of
 from robustsweep.search.space import Candidate
 from robustsweep.sweep.fingerprint.code import Code, fingerprints
 from robustsweep.sweep.fingerprint.codebase import Codebase
 from robustsweep.sweep.fingerprint.digests import digest
-from robustsweep.sweep.fingerprint.files import FileDigests
+from robustsweep.sweep.fingerprint.files import declared_files
 from robustsweep.sweep.study.limits import Size
 from robustsweep.sweep.study.study_model import StudyModel
 from robustsweep.sweep.study.variants import NO_ATTACK, SearchRequest, Variant
 
-_DRAWING = "robustsweep.core.draw:Sampler"
-_FITTING = "robustsweep.core.trial:Fitter"
-_SCORING = "robustsweep.core.scoring:Scorer"
+FileDigests = dict[str, str | None]
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,15 @@ class Cell:
     code: Code
     size: Size
     depends: FileDigests
+    is_revised: bool  # whether a built-in function behind it has been
+    attack_label: str
     search: CellSearch | None = None  # each scheme then has its own attack, and the recipe none
+
+    @property
+    def in_words(self) -> str:
+        settings = self.recipe.settings
+        sizes = ", ".join(f"{name} = {format_value(settings[name])}" for name in ("p", "N", "d"))
+        return f"{sizes}, attack = {self.attack_label}" if self.recipe.attack or self.search else sizes
 
 
 @dataclass(frozen=True)
@@ -54,10 +65,11 @@ class Scheme:
     variant: Variant
     depends: FileDigests
     search_key: str  # of the fit alone, whatever is recorded of it
+    is_revised: bool
 
     @property
     def fingerprints(self) -> FileDigests:
-        """By module, package and declared file, for `plan` to say what changed."""
+        """A digest of each module and declared file, for `plan` to say what changed."""
         return {**fingerprints([self.fit_code, self.metrics_code]), **self.depends}
 
 
@@ -66,32 +78,44 @@ def request_of(key: str) -> str:
 
 
 def fit_of(key: str) -> str:
-    """The part of a scheme's key that stays when only its metrics change."""
+    """Return the part of a scheme's key that stays when only its metrics change."""
     return key.rpartition("-")[0]
 
 
+class Fingerprint(NamedTuple):
+    code: Code
+    digest: str
+    is_revised: bool
+
+
 class Keys:
-    """Of one model's cells and schemes."""
+    """Names one model's cells and schemes."""
 
     def __init__(self, codebase: Codebase, model: StudyModel) -> None:
         self.codebase, self.model = codebase, model
-        self.declared = cache(codebase.files.declared)
-        self._data_codes: dict[str | None, tuple[Code, str]] = {}
+        self.declared = cache(declared_files)
+        self._data_codes: dict[str | None, Fingerprint] = {}
 
-    def _code(self, driver: str, entries: dict[str, FunctionRef | None], *more: Any) -> tuple[Code, str]:
+    def fingerprint(self, functions: Mapping[str, FunctionRef | None], *more: Any) -> Fingerprint:
         """The digest also says which function plays which part, since the Model's own line is not reached."""
-        roots = self.model.roots(entries)
-        code = self.codebase.code([driver, *(root for root, _ in roots.values())])
-        return code, digest([code.digest, roots, *more])
+        roots = self.model.roots(functions)
+        code = self.codebase.code(root for root, _ in roots.values())
+        # Where a built-in function is defined must not count, or moving it would rerun its trials.
+        parts = {name: None if root[0].startswith("robustsweep.") else root for name, root in roots.items()}
+        used = {name: each for name, each in functions.items() if each} | (
+            _builtin_estimators() if code.calls_builtin_methods else {}
+        )
+        revisions = {name: number for name, each in used.items() if (number := revision_of(each.load()))}
+        return Fingerprint(code, digest([code.digest, parts, revisions, *more]), bool(revisions))
 
-    def data_code(self, attack: str | None) -> tuple[Code, str]:
+    def data_code(self, attack: str | None) -> Fingerprint:
         if attack not in self._data_codes:
             data = self.model.model.data
             entries = {"truth": data.truth, "sample": data.sample, "after_attack": data.after_attack}
             entries |= {f"known {name}": each for name, each in data.known_functions.items()}
             entries["attack"] = data.attacks[attack] if attack else None
             known = {name: entry for name, entry in data.known.items() if isinstance(entry, str)}
-            self._data_codes[attack] = self._code(_DRAWING, entries, data.contamination, known)
+            self._data_codes[attack] = self.fingerprint(entries, data.contamination, known)
         return self._data_codes[attack]
 
     def cell(self, settings: dict[str, Any], attack: Variant, table: str | None, size: Size) -> Cell:
@@ -103,11 +127,11 @@ class Keys:
             attack=None if attack is NO_ATTACK else attack.name,
             attack_options=attack.passed,
         )
-        code, code_digest = self.data_code(recipe.attack)
+        code, code_digest, is_revised = self.data_code(recipe.attack)
         request = digest(vars(replace(recipe, attack_options=attack.resolved)))
         if depends := self.declared(attack.depends):
             code_digest = digest([code_digest, depends])
-        return Cell(f"{request}-{code_digest}", recipe, code, size, depends)
+        return Cell(f"{request}-{code_digest}", recipe, code, size, depends, is_revised, attack.label)
 
     def scheme(self, variant: Variant, *, trace: bool, keep_estimates: bool, metrics: list[str]) -> Scheme:
         recipe = SchemeRecipe(
@@ -131,12 +155,28 @@ class Keys:
             "parts": scoring.parts if keep_estimates else None,
         }
         depends = self.declared(variant.depends)
-        fit_code, fit_digest = self._code(_FITTING, fitting, depends)
-        metrics_code, metrics_digest = self._code(_SCORING, scored)
+        fit = self.fingerprint(fitting, depends)
+        measured = self.fingerprint(scored)
         request = digest(vars(replace(recipe, options=variant.resolved, metrics=())))
-        key = f"{readable_name(variant)}.{request}-{fit_digest}-{metrics_digest}"
-        search_key = digest([variant.name, variant.resolved, variant.oracle, fit_digest])
-        return Scheme(key, recipe, fit_code, metrics_code, variant, depends, search_key)
+        key = f"{readable_name(variant)}.{request}-{fit.digest}-{measured.digest}"
+        search_key = digest([variant.name, variant.resolved, variant.oracle, fit.digest])
+        return Scheme(
+            key,
+            recipe,
+            fit.code,
+            measured.code,
+            variant,
+            depends,
+            search_key,
+            fit.is_revised or measured.is_revised,
+        )
+
+
+def _builtin_estimators() -> dict[str, FunctionRef]:
+    models = {name: load_model(name) for name in builtin_models()}
+    return {
+        f"{model} {name}": each for model in models for name, each in models[model].schemes.estimators.items()
+    }
 
 
 def readable_name(variant: Variant) -> str:

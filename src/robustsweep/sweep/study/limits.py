@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 
+from pydantic import ByteSize
+
 from robustsweep.core.errors import UserError
 from robustsweep.sweep.processes.memory import usable_memory
 
 MAX_TRIALS = 10_000_000
 MAX_CELLS = 100_000
 PROCESS_BYTES = 300_000_000
+BLOCK_BYTES = 250_000_000  # of samples, truths or estimates in one file
 
 
 @dataclass(frozen=True)
@@ -38,12 +41,16 @@ class Size:
 
     @property
     def trial_bytes(self) -> float:
-        """The clean rows, the contaminated ones, an estimator's copies and its d × d matrices."""
+        """The memory for the clean and contaminated rows, an estimator's copies and its d × d matrices."""
         return PROCESS_BYTES + 6 * self.sample_bytes + 160 * self.d**2
 
+    @property
+    def job_bytes(self) -> float:
+        return self.trial_bytes + 2 * BLOCK_BYTES
 
-def spell_bytes(size: float) -> str:
-    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:,.1f} MB"
+
+def format_bytes(size: float) -> str:
+    return ByteSize(size).human_readable(decimal=True, separator=" ")
 
 
 def check_size(trials: int, cells: int) -> None:
@@ -60,7 +67,7 @@ def check_cell_fits(size: Size, memory_limit: int | None) -> None:
     if size.trial_bytes > limit:
         owner = "memory_limit is" if memory_limit else "this machine allows"
         raise UserError(
-            f"a trial at N = {size.N:,}, d = {size.d:,} needs about {spell_bytes(size.trial_bytes)} "
-            f"of memory, and {owner} {spell_bytes(limit)}. "
+            f"a trial at N = {size.N:,}, d = {size.d:,} needs about {format_bytes(size.trial_bytes)} "
+            f"of memory, and {owner} {format_bytes(limit)}. "
             "Lower N or d, or set `memory_limit` to what your cluster's nodes have."
         )

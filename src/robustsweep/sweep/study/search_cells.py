@@ -17,11 +17,7 @@ from robustsweep.sweep.study.keys import Cell, CellSearch, Keys, request_of
 from robustsweep.sweep.study.study_model import StudyModel
 from robustsweep.sweep.study.variants import Variant, held_within
 
-_SEARCHING = (
-    "robustsweep.search.worst:find_worst",
-    "robustsweep.search.evaluator:Evaluator",
-    "robustsweep.sweep.jobs.search_trials:SearchTrials",
-)
+_SEARCH_REVISION = 0  # Raise it with any deliberate change to what a search finds.
 _MOST_PROBED_CELLS = 200
 
 
@@ -96,13 +92,13 @@ def searched_cells(
         functions |= {
             f"oracle {name}": each for name, each in model.model.schemes.estimators.items() if each.oracle
         }
-    scoring = model.roots(functions)
+    scoring, drawing = keys.fingerprint(functions), [keys.data_code(name) for name in names]
     claim = [claim_roots[search.within]] if search.within else []
-    drawing = [keys.data_code(name) for name in names]
-    roots = [*_SEARCHING, *claim, *(root for root, _ in scoring.values())]
-    code = keys.codebase.code([*roots, *(root for each, _ in drawing for root in each.roots)])
+    used = [scoring, *drawing]
+    code = keys.codebase.code([*claim, *(root for each in used for root in each.code.roots)])
     depends = keys.declared(tuple(file for each in (attack, *fixed) for file in each.depends))
-    code_digest = digest([code.digest, scoring, claim, [found for _, found in drawing], depends])
+    code_digest = digest([code.digest, [each.digest for each in used], depends, _SEARCH_REVISION])
+    is_revised = bool(_SEARCH_REVISION) or any(each.is_revised for each in used)
     asked = digest([repr(asdict(search.space)), search.within, delta, [start.key for start in starts]])
 
     cells, lines = list(unattacked), defaultdict(list)
@@ -116,5 +112,13 @@ def searched_cells(
             cell, earlier = cells[number], before.key if before else ""
             key = f"{digest([request_of(cell.key), asked, request_of(earlier)])}-{code_digest}"
             details = CellSearch(search, starts, delta, before)
-            cells[number] = before = replace(cell, key=key, code=code, depends=depends, search=details)
+            cells[number] = before = replace(
+                cell,
+                key=key,
+                code=code,
+                depends=depends,
+                search=details,
+                is_revised=is_revised,
+                attack_label=attack.label,
+            )
     return cells

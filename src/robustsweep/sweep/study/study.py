@@ -3,7 +3,6 @@
 import hashlib
 import math
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,8 +14,9 @@ from robustsweep.core.model import builtin_models, find_claims
 from robustsweep.core.options import coerce, format_value, with_known_keys
 from robustsweep.sweep.fingerprint.codebase import Codebase
 from robustsweep.sweep.fingerprint.digests import digest
-from robustsweep.sweep.store.paths import Store, read_json
+from robustsweep.sweep.store.paths import Store
 from robustsweep.sweep.store.seeds import Seeds
+from robustsweep.sweep.store.writing import read_json
 from robustsweep.sweep.study.config import (
     Config,
     StudyConfig,
@@ -38,6 +38,7 @@ from robustsweep.sweep.study.variants import NO_ATTACK, Variant, attack_variants
 @dataclass(frozen=True, kw_only=True)
 class Study:
     name: str
+    digest: str  # of the study as it is written
     config: StudyConfig
     model: StudyModel
     grid: Grid
@@ -117,6 +118,7 @@ class StudyReader:
         recorded = {"trace": config.trace, "keep_estimates": config.keep_estimates}
         return Study(
             name=name,
+            digest=digest(repr(given)),
             config=config,
             model=model,
             grid=grid,
@@ -150,12 +152,9 @@ class StudyReader:
 
     def _shape(self, keys: Keys, settings: dict[str, Any]) -> SampleShape:
         """The store remembers it, so that a plan with nothing to draw runs none of the user's functions."""
-        key = digest([keys.model.path, keys.data_code(None)[1], settings])
+        key = digest([keys.model.path, keys.data_code(None).digest, settings])
         if key not in self.shapes:
-            with suppress(OSError, ValueError):
-                self.shapes[key] = read_json(self.store.shape(key))
-        if key not in self.shapes:
-            self.shapes[key] = keys.model.draw_shape(settings).as_json()
+            self.shapes[key] = read_json(self.store.shape(key)) or keys.model.draw_shape(settings).as_json()
         shape = SampleShape(**self.shapes[key])
         return replace(shape, arrays=tuple(shape.arrays))
 

@@ -2,73 +2,111 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from robustsweep.core.errors import UserError, error_context
 from robustsweep.core.loading import allow_local_imports
+from robustsweep.sweep.fingerprint.code import Code
 from robustsweep.sweep.fingerprint.codebase import Codebase
+from robustsweep.sweep.fingerprint.dependencies import Dependencies, Dependency
+from robustsweep.sweep.fingerprint.snapshot import Snapshot
+from robustsweep.sweep.processes.memory import usable_memory
 from robustsweep.sweep.store.paths import RESERVED_NAMES, Store
-from robustsweep.sweep.study.config import DEFAULT_CONFIG, Config, load_config
+from robustsweep.sweep.study.config import (
+    DEFAULT_CONFIG,
+    Config,
+    checked_config,
+    contents_digest,
+    read_configs,
+)
+from robustsweep.sweep.study.keys import Cell, Scheme
 from robustsweep.sweep.study.limits import check_size
 from robustsweep.sweep.study.output_requests import figure_request, table_request
 from robustsweep.sweep.study.study import Study, StudyReader
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Sweep:
     config: Config
     store: Store
     codebase: Codebase
+    snapshot: Snapshot
     studies: list[Study]
     figures: dict[str, dict[str, Any]] = field(default_factory=dict)
     tables: dict[str, dict[str, Any]] = field(default_factory=dict)
-    shapes: dict[str, dict[str, Any]] = field(
-        default_factory=dict
-    )  # of users' samples, for the store to keep
-    config_files: list[str] = field(
-        default_factory=list
-    )  # as a command would name them: none for the default
+    shapes: dict[str, dict[str, Any]] = field(default_factory=dict)  # of users' samples, for the store
+    paths: list[Path] = field(default_factory=list)  # of the config, from the study folder
+    contents: str = ""  # a digest of what those files say
+
+    @property
+    def config_files(self) -> list[str]:
+        """The config's files as a command would name them, which is not at all for the default."""
+        return [] if self.paths == [DEFAULT_CONFIG] else list(map(str, self.paths))
+
+    @cached_property
+    def cells(self) -> dict[str, Cell]:
+        return {cell.key: cell for study in self.studies for cell in study.cells}
+
+    @cached_property
+    def memory(self) -> list[Any]:
+        """The limits under which a trial that ran out of memory would do so again."""
+        return [usable_memory(), self.config.memory_limit]
+
+    def code_of(self, cells: Iterable[Cell], scheme: Scheme | None = None) -> Code:
+        codes = {cell.code for cell in cells} | ({scheme.fit_code, scheme.metrics_code} if scheme else set())
+        return self.codebase.code(root for code in codes for root in code.roots)
+
+    def inherited(self, users: Iterable[Cell | Scheme], sources: Iterable[Dependencies] = ()) -> Dependencies:
+        """Combine the dependencies of stored results that hold with the files that the config declares."""
+        declared = {Dependency("file", path): was for each in users for path, was in each.depends.items()}
+        stored = Dependencies.union({id(each): each for each in sources}.values())
+        return self.snapshot.carried_over(Dependencies.union([stored, Dependencies(declared)]))
 
 
 def load_sweep(paths: Sequence[Path] | None = (), overrides: Mapping[str, Any] | None = None) -> Sweep:
-    """Everything that can be checked before a job runs is checked here. Writes nothing.
+    """Read a config, and check all that can be checked before a job runs. Writes nothing.
 
     With no paths the default config is read. With None, `overrides` is the whole config.
     """
     allow_local_imports()
-    paths = [] if paths is None else paths or [DEFAULT_CONFIG]
-    config = load_config(paths, overrides or {})
+    paths = [] if paths is None else [Path(os.path.relpath(path)) for path in paths or [DEFAULT_CONFIG]]
+    given = read_configs(paths)
+    config = checked_config(given, overrides or {}, paths[-1] if paths else "config")
     store, codebase = Store(Path(config.results).expanduser()), Codebase()
-    reader = StudyReader(config, store, codebase)
+    reader, snapshot = StudyReader(config, store, codebase), Snapshot(store.own_files)
     with error_context(paths[-1] if paths else "config"), codebase.sources.importing_afresh():
         if store.results.is_file():
             raise UserError(f"results is {config.results!r}, which is a file. Name a folder.")
+        named = _named("study", config.studies)
+        store.require_no_link_out(named)
         studies: list[Study] = []
-        for name, given in _named("study", config.studies).items():
+        for name, study in named.items():
             with error_context(f"study {name}"):
                 if name.lower() in RESERVED_NAMES or Store(store.results / name).root.exists():
                     raise UserError(f"{store.results / name} is used for something else. Rename the study.")
-                studies.append(reader.study(name, given))
-            check_size(sum(study.trials for study in studies), sum(len(study.cells) for study in studies))
+                studies.append(reader.study(name, study))
+            check_size(sum(each.trials for each in studies), sum(len(each.cells) for each in studies))
         figures = _requests("figure", config.figures, figure_request, studies)
         tables = _requests("table", config.tables, table_request, studies)
-        if tables and "tables" in (study.name.lower() for study in studies):
+        if tables and "tables" in (each.name.lower() for each in studies):
             raise UserError(
                 f"the config's tables go to {store.results / 'tables'}. Rename the study of that name."
             )
-    named = [os.path.relpath(path) for path in paths]
     return Sweep(
-        config,
-        store,
-        codebase,
-        studies,
-        figures,
-        tables,
-        reader.shapes,
-        named * (named != [str(DEFAULT_CONFIG)]),
+        config=config,
+        store=store,
+        codebase=codebase,
+        snapshot=snapshot,
+        studies=studies,
+        figures=figures,
+        tables=tables,
+        shapes=reader.shapes,
+        paths=paths,
+        contents=contents_digest(given),
     )
 
 

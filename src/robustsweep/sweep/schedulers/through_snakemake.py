@@ -1,6 +1,5 @@
 """Runs a sweep in Snakemake for `robustsweep run`. Snakemake's own output is shown only if it is needed."""
 
-import argparse
 import os
 import signal
 import subprocess
@@ -9,62 +8,41 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-import yaml
-
-from robustsweep.cli.progress import Progress
-from robustsweep.sweep.jobs.finish import close, stale_stages
-from robustsweep.sweep.run import ANNOUNCE_TO, STOP_EARLY, shipped
+from robustsweep.sweep.jobs.finish import finish, stale_stages
+from robustsweep.sweep.plan.outdated import marking_page_if_refused
+from robustsweep.sweep.schedulers.progress import UNFINISHED, Progress
+from robustsweep.sweep.schedulers.shipped import ANNOUNCE_TO, STOP_EARLY, own_snakefile, shipped
 from robustsweep.sweep.store.paths import Store
+from robustsweep.sweep.study.config import read_configs
 
-UNFINISHED = "The run did not finish. Its finished trials are kept, and the next run goes on from them."
-_SNAKEFILES = ("Snakefile", "snakefile", "workflow/Snakefile", "workflow/snakefile")
 _SET_THE_JOBS = ("--profile", "--executor", "-e", "--jobs", "-j")
 _TICK_SECONDS = 0.5
 _LINES_AFTER_A_FAILURE = 60
 _USAGE_ERROR = 2
 
 
-def _own_snakefile() -> Path | None:
-    return next(filter(Path.is_file, map(Path, _SNAKEFILES)), None)
-
-
-def is_plain_workflow() -> bool:
-    """Whether Snakemake would run only our jobs, on this machine. The user may add rules or a profile."""
-    snakefile, profile = _own_snakefile(), Path("profiles/default/config.yaml")
-    ours = shipped("Snakefile").read_text()
-    in_release_1 = ours.replace("    params:\n        command=lambda _: sweep.closing,\n", "")
-    known = [ours, in_release_1.replace("{params.command}", "{sweep.closing}")]
-    if snakefile and snakefile.read_bytes().split() not in [each.encode().split() for each in known]:
-        return False
-    with suppress(yaml.YAMLError):
-        settings = [
-            yaml.safe_load(each.read_bytes()) for each in (profile, shipped(str(profile))) if each.exists()
-        ]
-        return settings[0] == settings[-1] and not os.environ.get("SNAKEMAKE_PROFILE")
-    return False
-
-
-def _command(arguments: argparse.Namespace) -> list[str]:
-    options = arguments.snakemake_options
+def _command(configs: list[Path], cores: int | None, options: list[str]) -> list[str]:
     command = [sys.executable, "-m", "snakemake", *options]
-    if arguments.cores or not any(option.startswith(_SET_THE_JOBS) for option in options):
-        command += ["--cores", str(arguments.cores or "all")]
-    if not _own_snakefile() and not any(option.startswith(("--snakefile", "-s")) for option in options):
+    if cores or not any(option.startswith(_SET_THE_JOBS) for option in options):
+        command += ["--cores", str(cores or "all")]
+    if not own_snakefile() and not any(option.startswith(("--snakefile", "-s")) for option in options):
         command += ["--snakefile", str(shipped("Snakefile"))]
-    return command + (["--configfile", *map(str, arguments.configfile)] if arguments.configfile else [])
+    return command + (["--configfile", *map(str, configs)] if configs else [])
 
 
-def run(arguments: argparse.Namespace) -> int:
-    from robustsweep.sweep.study.config import read_config_file
-
-    for path in arguments.configfile:  # Snakemake's parser has no limits
-        read_config_file(path)
+def run_sweep(configs: list[Path], cores: int | None, options: list[str], *, stop_early: bool) -> int:
+    """Return the exit status."""
+    with marking_page_if_refused(configs):
+        read_configs(configs)  # Snakemake's parser has no limits.
     with tempfile.TemporaryDirectory() as folder:
         results, log = Path(folder, "results"), Path(folder, "log")
-        variables = {ANNOUNCE_TO: str(results), STOP_EARLY: "" if arguments.keep_failing else "1"}
+        variables = {ANNOUNCE_TO: str(results), STOP_EARLY: "1" if stop_early else ""}
         with log.open("w") as file:
             process = subprocess.Popen(
-                _command(arguments), stdout=file, stderr=subprocess.STDOUT, env=os.environ | variables
+                _command(configs, cores, options),
+                stdout=file,
+                stderr=subprocess.STDOUT,
+                env=os.environ | variables,
             )
         progress = _follow(process, results)
         lines = log.read_text(errors="replace").splitlines()
@@ -74,7 +52,7 @@ def run(arguments: argparse.Namespace) -> int:
         return status
     if progress and not stale_stages(progress.store):
         progress.mention_printed_output()
-        if close(progress.store) or not status:
+        if finish(progress.store) or not status:
             return status
     # A dry run, another target, or a failure outside our jobs.
     shown = lines[-_LINES_AFTER_A_FAILURE:] if status else lines
@@ -85,7 +63,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _follow(process: "subprocess.Popen[bytes]", results: Path) -> Progress | None:
-    """Until Snakemake ends. Once it has saved the plan, the file `results` names the folder."""
+    """Show the progress until Snakemake ends. Once it has a plan, the file `results` names the folder."""
     progress = None
     try:
         while process.returncode is None:

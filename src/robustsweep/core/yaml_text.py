@@ -1,0 +1,40 @@
+"""Reads YAML 1.2, in which `050` is fifty, `no` is text, and a repeated key is an error."""
+
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.constructor import DuplicateKeyError, SafeConstructor
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+
+from robustsweep.core.errors import UserError
+from robustsweep.core.options import parse_number
+
+
+class _Constructor(SafeConstructor):
+    def construct_number(self, node: Any) -> Any:
+        """`2e4` is a count, as `20000` is."""
+        number = parse_number(node.value)
+        return self.construct_yaml_float(node) if isinstance(number, str) else number
+
+
+_Constructor.add_constructor("tag:yaml.org,2002:float", _Constructor.construct_number)
+# No key takes a date, and 2024-01-31 is a fair name for a study or a folder.
+_Constructor.add_constructor("tag:yaml.org,2002:timestamp", _Constructor.construct_yaml_str)
+
+
+def parse_yaml(text: bytes | str) -> Any:
+    reader = YAML(typ="safe", pure=True)
+    reader.Constructor = _Constructor
+    try:
+        return reader.load(text)
+    except MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        if isinstance(error, DuplicateKeyError):
+            raise UserError(
+                f"line {line} repeats a key, so it is given twice. Rename or remove one."
+            ) from None
+        raise UserError(
+            f"line {line} is not valid YAML: {error.problem}. Check brackets, and indent with spaces."
+        ) from None
+    except YAMLError:
+        raise UserError("this is not UTF-8 text. Save it as UTF-8.") from None

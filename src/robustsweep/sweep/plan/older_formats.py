@@ -1,0 +1,166 @@
+"""Converts the trial files of release 0.2 (format 2), so that a replay can confirm them.
+
+Their keys held digests of robustsweep's own code, so only the part that names the request is still the same.
+A file is converted if the user's code behind its scheme is unchanged, and no built-in method that it uses has
+been revised. Its pickled fits are never read. Files of release 0.1 say too little to be converted.
+"""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from robustsweep.core.status import FAILED
+from robustsweep.search.space import Candidate
+from robustsweep.sweep.fingerprint.code import fingerprints
+from robustsweep.sweep.fingerprint.codebase import Codebase
+from robustsweep.sweep.fingerprint.dependencies import Dependencies, Dependency
+from robustsweep.sweep.fingerprint.digests import digest
+from robustsweep.sweep.fingerprint.statements import Statement
+from robustsweep.sweep.fingerprint.syntax import canonical
+from robustsweep.sweep.plan.searches import SearchPlan, search_folder
+from robustsweep.sweep.store import archive
+from robustsweep.sweep.store.paths import unused_name
+from robustsweep.sweep.store.seeds import Piece
+from robustsweep.sweep.store.trial_files import TrialFile, TrialHeader, seeds_by_cell
+from robustsweep.sweep.store.winners import SearchHeader, winner_id, write_search
+from robustsweep.sweep.study.keys import Cell, Scheme, request_of
+from robustsweep.sweep.study.sweep import Sweep
+
+_UNCONFIRMED = {Dependency("robustsweep", "core"): "release 0.2"}
+
+
+@dataclass(frozen=True)
+class EarlierTrials:
+    file: TrialFile
+    stored_header: dict[str, Any]
+    cells: dict[str, Cell]  # those that are wanted, by their keys in the file
+
+
+def earlier_trials(sweep: Sweep, scheme: Scheme, cells: Iterable[Cell]) -> list[EarlierTrials]:
+    """Find the files that hold trials of this scheme in these cells."""
+    by_request = {request_of(cell.key): cell for cell in cells if not cell.is_revised}
+    found = []
+    for folder in () if scheme.is_revised else sweep.store.trials.glob(f"{request_of(scheme.key)}-*"):
+        for path in sorted(folder.glob("*.npz")):
+            stored = archive.read_any_header(path)
+            if stored and stored["format_version"] != 2:
+                break  # A folder holds files of one format.
+            if stored and _has_same_code(stored, scheme) and archive.read_any_header(path, verify=True):
+                file = TrialFile(path, _header(stored))
+                keys = (piece.cell for piece in file.header.pieces)
+                wanted = {key: by_request[request_of(key)] for key in keys if request_of(key) in by_request}
+                if wanted and not sweep.snapshot.changes(file.header.dependencies).inputs:
+                    found.append(EarlierTrials(file, stored, wanted))
+    return found
+
+
+def _has_same_code(stored: dict[str, Any], scheme: Scheme) -> bool:
+    if stored["scheme"]["metrics"] != list(scheme.recipe.metrics) or not stored.get("is_repeatable", True):
+        return False
+    was = stored["fingerprints"].items()
+    return scheme.fingerprints.items() <= was or _fingerprints_on_python_3_15(scheme).items() <= was
+
+
+class _CodebaseOnPython315(Codebase):
+    """There, release 0.2 took the field `is_lazy` into the digest of each import inside a statement."""
+
+    def statement_digest(self, statement: Statement) -> str:
+        form = json.dumps(canonical(statement.node))
+        for node in () if statement.is_import else ('["Import", ', '["ImportFrom", '):
+            form = form.replace(node, f'{node}["is_lazy", 0], ')
+        return digest(json.loads(form))
+
+
+def _fingerprints_on_python_3_15(scheme: Scheme) -> dict[str, str | None]:
+    codes = (_CodebaseOnPython315().code(code.roots) for code in (scheme.fit_code, scheme.metrics_code))
+    return {**fingerprints(codes), **scheme.depends}
+
+
+def _header(stored: Mapping[str, Any]) -> TrialHeader:
+    inputs = {
+        Dependency("listing" if Path(name).is_dir() else "file", name): was
+        for name, was in stored["reads"].items()
+    }
+    return TrialHeader(
+        pieces=[Piece(*piece) for piece in stored["pieces"]],
+        dependencies=Dependencies(inputs, dict(_UNCONFIRMED)),
+        stopped=[(cell, seed) for cell, seed in stored["stopped"]],
+        relative_cost=stored["draws"],
+        wall_seconds=stored.get("wall_seconds", 0.0),
+        **{name: stored[name] for name in ("variables", "errors", "metrics", "messages", "arrays")},
+        **{name: stored[name] for name in ("fingerprints", "versions", "winner", "timeout")},
+    )
+
+
+def convert(sweep: Sweep, scheme: Scheme, cells: Iterable[Cell]) -> None:
+    """Move these cells' trials to files under the present keys. The others stay for another config."""
+    earlier = earlier_trials(sweep, scheme, cells)
+    winners = {cell.key: each for each in earlier for cell in each.cells.values() if cell.search}
+    for each in earlier:
+        stored, left = seeds_by_cell(each.file.header.pieces), each.file.path
+        # A cell's code cannot be compared, so each version of it is replayed by itself.
+        for version in {key.partition("-")[2] for key in each.cells}:
+            moved = {key: cell.key for key, cell in each.cells.items() if key.endswith(version)}
+            cell = each.cells[min(moved)]
+            changes = {
+                "id": digest([each.file.header.id, version]),
+                "origin": digest([left.parent.name, version]),
+                "fingerprints": scheme.fingerprints,
+                "winner": _winner(sweep, scheme, cell, each) if cell.search else None,
+            }
+            with archive.writing(
+                unused_name(sweep.store.trials / scheme.key, [left.name, version])
+            ) as writer:
+                kept = {key: stored[key] for key in moved}
+                writer.header |= each.file.copy(writer, kept, moved.__getitem__, **changes).as_json()
+    for key, each in winners.items():
+        _convert_search(sweep, scheme, sweep.cells[key], each, winners)
+    for each in earlier:
+        _drop_converted(each)
+
+
+def _winner(sweep: Sweep, scheme: Scheme, cell: Cell, earlier: EarlierTrials) -> dict[str, Any]:
+    winner = earlier.stored_header["winner"]
+    key = Candidate(winner["attack"], winner["options"]).key
+    return winner | {"id": winner_id(search_folder(sweep, scheme, cell), key)}
+
+
+def _convert_search(
+    sweep: Sweep, scheme: Scheme, cell: Cell, earlier: EarlierTrials, all_cells: Mapping[str, EarlierTrials]
+) -> None:
+    """A trial file has the winner that it scored. One of its trials stands for the search's own errors."""
+    assert cell.search is not None
+    before, search = cell.search.before, SearchPlan(sweep).of(scheme, cell)
+    if search.header or search.earlier or (before and before.key not in all_cells):
+        return
+    winner, (key, seed, _) = _winner(sweep, scheme, cell, earlier), earlier.file.header.pieces[0]
+    result = earlier.file.result(key, seed)
+    error = float("inf") if result.values["status"] == FAILED else abs(result.values[result.errors[0]])
+    header = SearchHeader(
+        winner=winner,
+        after=_winner(sweep, scheme, before, all_cells[before.key])["id"] if before else None,
+        dependencies=earlier.file.header.dependencies,
+        has_all_errors=False,
+        failed=len(earlier.file.failed_trials()),
+        timeout=earlier.file.header.timeout,
+        stopped=len(earlier.file.header.stopped),
+        memory=[],
+    )
+    write_search(search.path, header, {(Candidate(winner["attack"], winner["options"]).key, seed): error})
+
+
+def _drop_converted(earlier: EarlierTrials) -> None:
+    file = earlier.file
+    left = {
+        key: seeds for key, seeds in seeds_by_cell(file.header.pieces).items() if key not in earlier.cells
+    }
+    if not left:
+        file.path.unlink()
+        return
+    with archive.writing(file.path) as writer:
+        header = file.copy(writer, left)
+        writer.header = earlier.stored_header | {
+            name: getattr(header, name) for name in ("pieces", "arrays", "stopped")
+        }

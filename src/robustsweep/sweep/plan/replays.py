@@ -1,0 +1,138 @@
+"""Plans the replays that confirm stored trials after their context has changed."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+from robustsweep.sweep.fingerprint.digests import digest
+from robustsweep.sweep.plan.backlog import Backlog, SchemeBacklog
+from robustsweep.sweep.plan.blocks import JobSizing
+from robustsweep.sweep.plan.job import Job, Jobs
+from robustsweep.sweep.store.index import Unconfirmed
+from robustsweep.sweep.store.job_specs import ReplaySpec
+from robustsweep.sweep.store.seeds import Seeds, Trial
+from robustsweep.sweep.store.trial_files import TrialFile
+from robustsweep.sweep.store.winners import attacked_by
+
+_SEEDS_A_REPLAY = 25
+
+Expected = tuple[Trial, str]  # a trial, and the file that holds it
+Outcomes = dict[int, tuple[TrialFile, float]]  # by seed: its file, and its first error, or NaN if it failed
+
+
+def plan_replays(backlog: Backlog, costs: dict[str, float], sizing: JobSizing, round: int) -> Jobs:
+    jobs = (
+        job for each in backlog.schemes.values() for job in _of_scheme(backlog, each, costs, sizing, round)
+    )
+    return {job.spec.job: job for job in jobs}
+
+
+def _of_scheme(
+    backlog: Backlog, own: SchemeBacklog, costs: dict[str, float], sizing: JobSizing, round: int
+) -> Iterator[Job]:
+    sweep, scheme = backlog.sweep, own.scheme
+    groups: dict[str, dict[str, list[Unconfirmed]]] = defaultdict(lambda: defaultdict(list))
+    for each in own.to_replay:
+        groups[each.group][each.cell].append(each)
+    outcomes = {
+        group: {cell: _outcomes(stored, own.wanted[cell]) for cell, stored in cells.items()}
+        for group, cells in groups.items()
+    }
+    for group, cells in groups.items():
+        chosen = {
+            cell: _chosen(cell, outcomes[group][cell], [each.get(cell, {}) for each in outcomes.values()])
+            for cell in cells
+        }
+        seconds = {
+            cell: costs[scheme.key] * sweep.cells[cell].size.draw_seconds * len(chosen[cell])
+            for cell in cells
+        }
+        blocks = _packed(seconds, sizing.job_seconds(sum(seconds.values())))
+        batch = digest([sweep.snapshot.run, round, group])
+        for number, block in enumerate(blocks):
+            stored = [each for cell in block for each in cells[cell]]
+            in_block = [sweep.cells[cell] for cell in block]
+            expected = [each for cell in block for each in chosen[cell]]
+            path = sweep.store.replays / scheme.key / f"{digest([batch, number])}.json"
+            winners = {
+                each.cell: each.file.header.winner
+                and backlog.searches.of(scheme, sweep.cells[each.cell]).winner
+                for each in stored
+            }
+            spec = ReplaySpec(
+                job=f"replay/{scheme.key}/{path.stem}",
+                code=sweep.code_of(in_block, scheme),
+                inherited=sweep.inherited([*in_block, scheme], [each.dependencies for each in stored]),
+                output=str(path),
+                pieces=[],
+                cells={
+                    cell.key: attacked_by(winner, cell.recipe)
+                    if (winner := winners[cell.key])
+                    else cell.recipe
+                    for cell in in_block
+                },
+                scheme=scheme.recipe,
+                label=scheme.variant.label,
+                expected=expected,
+                covered=[(each.file.header.id, each.cell) for each in stored],
+                batch=batch,
+                batch_jobs=len(blocks),
+            )
+            yield Job(
+                spec,
+                f"replay of {len(expected):,} stored trials of {scheme.variant.label}",
+                sum(seconds[cell] for cell in block),
+                max(cell.size.job_bytes for cell in in_block),
+                trials=len(expected),
+            )
+
+
+def _outcomes(stored: list[Unconfirmed], wanted: Seeds) -> Outcomes:
+    found: Outcomes = {}
+    for each in stored:
+        header, (values, _) = each.file.header, each.file.table
+        errors = (
+            values[:, header.variables.index(header.errors[0])]
+            if header.errors
+            else np.full(len(values), np.nan)
+        )
+        for run in (each.seeds & wanted).runs:
+            for _, seeds, _, rows in each.file.locate(each.cell, *run):
+                found |= {
+                    seed: (each.file, abs(error))
+                    for seed, error in zip(seeds, errors[rows].tolist(), strict=True)
+                }
+        for _, seed in (trial for trial in header.out_of_memory if trial[0] == each.cell):
+            found.pop(seed, None)
+    return found
+
+
+def _chosen(cell: str, outcomes: Outcomes, of_all_groups: list[Outcomes]) -> list[Expected]:
+    """Choose the trial with the largest error, one that failed, and others that are evenly spread.
+
+    Where the store has several versions of the cell's trials, add one on which they differ.
+    """
+    seeds = sorted(outcomes)
+    errors = {seed: error for seed, (_, error) in outcomes.items() if not math.isnan(error)}
+    chosen = [
+        *sorted(errors, key=errors.__getitem__)[-1:],
+        *[seed for seed in seeds if seed not in errors][:1],
+        *seeds[_SEEDS_A_REPLAY::_SEEDS_A_REPLAY],
+    ]
+    for other in (other for other in of_all_groups if other is not outcomes):
+        chosen += [seed for seed in errors if seed in other and other[seed][1] != errors[seed]][:1]
+    return [((cell, seed), str(outcomes[seed][0].path)) for seed in dict.fromkeys(chosen)]
+
+
+def _packed(seconds: dict[str, float], job_seconds: float) -> list[list[str]]:
+    blocks: list[list[str]] = []
+    room = 0.0
+    for cell in seconds:
+        if room <= 0:
+            blocks.append([])
+            room = job_seconds
+        blocks[-1].append(cell)
+        room -= seconds[cell]
+    return blocks
