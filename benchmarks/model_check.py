@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from robustsweep.models.relu_network.fitting.model_check import check_model
+from robustsweep.fitting.relu_network.model_check import check_model
 from robustsweep.models.relu_network.robust.fit import robust
 
 BIAS = np.array([-0.5, 0.0, 0.5])

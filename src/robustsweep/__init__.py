@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from robustsweep.core.fit import Fit
     from robustsweep.core.model import Model
     from robustsweep.core.model_parts import Estimator
-    from robustsweep.models.neuron.fitting.regressor import NeuronRegressor
-    from robustsweep.models.relu_network.fitting.network import ReluNetwork
+    from robustsweep.fitting.neuron.regressor import NeuronRegressor
+    from robustsweep.fitting.relu_network.network import ReluNetwork
 
 __all__ = [
     "Estimator",
@@ -34,8 +34,8 @@ _HOMES = {
     "Estimator": "robustsweep.core.model_parts",
     "Fit": "robustsweep.core.fit",
     "Model": "robustsweep.core.model",
-    "NeuronRegressor": "robustsweep.models.neuron.fitting.regressor",
-    "ReluNetwork": "robustsweep.models.relu_network.fitting.network",
+    "NeuronRegressor": "robustsweep.fitting.neuron.regressor",
+    "ReluNetwork": "robustsweep.fitting.relu_network.network",
     "Tie": "robustsweep.core.claim",
     "beats": "robustsweep.core.claim",
     "claim": "robustsweep.core.claim",

@@ -10,7 +10,7 @@ import yaml
 from robustsweep import NeuronRegressor
 from robustsweep.core.errors import UserError
 from robustsweep.core.model import load_model
-from robustsweep.tables.study import read_study_table
+from robustsweep.datafile.study import read_study_table
 
 from public_data import RAIN_BIAS, RAIN_DEVIATION, daily_rain
 

@@ -11,6 +11,7 @@ from scipy.optimize import curve_fit
 
 from robustsweep import NeuronRegressor
 from robustsweep.core.errors import UserError
+from robustsweep.core.randomness import ESTIMATOR, stream
 from robustsweep.models.neuron.estimators.mm import mm
 
 
@@ -67,7 +68,7 @@ def test_a_curved_neuron_has_the_errors_of_nonlinear_least_squares():
 
 def test_a_scheme_supplies_its_own_covariance(fit):
     X, y, weights = uneven()
-    own = mm(X, y, rng=np.random.default_rng(0), intercept=True, sample_weight=weights)
+    own = mm(X, y, rng=stream(0, ESTIMATOR), intercept=True, sample_weight=weights)
     model = NeuronRegressor(scheme="mm").fit(X, y, weights)
     assert np.array_equal(model.covariance_, own.covariance)
     assert np.array_equal(model.row_weights_, own.weights)

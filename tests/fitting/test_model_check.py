@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from robustsweep.models.relu_network.fitting.model_check import check_model
+from robustsweep.fitting.relu_network.model_check import check_model
 
 N = 400
 EVERY_ROW = np.ones(N, dtype=bool)

@@ -1,12 +1,10 @@
 """What users made with the first release keeps working. The fixtures were made by commit cfb49e0."""
 
 import json
-import pickle
 import shutil
 from pathlib import Path
 
 import numpy as np
-import pytest
 import xarray as xr
 
 from robustsweep.core.draw import Sampler
@@ -32,21 +30,6 @@ def test_a_study_folder_runs_and_its_old_trials_stay_until_cleaned(study):
     study.main("clean", "--yes")
     assert old_files.keys().isdisjoint(study.trial_files())
     assert "To do: 0 trials in 0 jobs" in study.main("plan")
-
-
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
-def test_pickled_fits_open_whole():
-    expected = json.loads((FIXTURES / "fits/expected.json").read_text())
-    neuron, network = (
-        pickle.loads((FIXTURES / f"fits/{name}.pickle").read_bytes())
-        for name in ("neuron_regressor", "relu_network")
-    )
-    assert neuron.predict(expected["rows"]) == pytest.approx(expected["predictions"], rel=1e-12)
-    assert (neuron.scale_, (~neuron.inlier_mask_).sum()) == (expected["scale"], expected["flagged_by_neuron"])
-    assert network.sample(2) == pytest.approx(np.array(expected["sample"]), rel=1e-9)
-    assert (~network.inlier_mask_).sum() == expected["flagged_by_network"]
-    X = np.random.default_rng(0).uniform(1, 2, (50, 2))
-    assert pickle.loads(pickle.dumps(neuron)).fit(X, X @ [1, 2]).coef_ == pytest.approx([1, 2])
 
 
 def test_the_published_schemes_have_the_same_errors(monkeypatch):

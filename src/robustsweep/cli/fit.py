@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from robustsweep.tables.reading import Reading
+from robustsweep.datafile.reading import Reading
 
 _READING_ARGUMENTS: dict[str, dict[str, Any]] = {
     "columns": {"action": "append"},
@@ -24,13 +24,26 @@ _READING_ARGUMENTS: dict[str, dict[str, Any]] = {
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     models = parser.add_subparsers(dest="model", required=True, metavar="MODEL")
-    for path in sorted((Path(__file__).parents[1] / "models").glob("*/fitting/arguments.py")):
-        name = path.parents[1].name
-        own = import_module(f"robustsweep.models.{name}.fitting.arguments")
-        model = models.add_parser(name, help=own.HELP)
-        own.add_arguments(model)
-        _add_shared_arguments(model)
+    neuron = models.add_parser("neuron", help="fit y = activation(w.x + b) + noise to a file")
+    _add_neuron_arguments(neuron)
+    _add_shared_arguments(neuron)
+    _add_shared_arguments(models.add_parser("relu_network", help="fit x = ReLU(Wz + b) to a file's rows"))
     parser.set_defaults(run=run)
+
+
+def _add_neuron_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--target", metavar="COLUMN", help="the column to predict")
+    add("--formula", help="instead of --target, such as 'log(y) ~ x + I(x**2) + C(group)'")
+    add("--categorical", action="append", default=[], metavar="NAME", help="use these columns as factors")
+    add("--weights", metavar="COLUMN", help="each row's inverse variance: a column, or such as '1/x**2'")
+    add("--activation", default="linear", metavar="NAME", help="such as relu (default: linear)")
+    add("--slope", type=float, default=0.5, help="of a leaky activation (default: 0.5)")
+    add("--no-intercept", dest="intercept", action="store_false", help="fix the intercept at 0")
+    add("--level", type=float, default=0.95, help="of the confidence intervals (default: 0.95)")
+    add("--rows", type=Path, metavar="CSV", help="write each row's fitted value, residual and weight")
+    add("--predict", type=Path, metavar="FILE", help="predict the target for the rows of this file")
+    add("--predictions", type=Path, metavar="CSV", help="write those predictions beside the file's cells")
 
 
 def _add_shared_arguments(parser: argparse.ArgumentParser) -> None:
@@ -50,7 +63,7 @@ def _add_shared_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from robustsweep.tables.fitting.file import fit_file
+    from robustsweep.fitting.command import fit_file
 
     given = {field.name: getattr(arguments, field.name) for field in fields(Reading)}
     chosen: dict[str, Any] = {
@@ -58,5 +71,5 @@ def run(arguments: argparse.Namespace) -> None:
         for name, value in given.items()
         if value is not None
     }
-    fitting = import_module(f"robustsweep.models.{arguments.model}.fitting.file").fitting
+    fitting = import_module(f"robustsweep.fitting.{arguments.model}.command").fitting
     fit_file(fitting, arguments, Reading(**chosen))

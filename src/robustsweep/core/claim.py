@@ -49,6 +49,8 @@ class Claim:
 class Tie:
     """A path through the grid: `setting` moves with the axis so that `value` stays fixed."""
 
+    __module__ = "robustsweep"  # so that pickles name no private module
+
     setting: str
     label: str
     value: Formula

@@ -23,6 +23,8 @@ class Fit:
         weights: Shape (N,), each row's robustness weight, from 0 (ignored) to 1.
     """
 
+    __module__ = "robustsweep"  # so that pickles name no private module
+
     estimate: Any
     _: KW_ONLY
     iterations: int = 0

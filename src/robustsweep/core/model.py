@@ -75,6 +75,8 @@ class Model:
     ['distance']
     """
 
+    __module__ = "robustsweep"  # so that pickles name no private module
+
     truth: FunctionOrPath
     sample: FunctionOrPath
     errors: Named

@@ -32,6 +32,8 @@ class Estimator(FunctionRef):
         cost: A fit's time in draws of its data set. It only sizes jobs, until a run has measured it.
     """
 
+    __module__ = "robustsweep"  # so that pickles name no private module
+
     fixed: Mapping[str, object] = field(default_factory=dict)
     oracle: bool = False
     cost: float = 10.0

@@ -5,13 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from robustsweep.core.array_checks import read_only
 from robustsweep.core.cpu_time import Stopwatch
 from robustsweep.core.draw import DataSet, Sampler
 from robustsweep.core.errors import describe, users_traceback
 from robustsweep.core.fit import Fit
 from robustsweep.core.machine_faults import is_machine_fault
-from robustsweep.core.randomness import CLEAN_TEST, ESTIMATOR, seed_global_state, stream
+from robustsweep.core.randomness import CLEAN_TEST
 from robustsweep.core.recipes import SchemeRecipe
 from robustsweep.core.scheme import SchemeRunner
 
@@ -43,11 +42,7 @@ class Fitter:
 
     def __init__(self, model: "Model", recipe: SchemeRecipe) -> None:
         self.recipe = recipe
-        function = model.schemes.estimators[recipe.estimator].load()
-        adapter = (
-            model.schemes.adapter.load() if model.schemes.adapter and isinstance(function, type) else None
-        )
-        self.runner = SchemeRunner(function, recipe.options, adapter)
+        self.runner = SchemeRunner(model.schemes, recipe.estimator, recipe.options)
 
     def attempt(self, sampler: Sampler, data: DataSet, seed: int) -> Attempt:
         """`fit`, with whatever it raises kept as a failure, unless the machine is at fault."""
@@ -60,24 +55,19 @@ class Fitter:
             return Attempt(None, stopwatch.seconds(), describe(error), users_traceback(error))
 
     def fit(self, sampler: Sampler, data: DataSet, seed: int) -> Attempt:
-        oracle, runner = self.recipe.oracle, self.runner
-        inputs = runner.inputs(
-            [read_only(array[data.clean]) for array in data.arrays] if oracle else data.arrays
-        )
-        further: dict[str, Any] = {}
-        if runner.needs_clean_test:
-            further["clean_test"] = tuple(
-                sampler.clean_sample(sampler.truth(seed), seed, CLEAN_TEST).values()
-            )
-        if not runner.is_builtin:
-            seed_global_state(seed, ESTIMATOR)
+        oracle = self.recipe.oracle
         offered: dict[str, Any] = sampler.known | {
-            "rng": stream(seed, ESTIMATOR) if "rng" in runner.asked else None,
             "clean_fraction": 1.0 if oracle else sampler.settings["p"],
             "trace": self.recipe.trace,
         }
+        if self.runner.needs_clean_test:
+            offered["clean_test"] = tuple(
+                sampler.clean_sample(sampler.truth(seed), seed, CLEAN_TEST).values()
+            )
+        arrays = [array[data.clean] for array in data.arrays] if oracle else data.arrays
+        call = self.runner.prepare(arrays, seed, **offered)
         stopwatch = Stopwatch()
-        fit = runner.fit(inputs, **offered, **further)
+        fit = call()
         seconds = stopwatch.seconds()
         if fit.trace is not None:
             fit = replace(fit, trace=_thinned(fit.trace) if self.recipe.trace else None)

@@ -10,7 +10,7 @@ from robustsweep.models.mean.annotations import Array
 
 
 def parts(estimate: Any, d: int) -> dict[str, Array]:
-    """The estimated mean, of shape (d,). For d = 1 an estimator may give a number."""
+    """Return the estimated mean, of shape (d,). For d = 1 an estimator may give a number."""
     mean = np.asarray(estimate)
     if mean.dtype.kind not in "iuf":
         raise ValueError(
@@ -27,7 +27,7 @@ def mean_error(estimate: Any, truth: Any, d: int) -> float:
 
 
 def floor(epsilon: float, sigma: float, contamination: str) -> float:
-    """Half the largest distance between two means that an adversary can make look alike."""
+    """Return half the largest distance between two means that an adversary can make look alike."""
     if epsilon >= 0.5:
         return math.inf
     total_variation = epsilon / (1 - epsilon) if contamination == "huber" else 2 * epsilon

@@ -1,4 +1,4 @@
-"""The model `mean`. It uses only what a user's own model can: the names that `robustsweep` exports."""
+"""Defines the model `mean` as a user's own model would be, with only the names that `robustsweep` exports."""
 
 from robustsweep import Estimator, Model
 from robustsweep.models.mean import attacks, data, metrics

@@ -1,1 +1,1 @@
-"""Paper 2: y = σ(w·x) + noise, with ⌊εN⌋ rows replaced by an adversary."""
+"""The neuron of Rathnashyam and Gittens: y = σ(w·x) + noise, with ⌊εN⌋ rows replaced by an adversary."""

@@ -90,7 +90,10 @@ def _require_regressor(cls: type, candidate: Any) -> None:
 
 
 def _declared_as_regressor(candidate: Any) -> bool | None:
-    """None if it does not tell scikit-learn what it is. A pipeline's answer depends on its last step."""
+    """Return whether scikit-learn's tags call this a regressor, or None if it has no such tag.
+
+    A pipeline's answer depends on its last step.
+    """
     if not hasattr(candidate, "__sklearn_tags__"):
         return None
     from sklearn.base import is_regressor
@@ -105,13 +108,14 @@ def _declared_as_regressor(candidate: Any) -> bool | None:
 def _construct(cls: type, options: dict[str, Any], defaults: dict[str, Any]) -> Any:
     parameters = signature_of(cls).parameters
     if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
-        for name in options.keys() - parameters.keys():
-            raise unknown_name_error(f"option of {cls.__name__}", name, parameters)
+        unknown = [name for name in options if name not in parameters]
+        if unknown:
+            raise unknown_name_error(f"option of {cls.__name__}", unknown[0], parameters)
     return cls(**{name: value for name, value in defaults.items() if name in parameters} | options)
 
 
 def _fit(regressor: Any, X: Array, y: Array, sample_weight: Array | None) -> bool:
-    """Whether it converged, which scikit-learn tells only by a warning."""
+    """Fit the regressor, and return whether it converged, which scikit-learn tells only by a warning."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         regressor.fit(X, y, **({} if sample_weight is None else {"sample_weight": sample_weight}))
@@ -122,7 +126,7 @@ def _fit(regressor: Any, X: Array, y: Array, sample_weight: Array | None) -> boo
 
 
 def _own_weights(regressor: Any, X: Array, predicted: Array, has_intercept: bool) -> Array | None:
-    """`coef_` and `intercept_`, if they account for the predictions. In a Poisson model they do not."""
+    """Return `coef_` and `intercept_` if they account for the predictions, unlike in a Poisson model."""
     linear = getattr(regressor, "estimator_", regressor)  # RANSAC's final fit
     d, shape = X.shape[1] - has_intercept, predicted.shape[1:]
     coef = np.asarray(getattr(linear, "coef_", ()), dtype=float)

@@ -235,7 +235,7 @@ def rivals(
 
 
 def shortest_axis(X: Array) -> Array:
-    """The unit vector along which the rows' second moment is least."""
+    """Return the unit vector along which the rows' second moment is least."""
     axis = np.linalg.eigh(X.T @ X).eigenvectors[:, 0]
     return axis * np.sign(axis[np.abs(axis).argmax()])  # LAPACK builds differ in the sign
 
@@ -255,7 +255,7 @@ def random_rows(X: Array, count: int, rng: Generator) -> Indices:
 
 
 def bounded(X_rows: Array, B: float | None) -> Array:
-    """Each row pulled back into the ball ‖x‖² ≤ B."""
+    """Pull each row back into the ball ‖x‖² ≤ B."""
     if B is None:
         return X_rows
     return X_rows * np.sqrt(B / np.maximum(np.sum(X_rows**2, axis=1, keepdims=True), B))

@@ -22,7 +22,7 @@ def truth(
     weight_norm: Positive = 1.0,
     intercept: bool | float = False,
 ) -> dict[str, Any]:
-    """The `weights`, of shape (d,), or (d, K) for K > 1 targets; and the `noise` ν.
+    """Draw the `weights`, of shape (d,), or (d, K) for K > 1 targets, and give the `noise` ν.
 
     Args:
         targets: K, the number of labels in a row.
@@ -49,7 +49,7 @@ def sample(
     noise_law: NoiseLaw = "normal",
     degrees_of_freedom: Annotated[float, Gt(2)] = 5.0,
 ) -> dict[str, Array]:
-    """N clean rows.
+    """Draw N clean rows.
 
     Args:
         activation: σ.
@@ -77,7 +77,7 @@ def sample(
 
 
 def _standard_noise(law: NoiseLaw, shape: tuple[int, ...], z: Array, freedom: float, rng: Generator) -> Array:
-    """Mean 0 and variance 1, but for Cauchy's, which has neither.
+    """Draw noise with mean 0 and variance 1, unless it is Cauchy noise, which has neither.
 
     `skewed` is exponential. `uneven` is normal with the variance (1 + 3z²)/4, where z is the first
     whitened covariate.
@@ -101,7 +101,7 @@ def activation_of(activation: str, slope: float) -> Activation:
 def restore_ones(
     X: Array, y: Array, *, d: int, clean: Mask, truth: Truth, activation: Activation
 ) -> tuple[Array, Array]:
-    """The intercept's column of ones is no covariate, so an attack's changes to it are undone."""
+    """Undo an attack's changes to the intercept's column of ones, which is no covariate."""
     if X.shape[1] == d:
         return X, y
     # Move each label with its row, so that it stays as far from the truth as the attack meant.

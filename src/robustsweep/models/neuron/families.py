@@ -147,7 +147,7 @@ def tilted_labels(
 
 
 def _first(array: Array) -> Array:
-    """A view of the first target's labels or weights."""
+    """Return a view of the first target's labels or weights."""
     return array if array.ndim == 1 else array[:, 0]
 
 
@@ -160,13 +160,13 @@ def _label_unit(truth: Truth) -> float:
 
 
 def _gap(X: Array, moves: Array, truth: Truth, activation: Activation) -> Array:
-    """The false predictions less the true ones, where the false weights add `moves` to w*·x."""
+    """Return the false predictions less the true ones, where the false weights add `moves` to w*·x."""
     z = X @ _first(truth.weights)
     return activation(z + moves) - activation(z)
 
 
 def _direction(direction: Direction, X: Array, d: int, truth: Truth, rng: Generator) -> Array:
-    """u, with 0 for the intercept."""
+    """Return the attack's direction u, with 0 for the intercept."""
     u, w = unit(d, rng), _first(truth.weights)[:d]
     if direction == "shortest":
         u = shortest_axis(X[:, :d])

@@ -12,10 +12,10 @@ from robustsweep.models.neuron.activations import Activation
 
 
 def parts(estimate: Any, truth: Truth, d: int) -> dict[str, Array]:
-    """The weights, with a column for each target. For one target an estimator may give a vector."""
+    """Return the weights, with a column for each target. For one target an estimator may give a vector."""
     size, K = len(truth.weights), truth.weights[0].size
     flat = K == 1 and getattr(estimate, "shape", None) != (size, 1)
-    what = "the estimated weights" + ", with the intercept last," * (size > d)
+    what = "the estimated weights, with the intercept last," if size > d else "the estimated weights"
     found = {"weights": with_shape(estimate, (size,) if flat else (size, K), what).reshape(size, K)}
     require_finite(found)
     return found
@@ -44,7 +44,7 @@ def floor(
 def theorem_constants(
     estimate: Any, truth: Truth, X: Array, clean: Mask, activation: Activation
 ) -> dict[str, float]:
-    """What Theorems 7 to 15 need beyond the settings.
+    """The quantities that Theorems 7 to 15 need beyond the settings.
 
     - `B`: the largest ‖x‖² over the corrupted rows; NaN when there are none.
     - `gamma`: Theorem 12's γ, the least σ′(w*·x) over the clean rows. It is the same for every scheme.

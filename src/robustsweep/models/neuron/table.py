@@ -8,12 +8,12 @@ from numpy.random import Generator
 from robustsweep import Model
 from robustsweep.core.annotations import Array, Mask, Share
 from robustsweep.core.errors import UserError
+from robustsweep.core.holdout import Holdout, Units, check_split, draw_heldout, or_one, subsample
 from robustsweep.core.truth import Truth
 from robustsweep.models.neuron.activations import Activation, ActivationName
 from robustsweep.models.neuron.data import activation_of, restore_ones
 from robustsweep.models.neuron.estimators.least_squares import least_squares
 from robustsweep.models.neuron.metrics import parts
-from robustsweep.tables.holdout import Holdout, Units, check_split, draw_heldout, or_one, subsample
 
 
 def reference_fit(
@@ -23,7 +23,7 @@ def reference_fit(
     activation: ActivationName = "linear",
     slope: Share = 0.5,
 ) -> dict[str, Any]:
-    """In place of a truth: least squares on the training rows, in units (table − centre) / scale."""
+    """Fit least squares to the training rows as the truth, in the units (table − centre) / scale."""
     heldout = draw_heldout(table, holdout, rng)
     training, sigma = table[~heldout], Activation(activation, slope)
     centre, scale = training.mean(axis=0), or_one(training.std(axis=0) * (np.ptp(training, axis=0) > 0))

@@ -1,1 +1,1 @@
-"""Paper 1: x = ReLU(Wz + b), each row clean with probability p."""
+"""The network of Bulusu et al.: x = ReLU(Wz + b), with each row clean with probability p."""

@@ -81,5 +81,5 @@ def sparse_shift(X: Array, *, rng: Generator, truth: Truth, strength: Offset = 2
 
 
 def _at(truth: Truth, scores: Array) -> Array:
-    """ReLU(b + σ·scores)."""
+    """Return the outputs ReLU(b + σ·scores) for these standard scores."""
     return np.maximum(truth.b + np.linalg.norm(truth.W, axis=1) * scores, 0)

@@ -19,7 +19,7 @@ def truth(
     bias: Literal["rectified", "normal", "uniform", "zero"] = "rectified",
     bias_shift: float = 0.0,
 ) -> dict[str, Array]:
-    """`W`, of shape (d, m), and `b`, of shape (d,). Below, σᵢ = ‖Wᵢ‖ is the latent deviation of column i.
+    """Draw `W`, of shape (d, m), and `b`, of shape (d,). Below, σᵢ = ‖Wᵢ‖ is column i's latent deviation.
 
     Args:
         m: The number of latent variables; None means d.
@@ -45,7 +45,7 @@ def truth(
 
 
 def draw_rows(W: Array, b: Array, count: int, rng: Generator) -> Array:
-    """`count` rows of ReLU(Wz + b)."""
+    """Draw `count` rows of ReLU(Wz + b)."""
     X = rng.standard_normal((count, W.shape[1])) @ W.T
     X += b
     return np.maximum(X, 0, out=X)

@@ -1,4 +1,4 @@
-"""What a fitted network outputs: samples of max(0, u) with u ~ N(b, Σ), and their exact moments."""
+"""Describes a fitted network's outputs max(0, u), where u ~ N(b, Σ), by their weights and exact moments."""
 
 import numpy as np
 from scipy.special import ndtr
@@ -8,7 +8,7 @@ from robustsweep.models.relu_network.estimators.rectified import rectified_covar
 
 
 def weights_of(covariance: Array) -> Array:
-    """A W with WWᵀ = Σ. If Σ is not positive semi-definite, its variances are kept and the rest mended."""
+    """Return a W with WWᵀ = Σ. If Σ is not positive semi-definite, only its correlations are adjusted."""
     sigma = np.sqrt(np.maximum(np.diag(covariance), 0))
     unit = np.where(sigma > 0, sigma, 1)
     correlation = (covariance + covariance.T) / 2 / np.outer(unit, unit)
@@ -19,7 +19,7 @@ def weights_of(covariance: Array) -> Array:
 
 
 def output_moments(covariance: Array, bias: Array) -> tuple[Array, Array]:
-    """The mean bΦ(b/σ) + σφ(b/σ) of the outputs, and their covariance."""
+    """Return the mean bΦ(b/σ) + σφ(b/σ) of the outputs, and their covariance."""
     W = weights_of(covariance)
     sigma = np.linalg.norm(W, axis=1)
     unit = np.where(sigma > 0, sigma, 1)

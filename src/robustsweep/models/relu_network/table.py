@@ -8,15 +8,15 @@ from numpy.random import Generator
 from robustsweep import Model
 from robustsweep.core.annotations import Array
 from robustsweep.core.errors import UserError
+from robustsweep.core.holdout import Holdout, Units, check_split, draw_heldout, or_one, subsample
 from robustsweep.core.truth import Truth
 from robustsweep.models.relu_network.estimators.censored import censored
 from robustsweep.models.relu_network.metrics import parts
 from robustsweep.models.relu_network.outputs import output_moments, weights_of
-from robustsweep.tables.holdout import Holdout, Units, check_split, draw_heldout, or_one, subsample
 
 
 def reference_fit(table: Array, rng: Generator, holdout: Holdout = 0.25) -> dict[str, Any]:
-    """In place of a truth: the censored fit to the training rows, divided by `scale` so each σᵢ is 1."""
+    """Fit the censored model to the training rows as the truth, divided by `scale` so that each σᵢ is 1."""
     heldout = draw_heldout(table, holdout, rng)
     covariance, bias = censored(table[~heldout]).estimate
     scale = or_one(np.sqrt(np.diag(covariance)))
@@ -37,7 +37,7 @@ def in_units(X: Array, *, truth: Truth, units: Units = "standard") -> Array:
 
 
 def check(table: Array, N: int, d: int, holdout: float) -> None:
-    """The table's rows count as clean, so a network must be able to output them."""
+    """Refuse a table that no network can output, since its rows count as clean."""
     check_split(table, holdout, N, d)
     low, high = table.min(axis=0), table.max(axis=0)
     for faulty, fault in ((low < 0, "has negative entries"), (low == high, "is constant")):

@@ -162,7 +162,7 @@ class StudyReader:
 
 def _read_table(entry: Any, model: StudyModel, given: dict[str, Any]) -> tuple[Array, list[str]]:
     """Also sets d in `given`."""
-    from robustsweep.tables.study import read_study_table  # pandas is slow to import
+    from robustsweep.datafile.study import read_study_table  # pandas is slow to import
 
     has_target = len(model.arrays) > 1
     table, notes = read_study_table(entry, needs_target=has_target)

@@ -10,9 +10,10 @@ from scipy import optimize, stats
 
 from robustsweep import Fit, NeuronRegressor
 from robustsweep.core.errors import UserError
+from robustsweep.fitting.neuron.doubts import censoring_doubts, censoring_notes
 from robustsweep.models.neuron.activations import Activation
 from robustsweep.models.neuron.estimators import bisquare
-from robustsweep.models.neuron.estimators.censored import censored, censoring_doubts, censoring_notes
+from robustsweep.models.neuron.estimators.censored import censored
 from robustsweep.models.neuron.estimators.crr import crr
 from robustsweep.models.neuron.estimators.elemental import elemental_fits
 from robustsweep.models.neuron.estimators.lts import lts

@@ -47,7 +47,7 @@ def spectrum_of(rows: Array) -> Spectrum:
 def filter_rows(
     X: Array, outliers: Callable[[Array, Spectrum], Indices], *, sigma: float, slack: float, trace: bool
 ) -> Fit:
-    """The mean of the rows that remain. Each round `outliers` names those to drop; naming none ends it.
+    """Drop the rows that `outliers` names each round until it names none, and return the mean of the rest.
 
     `outliers` is given the remaining rows in units of σ, and their spectrum.
     """

@@ -1,4 +1,4 @@
-"""What the estimators ask of their input."""
+"""Checks the input of the mean estimators."""
 
 import numpy as np
 
@@ -15,7 +15,7 @@ def as_rows(X: Array) -> Array:
 
 
 def assumed_epsilon(epsilon: float | None, clean_fraction: float) -> float:
-    """The scheme's own option, or else the true share of outliers."""
+    """Return the scheme's own option, or else the true share of outliers."""
     share = round(1 - clean_fraction, 12) if epsilon is None else epsilon
     if not 0 <= share < 1:
         raise ValueError(f"epsilon is {share:g}, but should be at least 0 and below 1.")

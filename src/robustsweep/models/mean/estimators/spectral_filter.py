@@ -39,7 +39,7 @@ def spectral_filter(
 
 
 def heavy_tail(projections: Array, epsilon: float, d: int) -> Indices:
-    """The rows at least T + 2ε from the median, for a T at which their share is above the tail bound
+    """Return the rows at least T + 2ε from the median, for a T at which their share is above the tail bound
 
         γ·(Φ(−T) + ε/(T²·log(d·log(d/(ετ))))).
 

@@ -16,12 +16,12 @@ def rho(u: Array) -> Array:
 
 
 def weight(u: Array) -> Array:
-    """ψ(u) / 6u, which is 1 at 0."""
+    """Return the robustness weight ψ(u) / 6u, which is 1 at 0."""
     return _slack(u) ** 2
 
 
 def psi(u: Array) -> Array:
-    """ρ′."""
+    """Return ψ(u), the derivative of ρ."""
     return 6 * np.clip(u, -1, 1) * weight(u)
 
 
@@ -31,7 +31,7 @@ def psi_derivative(u: Array) -> Array:
 
 
 def m_scale(residuals: Array, parameters: int) -> Array:
-    """The s with Σᵢ ρ(rᵢ / cs) = (n − parameters) / 2, along the last axis. At least `EXACT_SCALE`."""
+    """Solve Σᵢ ρ(rᵢ / cs) = (n − parameters) / 2 for s ≥ `EXACT_SCALE`, along the last axis."""
     n = residuals.shape[-1]
     target = MEAN_RHO * (n - parameters)
     # In units of this residual the root has cs > 1, since more than `target` rows are at least as large.

@@ -1,7 +1,6 @@
 """Censored normal regression (Tobin 1958) by maximum likelihood. It has no defence against outliers."""
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
 from scipy.special import erfcx, log_ndtr
@@ -13,7 +12,6 @@ from robustsweep.models.neuron.activations import LINEAR, Activation
 from robustsweep.models.neuron.estimators.linear_problem import EXACT_SCALE, linear_problem
 
 _TOLERANCE = 1e-10  # on Newton's decrement: the squared length of a step, in standard errors
-FEW_ROWS_PER_WEIGHT = 5
 
 
 @np.errstate(over="ignore", invalid="ignore")
@@ -72,33 +70,8 @@ def censored(
     return problem.restore(fit)
 
 
-def censoring_notes(fit: Fit, rows: int) -> list[str]:
-    """What the reader of a censored fit should know. Nothing for other fits."""
-    if "censored_rows" not in fit.details:
-        return []
-    return [
-        f"{int(fit.details['censored_rows']):,} of {rows:,} targets are at or beyond a limit, and were "
-        "treated as censored. The options limit and upper_limit set the limits, and so do "
-        "cells such as <0.5. With none of these, the limit is 0."
-    ]
-
-
-def censoring_doubts(fit: Fit, rows: int, unknowns: int) -> Iterator[str]:
-    if below := int(fit.details["below_limit"]):
-        yield (
-            f"{below:,} targets lie below the limit, and were treated as censored at it. Check the option "
-            "limit, which is 0 by default, and None for no lower limit."
-        )
-    seen = rows - int(fit.details["censored_rows"])
-    if seen < min(rows, FEW_ROWS_PER_WEIGHT * unknowns):
-        yield (
-            f"There are too few uncensored rows to trust this fit: {seen} for {unknowns} weight(s). "
-            "Expect the scale of the noise to be too low."
-        )
-
-
 def _require_identified(Z: Array, y: Array, rows: int, low: float, high: float) -> None:
-    """The likelihood has one maximum if the uncensored rows (Z, y) have full rank."""
+    """Require uncensored rows (Z, y) of full rank, so that the likelihood has one maximum."""
     count, p = Z.shape
     if count <= p:
         raise UserError(
@@ -119,7 +92,7 @@ def _require_identified(Z: Array, y: Array, rows: int, low: float, high: float) 
 
 
 def _maximise(rows: Array, seen: Mask, max_iterations: int) -> tuple[Array, Array, int, bool]:
-    """Newton's method. Returns θ, the observed information there, the steps taken, and if they converged."""
+    """Return θ by Newton's method, the observed information there, the step count, and if it converged."""
     count = np.count_nonzero(seen)
 
     def log_likelihood(theta: Array) -> float:

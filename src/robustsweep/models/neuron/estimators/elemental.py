@@ -10,7 +10,7 @@ _INDEPENDENT = 1e-5
 
 
 def elemental_fits(Z: Array, y: Array, count: int, rng: Generator) -> Array:
-    """Shape (count, p). Z is (n, p), of rank p."""
+    """Return `count` exact fits, with shape (count, p). Z is (n, p), of rank p."""
     p = Z.shape[1]
     directions = _directions(Z)
     priorities = rng.random((count, len(Z)))
@@ -26,7 +26,7 @@ def elemental_fits(Z: Array, y: Array, count: int, rng: Generator) -> Array:
 
 
 def complete_rank(Z: Array, rows: Indices, rng: Generator) -> Indices:
-    """`rows`, and further random ones if they miss a direction, such as a rare level of a factor."""
+    """Add random rows to `rows` if they miss a direction, such as a rare level of a factor."""
     if np.linalg.svdvals(_directions(Z[rows]))[-1] > _INDEPENDENT:
         return rows
     priorities = rng.random(len(Z))
@@ -35,7 +35,7 @@ def complete_rank(Z: Array, rows: Indices, rng: Generator) -> Indices:
 
 
 def _directions(Z: Array) -> Array:
-    """The rows at length 1. A row of zeros stays as it is."""
+    """Scale the rows to length 1. A row of zeros stays as it is."""
     lengths = np.hypot.reduce(Z, axis=1, keepdims=True, initial=0)
     return Z / np.where(lengths > 0, lengths, 1)
 

@@ -13,12 +13,12 @@ Epsilon = Annotated[float, Ge(0), Lt(1)]
 
 
 def rows_to_drop(N: int, epsilon: float | None, clean_fraction: float) -> int:
-    """⌊εN⌋ for the assumed ε, which is the true one by default. One row always stays."""
+    """Return ⌊εN⌋ for the assumed ε, which is the true one by default. One row always stays."""
     return min(budget(1 - clean_fraction if epsilon is None else epsilon, N), N - 1)
 
 
 def keep_smallest(values: Array, k: int) -> Mask:
-    """HT(values; k), by selection. It keeps exactly k: of tied rows, the earlier ones."""
+    """Apply HT(values; k) by selection. Exactly k rows stay, and of tied rows the earlier ones."""
     if k == len(values):
         return np.ones(k, dtype=bool)
     threshold = np.partition(values, k - 1)[k - 1]
@@ -31,7 +31,7 @@ def keep_smallest(values: Array, k: int) -> Mask:
 
 
 def row_losses(residual: Array) -> Array:
-    """ζᵢ, for one target or several."""
+    """Return each row's squared loss ζᵢ, for one target or several."""
     return residual * residual if residual.ndim == 1 else np.einsum("ik,ik->i", residual, residual)
 
 
@@ -42,7 +42,7 @@ class Trimmed(NamedTuple):
 
 
 def trimmed_risk(X: Array, y: Array, w: Array, k: int, activation: Activation) -> Trimmed:
-    """The mean squared loss over the k best rows. The others get residual 0, so X is never copied."""
+    """Return the mean squared loss over the k best rows. The others get residual 0, so X is never copied."""
     z = X @ w
     residual = activation(z) - y
     keep = keep_smallest(row_losses(residual), k)

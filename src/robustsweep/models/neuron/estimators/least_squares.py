@@ -35,7 +35,7 @@ def zero_weights(X: Array, y: Array) -> Array:
 
 
 def refuse_saturated(X: Array, w: Array, activation: Activation) -> None:
-    """Labels beyond a bounded σ's range send w toward infinity, where the steps end only because σ′ = 0."""
+    """Refuse weights that labels beyond a bounded σ's range have sent toward infinity, where σ′ = 0."""
     if activation in ("sigmoid", "tanh"):
         responsive = np.count_nonzero(activation.derivative(X @ w) > 0.01 * activation.lipschitz)
         if responsive <= min(len(w), len(X) / 2):
@@ -43,7 +43,7 @@ def refuse_saturated(X: Array, w: Array, activation: Activation) -> None:
 
 
 def settled(before: Array, after: Array, tolerance: float) -> bool:
-    """Whether a step changed the weights by at most `tolerance`, relative to their norm."""
+    """Return whether a step changed the weights by at most `tolerance`, relative to their norm."""
     return bool(np.linalg.norm(after - before) <= tolerance * np.linalg.norm(after))
 
 

@@ -30,12 +30,12 @@ class LinearProblem:
     intercept: bool
 
     def orthonormal(self) -> "LinearProblem":
-        """The same with ZᵀZ = I. That suits schemes which give no row the weight 0."""
+        """Return this problem with ZᵀZ = I, which suits schemes that give no row the weight 0."""
         Q, R = np.linalg.qr(self.Z)
         return replace(self, Z=Q, basis=self.basis @ np.linalg.inv(R))
 
     def restore(self, fit: Fit) -> Fit:
-        """A fit of y on Z, in the user's rows, columns and units."""
+        """Convert a fit of y on Z to the user's rows, columns and units."""
         weights, details = self.origin + self.basis @ fit.estimate, dict(fit.details)
         if not np.isfinite(weights).all():
             raise UserError("the weights overflow. Rescale the largest values in the data.")
@@ -43,7 +43,7 @@ class LinearProblem:
         if self.intercept:
             details["intercept"] = float(weights[d])
         if "scale" in details:
-            details["scale"] *= self.unit * (details["scale"] > EXACT_SCALE)
+            details["scale"] = details["scale"] * self.unit if details["scale"] > EXACT_SCALE else 0.0
         covariance = None
         if fit.covariance is not None:
             covariance = self.basis @ fit.covariance @ self.basis.T
@@ -69,7 +69,7 @@ def require_linear(scheme: str, activation: str) -> None:
 def linear_problem(
     X: Array, y: Array, *, intercept: bool = False, sample_weight: Array | None = None
 ) -> LinearProblem:
-    """X is (N, d) and y is (N,). A column that is a combination of earlier ones gets the weight 0.
+    """Standardise X (N, d) and y (N,). A column that is a combination of earlier ones gets the weight 0.
 
     Row i's noise has the variance scale² / `sample_weight[i]`, as in R's lm and lmrob.
     """
@@ -93,13 +93,13 @@ def linear_problem(
     columns /= spreads[:, None]
     whitening = _whitening(columns)
     unit = _spread(y)
-    origin = np.append(np.zeros(d), [y_centre] * intercept)
+    origin = np.append(np.zeros(d), y_centre) if intercept else np.zeros(d)
     basis = (basis / spreads) @ whitening * unit
     return LinearProblem((whitening.T @ columns).T, y / unit, order, basis, origin, unit, intercept)
 
 
 def weighted_step(Z: Array, residuals: Array, weights: Array) -> Array:
-    """The δ that minimises Σᵢ weightᵢ (residualᵢ − δ·zᵢ)², and the shortest if there are several."""
+    """Return the δ that minimises Σᵢ weightᵢ (residualᵢ − δ·zᵢ)², and the shortest if there are several."""
     roots = np.sqrt(weights)
     columns, targets = Z.T * roots, residuals * roots
     moments = columns @ columns.T
@@ -116,7 +116,7 @@ def _canonical_order(X: Array, y: Array) -> Indices:
 
 
 def _spread(values: Array) -> float:
-    """The median size of the values that are not 0."""
+    """Return the median size of the values that are not 0."""
     sizes = np.abs(values[values != 0])
     return float(np.partition(sizes, len(sizes) // 2)[len(sizes) // 2]) if len(sizes) else 1.0
 

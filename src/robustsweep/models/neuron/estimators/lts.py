@@ -92,7 +92,7 @@ def _rows_covered(n: int, p: int, coverage: float) -> int:
 
 
 def _trimmed(residuals: Array, p: int, coverage: float) -> tuple[Array, Array]:
-    """The root mean of the h smallest squares, and the weight 1 for their rows."""
+    """Return the root mean of the h smallest squares, and the weight 1 for their rows."""
     h = _rows_covered(residuals.shape[-1], p, coverage)
     rows = np.argpartition(np.abs(residuals), h - 1, axis=-1)[..., :h]
     smallest, weights = np.take_along_axis(residuals, rows, axis=-1), np.zeros_like(residuals)
@@ -101,12 +101,12 @@ def _trimmed(residuals: Array, p: int, coverage: float) -> tuple[Array, Array]:
 
 
 def _trimmed_deviation(share: float) -> float:
-    """The deviation of the central `share` of a standard normal law."""
+    """Return the deviation of the central `share` of a standard normal law."""
     return math.sqrt(chdtr(3, chdtri(1, 1 - share)) / share)
 
 
 def _small_sample_bias(n: int, slopes: int, has_constant: bool, coverage: float) -> float:
-    """The share by which the trimmed scale is too low on normal samples."""
+    """Return the share by which the trimmed scale is too low on normal samples."""
     if slopes <= 1:
         biases = [gamma / n**beta for gamma, beta in _BIAS_BY_ROWS[has_constant, slopes]]
     else:

@@ -62,7 +62,7 @@ def mm(
 
 
 def s_estimate(Z: Array, y: Array, rng: Generator, *, starts: int = 500, finalists: int = 2) -> ScaleMinimum:
-    """The coefficients whose residuals have the least M-scale, as far as the fast-S search finds them.
+    """Return the coefficients whose residuals have the least M-scale, as far as the fast-S search finds them.
 
     Z and y are those of a `linear_problem`: Z has full rank, and y has a spread near 1.
     """

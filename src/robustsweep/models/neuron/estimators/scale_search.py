@@ -94,12 +94,12 @@ def descend(Z: Array, y: Array, coefficients: Array, criterion: Criterion) -> Sc
 
 
 def has_settled(change: Array, weights: Array, scale: float) -> bool:
-    """Whether the fitted values of the rows with weight have stopped changing, up to rounding."""
+    """Return whether the fitted values of the rows with weight have stopped changing, up to rounding."""
     return bool((weights * change) @ change <= weights.sum() * (_TOLERANCE * scale + 1e-14) ** 2)
 
 
 def _distinct(minima: list[ScaleMinimum]) -> Array:
-    """The coefficients of each, without repeats of the same minimum."""
+    """Return the minima's coefficients, without repeats of the same minimum."""
     found: list[Array] = []
     for minimum in minima:
         if all(np.linalg.norm(minimum.coefficients - other) > 1e-3 * minimum.scale for other in found):
@@ -108,13 +108,13 @@ def _distinct(minima: list[ScaleMinimum]) -> Array:
 
 
 def _batches(count: int, entries_each: int) -> list[Indices]:
-    """The numbers below `count`, in parts whose arrays stay small."""
+    """Split the numbers below `count` into parts whose arrays stay small."""
     size = max(1, _BATCH_ENTRIES // entries_each)
     return np.array_split(np.arange(count), -(-count // size))
 
 
 def _improve(Z: Array, y: Array, fits: Array, criterion: Criterion, steps: int) -> tuple[Array, Array]:
-    """Many fits after `steps` steps each, and their scales."""
+    """Take `steps` steps from each of many fits, and return the new fits and their scales."""
     columns, diagonal = np.ascontiguousarray(Z.T), np.arange(Z.shape[1])
     for _ in range(steps):
         residuals = y - fits @ columns

@@ -8,7 +8,7 @@ _BLOCK_ROWS = 2048
 
 
 def gram(X: Array, factors: Array | Mask | None = None) -> Array:
-    """Σᵢ factorᵢ² xᵢxᵢᵀ."""
+    """Return Σᵢ factorᵢ² xᵢxᵢᵀ."""
     if factors is None:
         total = X.T @ X
     else:
@@ -23,7 +23,7 @@ def gram(X: Array, factors: Array | Mask | None = None) -> Array:
 
 
 def spectrum(X: Array, keep: Mask) -> Array:
-    """The eigenvalues of the kept rows' second-moment matrix, ascending."""
+    """Return the eigenvalues of the kept rows' second-moment matrix, ascending."""
     return np.linalg.eigvalsh(gram(X, keep)) / np.count_nonzero(keep)
 
 

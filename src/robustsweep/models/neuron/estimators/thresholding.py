@@ -46,7 +46,7 @@ def thresholding(
     tolerance: NonNegative = 1e-6,
     max_iterations: Annotated[int, Ge(0)] = 10_000,
 ) -> Fit:
-    """Paper 2's iterative thresholding with gradient steps (Algorithms 1 and 2).
+    """The paper's iterative thresholding with gradient steps (Algorithms 1 and 2).
 
     Args:
         epsilon: The assumed share of corrupted rows (§3.3.1); by default the true one.
@@ -132,7 +132,7 @@ def _descend(
 
 
 def _default_radius(y: Array, size: int) -> float:
-    """Half of Lemma 14's largest α, with 1.4826 times the median |y| standing in for ‖w*‖."""
+    """Return half of Lemma 14's largest α, with 1.4826 times the median |y| standing in for ‖w*‖."""
     return 0.5 / math.sqrt(2 * math.pi * size) * 1.4826 * float(np.median(np.abs(y)))
 
 

@@ -27,7 +27,7 @@ _SETTLED = 0.01  # in scales
 
 
 def bias_correction(J: Array, r: Array, guess: Array) -> Array:
-    """The change in the weights, in scales. It is 0 unless the test rejects and the two fits are far apart.
+    """Return the change in the weights, in scales: 0 unless the test rejects and the fits are far apart.
 
     Args:
         J: Shape (p, n), for the rows that the MM-estimate kept.
@@ -51,7 +51,7 @@ def bias_correction(J: Array, r: Array, guess: Array) -> Array:
 
 
 def _directions(V: Array, psi: Array, guess: Array) -> Array:
-    """Those in which the rows look least normal, and the one with the smallest residuals."""
+    """Return the directions in which the rows look least normal, and the one with the smallest residuals."""
     n, squares = V.shape[1], np.einsum("ij,ij->j", V, V)
     # In single precision, rounding cannot break a tie differently in other units.
     by_length = np.argsort(squares.astype(np.float32), kind="stable")
@@ -84,7 +84,7 @@ def _largest_score(V: Array, psi: Array, U: Array) -> tuple[float, Array]:
 
 
 def _bounded_influence_fit(V: Array, r: Array, u: Array) -> Array:
-    """The change in the weights that solves g(u) = 0, where u follows that change."""
+    """Return the change in the weights that solves g(u) = 0, where u follows that change."""
     move = np.zeros(len(V))
     for _ in range(_MAX_AIMS):
         move = _descended(V, r, u, move, _STEPS_AN_AIM)
@@ -95,7 +95,7 @@ def _bounded_influence_fit(V: Array, r: Array, u: Array) -> Array:
 
 
 def _descended(V: Array, r: Array, u: Array, move: Array, steps: int) -> Array:
-    """Steps from `move` toward the root of g(u), by reweighted least squares."""
+    """Step from `move` toward the root of g(u), by reweighted least squares."""
     omega, lengths = _leverage_weights(u, V), 2.0 ** np.arange(8)[:, None]
     for _ in range(steps):
         left = r - move @ V

@@ -28,13 +28,13 @@ class Design:
     discrete: Mask  # the columns in which one value holds at least half of the rows
 
     def to_user(self) -> Array:
-        """The matrix that takes coefficients of Z to the weights of X, followed by any intercept."""
+        """Return the matrix that takes coefficients of Z to the weights of X, followed by any intercept."""
         d = len(self.unit)
         weights = self.basis[:d] / self.unit[:, None]
         return np.vstack([weights, self.basis[d:] - self.centre @ weights])
 
     def undetermined(self) -> Mask:
-        """Which of those can change without changing any fitted value."""
+        """Find the user's weights that can change without changing any fitted value."""
         axes = self.basis / np.linalg.norm(self.basis, axis=0)
         free, d = np.eye(len(axes)) - axes @ axes.T, len(self.unit)
         offsets = self.centre / self.unit
@@ -49,13 +49,13 @@ def blocks(rows: int, width: int) -> Iterator[slice]:
 
 
 def lower_median(values: Array) -> Array:
-    """The lower median along the last axis. It is one of the values, so ties with it are exact."""
+    """Return the lower median along the last axis. It is one of the values, so ties with it are exact."""
     middle = (values.shape[-1] - 1) // 2
     return np.partition(values, middle)[..., middle]
 
 
 def median_nonzero_size(values: Array) -> float:
-    """The median absolute value of the non-zero entries, or 1 if there are none."""
+    """Return the median absolute value of the non-zero entries, or 1 if there are none."""
     sizes = np.abs(values[values != 0])
     return float(lower_median(sizes)) if len(sizes) else 1.0
 
@@ -86,7 +86,7 @@ def make_design(X: Array, order: Indices, *, intercept: bool) -> Design:
         deviation = X[order, column] - median[column]
         spread[column] = median_nonzero_size(deviation) if deviation.any() else abs(median[column]) or 1.0
         sample = np.union1d(sample, np.flatnonzero(deviation)[:_ROWS_PER_RARE_COLUMN])
-    centre = median * intercept
+    centre = median if intercept else np.zeros(d)
     unit = np.maximum(spread, np.abs(median - centre))
 
     Z, in_range = np.empty((d + intercept, N)), np.empty(N, dtype=bool)

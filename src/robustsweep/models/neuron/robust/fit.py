@@ -142,7 +142,7 @@ def _tested_mm(problem: Problem, starting_rows: Indices, X: Array, design: Desig
 def _result(
     X: Array, Y: Array, roots: Array, design: Design, problems: list[Problem], solutions: list[Solution]
 ) -> Fit:
-    """The fit in the user's rows and units."""
+    """Return the fit in the user's rows and units."""
     (N, d), K, to_user = X.shape, len(problems), design.to_user()
     coefficients, scales = np.empty((len(to_user), K)), np.empty(K)
     weights, inliers, converged = np.ones(N), np.ones(N, dtype=bool), True
@@ -158,7 +158,7 @@ def _result(
             correction = max(
                 correction, float(lower_median(np.abs(shift * problem.slopes(solution.index)))) / scale
             )
-        scales[k] = problem.unit * scale * (scale > 1.001 * problem.min_scale)
+        scales[k] = problem.unit * scale if scale > 1.001 * problem.min_scale else 0.0
 
         own = np.empty(N)
         own[design.rows] = bisquare.weight(problem.residuals(solution.index) / solution.width)

@@ -28,7 +28,7 @@ class Solution:
 
 
 def starting_scale(problem: Problem, index: Array) -> float:
-    """The S-scale, unless many far outliers inflate it so much that nearer ones would keep their weight."""
+    """Return the S-scale, capped so that many far outliers cannot let nearer ones keep their weight."""
     p, N = problem.Z.shape
     scale = s_scale(problem, index) * (1 + _SCALE_BIAS * p / N)
     return min(scale, (_MOST_INFLATION + _FEW_ROWS * p / N) * reweighted_scale(problem, index, scale))
@@ -42,7 +42,7 @@ def s_scale(problem: Problem, index: Array) -> float:
 
 
 def reweighted_scale(problem: Problem, index: Array, scale: float) -> float:
-    """The deviation of the residuals within 3 scales. Unlike the S-scale, far outliers do not inflate it."""
+    """Return the deviation of the residuals within 3 scales, which far outliers do not inflate."""
     residuals = _noisy_residuals(problem, index)
     near = residuals[np.abs(residuals) <= _CUTOFF * scale]
     deviation = np.sqrt(near @ near / max(len(near) - len(problem.Z), 1)) / _CUT_DEVIATION
@@ -50,7 +50,7 @@ def reweighted_scale(problem: Problem, index: Array, scale: float) -> float:
 
 
 def m_estimate(problem: Problem, w: Array, width: float) -> Solution:
-    """Reweighted least squares, starting from w."""
+    """Find the M-estimate by reweighted least squares, starting from w."""
     index, steps, converged = w @ problem.Z, 0, False
     while not converged and steps < _MAX_STEPS:
         residuals, slopes = problem.residuals(index), problem.slopes(index)

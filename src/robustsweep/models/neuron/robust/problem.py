@@ -32,19 +32,19 @@ class Problem:
         return replace(self, Z=np.ascontiguousarray(self.Z[:, rows]), y=self.y[rows], roots=self.roots[rows])
 
     def residuals(self, index: Array) -> Array:
-        """`index` is w·z for each row."""
+        """Return the weighted residuals, given `index` = w·z for each row."""
         return self.roots * (self.y - self.activation(index))
 
     def slopes(self, index: Array) -> Array:
-        """How fast each residual falls as its index grows."""
+        """Return the rate at which each residual falls as its index grows."""
         return self.roots if self.activation == "linear" else self.roots * self.activation.derivative(index)
 
     def is_noisy(self) -> Mask:
-        """False for a ReLU's labels of 0. An inactive neuron fits any number of them exactly."""
+        """Find the labels that show noise: all but a ReLU's zeros, which an inactive neuron fits exactly."""
         return (self.y != 0) | self.activation(np.array([-1.0, 0.0])).any()
 
     def step(self, W: Array, index: Array, weights: Array) -> tuple[Array, Array]:
-        """A step on Σᵢ weightᵢ rᵢ² for each row of W, as the changes in W and in `index` = WZ."""
+        """Step on Σᵢ weightᵢ rᵢ² for each row of W, and return the changes in W and in `index` = WZ."""
         residuals, slopes = self.residuals(index), self.slopes(index)
         gradient = (weights * residuals * slopes) @ self.Z.T
         move = np.linalg.solve(weighted_gram(self.Z, weights * slopes**2), gradient[..., None])[..., 0]
@@ -67,7 +67,7 @@ class Problem:
 
 
 def make_problem(Z: Array, y: Array, roots: Array, activation: Activation, *, intercept: bool) -> Problem:
-    """y is shifted or scaled only if the activation allows it."""
+    """Standardise y, by a shift or a factor only where the activation allows it."""
     median = float(lower_median(y))
     low, high = activation(np.array([-np.finfo(float).max, np.finfo(float).max]))
     if not low <= median <= high and max(low - median, median - high) > 3 * lower_median(np.abs(y - median)):
@@ -75,7 +75,7 @@ def make_problem(Z: Array, y: Array, roots: Array, activation: Activation, *, in
             f"y is typically {median:g}, which a {activation} neuron cannot reach. "
             "Rescale y, or choose another activation."
         )
-    centre, unit = median * (activation == "linear" and intercept), 1.0
+    centre, unit = median if activation == "linear" and intercept else 0.0, 1.0
     if activation in ("linear", "relu", "leaky_relu"):
         unit = max(median_nonzero_size(y - centre), 1e-15 * abs(centre))
     y = np.clip((y - centre) / unit, -_MAX_LABEL, _MAX_LABEL)

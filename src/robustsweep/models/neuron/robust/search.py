@@ -16,7 +16,7 @@ _INITIAL_STEPS, _FINALISTS, _MAX_STEPS = 2, 5, 100
 
 
 def s_estimate(problem: Problem) -> Array:
-    """The weights of least scale, as far as the search finds them."""
+    """Return the weights of least scale, as far as the search finds them."""
     (p, n), min_scale = problem.Z.shape, problem.min_scale
     subsets = _starting_rows(problem.Z, problem.y)
     W, index = np.zeros((len(subsets), p)), np.zeros(subsets.shape)
@@ -63,7 +63,7 @@ def _loss(squares: Array, scale: Array) -> Array:
 
 
 def _starting_rows(Z: Array, y: Array) -> Array:
-    """A 0/1 weight vector for each start: subsets of the rows that are likely to be clean."""
+    """Return a 0/1 weight vector for each start: subsets of the rows that are likely to be clean."""
     p, n = Z.shape
     deviation, distance = np.abs(y - lower_median(y)), np.einsum("ij,ij->j", Z, Z)
     central = deviation <= lower_median(deviation)

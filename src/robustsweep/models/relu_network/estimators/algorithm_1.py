@@ -48,11 +48,11 @@ class Columns:
         self.start = np.array([np.ones(d), np.zeros(d)])
 
     def project(self, v: Array) -> Array:
-        """Equation (8)."""
+        """Project v on the set D_r, as in equation (8)."""
         return np.minimum(np.maximum(v, self.low), self.high)
 
     def estimate(self, v: Array) -> Estimate:
-        """Lines 4 to 9."""
+        """Turn the columns' parameters into (Σ̂, b̂), as in lines 4 to 9 of Algorithm 1."""
         sigma = self.scale / np.sqrt(v[0])
         bias = np.maximum(0, self.centre + self.scale * v[1] / v[0])
         if not (np.isfinite(sigma**2).all() and np.isfinite(bias).all()):
@@ -81,7 +81,7 @@ class Trace(Sequence[Estimate]):
 
 
 def _centre_and_scale(samples: Array, column: int) -> tuple[float, float]:
-    """The mean and deviation of the samples within 10 scaled MADs of their median."""
+    """Return the mean and deviation of the samples within 10 scaled MADs of their median."""
     distance = np.abs(samples - median(samples.copy()))
     reach = 10 * _MAD_TO_DEVIATION * median(distance.copy())
     # If over half of the samples are tied the MAD is 0, and then all of them are used.

@@ -24,7 +24,7 @@ def censored(X: Array) -> Fit:
 
 
 def checked_columns(X: Array) -> Array:
-    """A (d, N) copy of X. It must be finite, with N > d and at least half of its rows non-negative."""
+    """Return a (d, N) copy of X, which must be finite, with N > d and at least half its rows non-negative."""
     if X.ndim != 2 or not X.shape[1]:
         raise UserError(f"the data have shape {X.shape}. Give a table with one row a sample.")
     N, d = X.shape
@@ -49,7 +49,7 @@ def checked_columns(X: Array) -> Array:
 
 
 def column_units(columns: Array, which_rows: str) -> Array:
-    """Each column's largest entry. Dividing by it keeps squares in range and a constant exactly 1."""
+    """Return each column's largest entry. Dividing by it keeps squares in range and a constant exactly 1."""
     unit = columns.max(axis=1)
     if not unit.all():
         raise UserError(
@@ -60,7 +60,7 @@ def column_units(columns: Array, which_rows: str) -> Array:
 
 
 def in_units(latent: Latent, unit: Array) -> tuple[Array, Array]:
-    """(Σ, b) of the columns before they were divided by `unit`."""
+    """Return (Σ, b) of the columns before they were divided by `unit`."""
     with np.errstate(over="ignore"):
         scale = latent.scale * unit
     out_of_range = (scale > 1e153) | ((scale < 1e-153) & (latent.scale > 0))

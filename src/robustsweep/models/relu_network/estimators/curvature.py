@@ -18,7 +18,7 @@ def loss(v: Array, g: Array, cut: Array | float) -> Array:
 
 
 def hessian(v: Array, cut: Array | float) -> tuple[Array, Array, Array]:
-    """The entries 11, 12 and 22 of ∇²ℓ(v), which is the covariance of (y²/2, −y) under v."""
+    """Return the entries 11, 12 and 22 of ∇²ℓ(v), which is the covariance of (y²/2, −y) under v."""
     sigma, mu = v[0] ** -0.5, v[1] / v[0]
     alpha = (cut - mu) / sigma
     # y = origin + σt. Far in the tail, moments about μ would cancel, so there the origin is the cut.
@@ -36,14 +36,14 @@ def hessian(v: Array, cut: Array | float) -> tuple[Array, Array, Array]:
 
 
 def _moments_about_zero(alpha: Array) -> Array:
-    """E[t] to E[t⁴] for a standard normal t > α, from mₖ = (k − 1)mₖ₋₂ + αᵏ⁻¹m₁."""
+    """Return E[t] to E[t⁴] for a standard normal t > α, from mₖ = (k − 1)mₖ₋₂ + αᵏ⁻¹m₁."""
     m1 = np.sqrt(2 / np.pi) / erfcx(alpha / np.sqrt(2))
     m2 = 1 + alpha * m1
     return np.array([m1, m2, (2 + alpha**2) * m1, 3 * m2 + alpha**3 * m1])
 
 
 def _moments_about_cut(alpha: Array) -> Array:
-    """The same for t − α, from the continued fraction mₖ/mₖ₋₁ = k/(α + mₖ₊₁/mₖ)."""
+    """Return the first four moments of t − α, from the continued fraction mₖ/mₖ₋₁ = k/(α + mₖ₊₁/mₖ)."""
     ratios = [np.zeros_like(alpha)]
     for k in range(30, 0, -1):
         ratios.append(k / (alpha + ratios[-1]))
@@ -52,7 +52,7 @@ def _moments_about_cut(alpha: Array) -> Array:
 
 @cache
 def constants(r: float, cut: float = 0.0, signed: bool = False) -> tuple[float, float]:
-    """(L, η): the largest and smallest eigenvalue of ∇²ℓ on a grid over D_r that includes its corners."""
+    """Return L and η, the extreme eigenvalues of ∇²ℓ on a grid over D_r that includes its corners."""
     low, high = projection_box(r, signed=signed)
     v = np.array(np.meshgrid(np.geomspace(low[0, 0], high[0, 0], 17), np.linspace(low[1, 0], high[1, 0], 17)))
     a, b, c = hessian(v, cut)

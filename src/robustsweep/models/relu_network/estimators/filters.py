@@ -22,7 +22,10 @@ def largest_batch(p: float, delta: float, zeta: float) -> float:
 
 
 def median(values: Array) -> Array:
-    """Along the last axis, reordering `values`. One selection is several times faster than `np.median`."""
+    """Return the median along the last axis, reordering `values`.
+
+    One selection is several times faster than `np.median`.
+    """
     half, odd = divmod(values.shape[-1], 2)
     values.partition(half)
     return values[..., half] if odd else (values[..., :half].max(axis=-1) + values[..., half]) / 2
@@ -35,7 +38,10 @@ class Filter:
     trim: float
 
     def __call__(self, samples: Array) -> Array:
-        """g̃ from the samples along the last axis: shape (2, ...). A last, incomplete batch is left out."""
+        """Return g̃, with shape (2, ...), from the samples along the last axis.
+
+        A last, incomplete batch is left out.
+        """
         size = min(self.batch_size or samples.shape[-1], samples.shape[-1])
         count = samples.shape[-1] // size
         batches = samples[..., : count * size].reshape(*samples.shape[:-1], count, size)
@@ -48,7 +54,7 @@ class Filter:
         return moments[..., dropped : count - dropped].mean(axis=-1)
 
     def details(self, samples: int) -> dict[str, float]:
-        """What was used on that many samples."""
+        """Return the settings that the filter uses on that many samples."""
         return {"batch_size": min(self.batch_size or samples, samples), "trim": self.trim}
 
 
@@ -61,7 +67,7 @@ def choose_filter(
     zeta: float,
     cap: float = math.inf,
 ) -> Filter:
-    """By default: the largest batches that Proposition 2 allows, up to `cap`.
+    """Choose the filter's settings. The default is the largest batch that Proposition 2 allows, up to `cap`.
 
     The default `trim` is the chance that a batch holds an outlier.
     """

@@ -41,7 +41,7 @@ def gd(
     delta: Delta = 0.05,
     zeta: Zeta = 0.4,
 ) -> Fit:
-    """Paper 1's projected gradient descent on filtered batch moments (Algorithms 1 and 2).
+    """The paper's projected gradient descent on filtered batch moments (Algorithms 1 and 2).
 
     Args:
         standardise: Centre and scale each column's positive samples. False is the printed form.
@@ -95,7 +95,10 @@ def gd(
 def _gradient_steps(
     columns: Columns, g: Array, gamma: Array | float, last: Array, diminishing: bool, *, report_moves: bool
 ) -> Iterator[tuple[Array, float]]:
-    """Equation (6), and if `report_moves` the size of each move over γ. Column i stops after step last[i]."""
+    """Take the steps of equation (6), with the size of each move over γ if `report_moves`.
+
+    Column i stops after step last[i].
+    """
     v, all_moving = columns.start, int(last.min())
     for k in count(1):
         gamma_k = gamma / k if diminishing else gamma
@@ -108,7 +111,7 @@ def _gradient_steps(
 def _run(
     steps: Iterator[tuple[Array, float]], tolerance: float | None, path: list[Array] | None
 ) -> tuple[Array, int, bool]:
-    """The last iterate, its number, and whether it met the tolerance if there is one."""
+    """Return the last iterate, its number, and whether it met the tolerance if there is one."""
     for k, (v, move) in enumerate(steps, 1):
         if path is not None:
             path.append(v)

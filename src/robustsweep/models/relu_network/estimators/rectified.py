@@ -25,7 +25,7 @@ class Moments:
 
     @classmethod
     def of(cls, columns: Array) -> "Moments":
-        """The moments of a (d, N) array."""
+        """Return the moments of a (d, N) array."""
         count = columns.shape[1]
         mean = columns.mean(axis=1)
         centred = columns - mean[:, None]
@@ -33,7 +33,7 @@ class Moments:
         return cls(count, active, mean, centred @ centred.T / count)
 
     def pooled(self, other: "Moments", share: float) -> "Moments":
-        """The moments of a mixture in which `other` has this share."""
+        """Return the moments of a mixture in which `other` has this share."""
         gap = other.mean - self.mean
         within = self.covariance + share * (other.covariance - self.covariance)
         return Moments(
@@ -59,14 +59,14 @@ class Latent:
         return cls(bias, scale, completed_root(*latent_correlation(moments, bias, scale)))
 
     def rectify(self, noise: Array) -> Array:
-        """The (d, N) samples that standard normal `noise` of that shape gives."""
+        """Return the (d, N) samples that standard normal `noise` of that shape gives."""
         columns = (self.scale[:, None] * self.root) @ noise
         columns += self.bias[:, None]
         return np.maximum(columns, 0, out=columns)
 
 
 def tobit(active: Array, mean: Array, variance: Array) -> tuple[Array, Array]:
-    """Each column's maximum likelihood (b, σ), given its share q of positives, mean and variance.
+    """Return each column's maximum likelihood (b, σ), given its share q of positives, mean and variance.
 
     With m and v the mean and variance of the positives, α = b/σ and h = m/σ, the log-likelihood is
 
@@ -95,7 +95,7 @@ def tobit(active: Array, mean: Array, variance: Array) -> tuple[Array, Array]:
 
 
 def latent_correlation(moments: Moments, bias: Array, scale: Array) -> tuple[Array, Array]:
-    """For each pair of columns, the ρ at which two rectified Gaussians have the observed correlation.
+    """Find, for each pair of columns, the ρ at which two rectified Gaussians have the observed correlation.
 
     Also returns how many rows should then have both columns positive, which is N·C′(ρ).
     """
@@ -138,7 +138,7 @@ def latent_correlation(moments: Moments, bias: Array, scale: Array) -> tuple[Arr
 
 
 def _rectified_moments(alpha: Array) -> tuple[Array, Array, Array]:
-    """The chance of being positive, the mean and the variance of max(0, N(α, 1))."""
+    """Return the chance of being positive, the mean and the variance of max(0, N(α, 1))."""
     active = ndtr(alpha)
     mean = alpha * active + np.exp(-alpha * alpha / 2) / _ROOT_TWO_PI
     return active, mean, active + mean * (alpha - mean)
@@ -164,7 +164,7 @@ def rectified_covariance(rho: Array, alpha: Array, beta: Array) -> tuple[Array, 
 
 
 def completed_root(correlation: Array, joint_rows: Array) -> Array:
-    """`correlation_root`, with the pairs that are hardly ever positive together inferred from the rest."""
+    """Return `correlation_root`, with the pairs that are rarely positive together inferred from the rest."""
     imputation_weight = 1 / (1 + (joint_rows / _FEW_ROWS) ** 2)
     guess = correlation
     for _ in range(_COMPLETION_STEPS):
@@ -178,7 +178,7 @@ def completed_root(correlation: Array, joint_rows: Array) -> Array:
 
 
 def correlation_root(correlation: Array) -> Array:
-    """A square root, with rows of length 1, of a positive semi-definite matrix near `correlation`.
+    """Return a square root, with rows of length 1, of a positive semi-definite matrix near `correlation`.
 
     Eigenvalues are lowered by one amount and cut at 0 so as to keep the trace. Merely cutting them
     would swell the diagonal, and rescaling would then shrink every correlation of a low-rank matrix.

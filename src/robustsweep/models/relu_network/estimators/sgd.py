@@ -85,7 +85,7 @@ def sgd(
 
 
 def sampled_h(v: Array, cut: Array, draws: int, rng: Generator) -> Array:
-    """The mean of (y²/2, −y) over draws from the truncated law, by inverting its survival function."""
+    """Return the mean of (y²/2, −y) over draws from the truncated law, by inverting its survival function."""
     root = np.sqrt(v[0])
     centre = v[1] / root
     log_survival = log_ndtr(centre - cut * root) - rng.standard_exponential((draws, len(cut)))

@@ -14,7 +14,7 @@ _ROOT_PI = math.sqrt(math.pi)
 
 
 def h(v: Array, cut: Array | float = 0.0) -> Array:
-    """Equation (3): E[y²/2, −y] under v, so that ∇ℓ(v) = g − h(v)."""
+    """Return E[y²/2, −y] under v, so that ∇ℓ(v) = g − h(v), as in equation (3)."""
     variance = np.reciprocal(v[0])
     mu = v[1] * variance
     width = np.sqrt(variance + variance)
@@ -25,5 +25,5 @@ def h(v: Array, cut: Array | float = 0.0) -> Array:
 
 
 def projection_box(r: float, *, signed: bool) -> tuple[Array, Array]:
-    """The corners of D_r in (7). `signed` lets v₂ range over [−r, r], for centred samples."""
+    """Return the corners of D_r in (7). `signed` lets v₂ range over [−r, r], for centred samples."""
     return np.array([[1 / r], [-r if signed else 0.0]]), np.full((2, 1), float(r))

@@ -24,7 +24,7 @@ _MIN_SIMULATED_VALLEY = 0.45
 
 
 def separated_cluster(columns: Array, moments: Moments, noise: Array) -> Candidate | None:
-    """The half-space that holds the best separated cluster, from 2-means with several starts.
+    """Return the half-space that holds the best separated cluster, from 2-means with several starts.
 
     Separation is measured by the "valley" of low density between the two means. In whitened coordinates the
     line between the means is Fisher's discriminant, so each step also turns toward the direction that

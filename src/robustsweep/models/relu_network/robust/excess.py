@@ -93,7 +93,7 @@ class ExcessSearch:
         return candidates, share
 
     def strongest(self) -> Candidate | None:
-        """The region with the most evidence of an excess, if any has enough to be tried."""
+        """Return the region with the most evidence of an excess, if any has enough to be tried."""
         # Choosing a direction or a centre on the same rows adds about d/2 to the evidence by chance.
         threshold = 4 + len(self.whitened_error) / 2
         subsamples = [subsample_by_radius(*side) for side in zip(self.whitened, self.radii, strict=True)]
@@ -109,13 +109,13 @@ class ExcessSearch:
         return replace(outer, in_tail=True) if evidence_needed else None
 
     def _shell(self) -> Candidate:
-        """The outside of a ball about the mean."""
+        """Test for an excess outside a ball about the mean."""
         shape = Ball(self.whitening.whitener, self.whitening.mean, 1)
         tails = [tail_counts(levels_of(radius)) for radius in self.radii]
         return _best_candidate(shape, self.ball_margin, self._excess(tails, self.ball_margin) * _IN_THE_TAIL)
 
     def _zero_rows(self) -> Candidate:
-        """The all-zero row, which has positive probability. It alone reaches this half-space's top level."""
+        """Test for an excess of all-zero rows, as a half-space whose top level only they reach."""
         shape = HalfSpace(-self.whitening.inverse_deviation, np.zeros_like(self.whitening.mean))
         margin = round(LEVELS_PER_UNIT * np.linalg.norm(shape.normal * self.fit_error) / 2)
         tails = [tail_counts(shape.levels(side)) for side in self.columns]
@@ -142,7 +142,7 @@ class ExcessSearch:
         return max(best, self._best_half_space(turned[None], self.whitened)[1], key=_by_evidence)
 
     def _best_half_space(self, directions: Scores, sides: list[Scores]) -> tuple[Scores, Candidate]:
-        """The best of these directions and their opposites."""
+        """Return the best of these directions and their opposites."""
         tails = [_with_negated(tail_counts(levels_of(directions @ side))) for side in sides]
         directions = np.vstack([directions, -directions])
         margins = np.rint(LEVELS_PER_UNIT * np.linalg.norm(directions @ self.whitened_error, axis=1)).astype(
@@ -199,7 +199,7 @@ def _best_candidate(shape: Shape, margin: int, strength: Array) -> Candidate:
 
 
 def _closeness(centres: Scores, whitened: Scores, radius: Scores) -> Levels:
-    """The levels of the inside of a `Ball` about each centre, from one matrix product."""
+    """Return each row's level for the inside of a `Ball` about each centre, from one matrix product."""
     squared = (-2 / len(whitened) * centres) @ whitened
     squared += radius * radius
     squared += np.mean(centres * centres, axis=-1, keepdims=True)
@@ -208,7 +208,7 @@ def _closeness(centres: Scores, whitened: Scores, radius: Scores) -> Levels:
 
 
 def _with_negated(tails: Array) -> Array:
-    """The tail counts of some scores, stacked on those of the negated scores."""
+    """Return the tail counts of some scores, stacked on those of the negated scores."""
     negated = np.repeat(tails[:, :1], LEVELS, axis=1)
     negated[:, 1:] -= tails[:, :0:-1]
     return np.vstack([tails, negated])

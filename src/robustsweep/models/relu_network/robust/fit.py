@@ -80,7 +80,7 @@ def robust(X: Array) -> Fit:
 
 
 def _remove_excess_regions(fit: TruncatedFit) -> tuple[TruncatedFit, bool]:
-    """Step 3. Returns the fit, and False if it stopped at its cap on searches.
+    """Set aside regions with an excess (step 3). Return the fit, and False if it reached the search limit.
 
     Clean data from another distribution also show excesses, and removing them all could flag half of the
     rows. So regions that overlap the model's own mass are kept only if the remaining rows then pass a

@@ -41,7 +41,7 @@ class HalfSpace:
 
 @dataclass(frozen=True)
 class Ball:
-    """`side` is 1 for the outside and −1 for the inside."""
+    """The outside of a ball if `side` is 1, or its inside if `side` is −1."""
 
     # Keeps a point mass at the centre from falling on the boundary between two levels.
     OFFSET: ClassVar[float] = 1e-3
@@ -71,12 +71,12 @@ class Candidate:
 
 
 def radii(whitened: Scores) -> Scores:
-    """Each row's root mean square."""
+    """Return each row's root mean square."""
     return np.sqrt(np.einsum("ij,ij->j", whitened, whitened) / len(whitened))
 
 
 def tail_counts(levels: Levels) -> Array:
-    """How many of the rows (the last axis) lie at or above each level."""
+    """Count the rows (the last axis) that lie at or above each level."""
     scores = len(levels) if levels.ndim > 1 else 1
     bins = levels + LEVELS * np.arange(scores)[:, None] if scores > 1 else levels
     counts = np.bincount(bins.ravel(), minlength=LEVELS * scores).reshape(*levels.shape[:-1], LEVELS)
@@ -84,7 +84,7 @@ def tail_counts(levels: Levels) -> Array:
 
 
 def evidence(observed: Array, simulated: Array, weight: float, margin: ArrayLike, min_ratio: float) -> Array:
-    """At each cut, the log-likelihood ratio for an excess of real over simulated rows.
+    """Return, at each cut, the log-likelihood ratio for an excess of real over simulated rows.
 
     Both arguments are tail counts, and a simulated row counts as `weight` real ones. The simulated region
     is `margin` levels wider, so that rounded data or a slightly wrong fit is not taken for an excess. The
@@ -100,7 +100,7 @@ def evidence(observed: Array, simulated: Array, weight: float, margin: ArrayLike
 
 
 def evidence_of_masking(observed: Array, simulated: Array) -> Array:
-    """At each cut, the log-likelihood ratio for the real tail decaying more slowly than the simulated one.
+    """Return, at each cut, the log-likelihood ratio for a real tail that decays slower than the simulated.
 
     Outliers can widen a fit until it predicts as many far rows as there are. It then predicts too many rows
     just short of them. This is the G-test of a 2 × 2 table: real or simulated, against beyond the cut or
@@ -118,6 +118,6 @@ def evidence_of_masking(observed: Array, simulated: Array) -> Array:
 
 
 def _lowered(tails: Array, levels: ArrayLike) -> Array:
-    """At each cut, the tail count `levels` lower. `levels` is one number, or one for each score."""
+    """Return the tail count `levels` below each cut. `levels` is one number, or one for each score."""
     places = np.maximum(np.arange(LEVELS) - np.asarray(levels)[..., None], 0)
     return tails[..., places] if places.ndim == 1 else np.take_along_axis(tails, places, axis=-1)

@@ -15,7 +15,7 @@ _ROWS_FOR_QUARTILES = 100
 
 
 def plausible_rows(columns: Array, min_kept: int) -> Mask:
-    """False for the rows of a (d, N) array with a negative entry, or one far from the rest of its column.
+    """Find the rows of a (d, N) array with no negative entry, and none far from the rest of its column.
 
     If that leaves fewer than `min_kept`, the data are heavy-tailed, and the limits are widened.
     """
@@ -33,7 +33,7 @@ def plausible_rows(columns: Array, min_kept: int) -> Mask:
 
 
 def _within_fence(ordered: Array, ranges: float) -> Array:
-    """A sorted column up to Tukey's fence for its positive entries.
+    """Cut a sorted column off at Tukey's fence for its positive entries.
 
     Many widely spread outliers leave no gap, and inflate the deviation until none of them stands out.
     """
@@ -67,7 +67,7 @@ def _limits(kept_columns: list[Array], z_limit: float) -> Array:
 
 
 def _marginal(ordered: Array) -> tuple[float, float, float]:
-    """The share of positives, mean and variance of a sorted column, in units of its largest entry."""
+    """Return the share of positives, mean and variance of a sorted column, in units of its largest entry."""
     values = ordered / ordered[-1]
     mean = values.mean()
     values -= mean
@@ -75,7 +75,7 @@ def _marginal(ordered: Array) -> tuple[float, float, float]:
 
 
 def _below_gap(ordered: Array, level: float) -> Array:
-    """A sorted column up to the first significantly large gap in its upper half.
+    """Cut a sorted column off at the first significantly large gap in its upper half.
 
     A cluster, or one entry in a short column, can mask itself by inflating the standard deviation. But
     after k distinct values, an exponential tail leaves a gap of K times their range with probability k·B(k,

@@ -24,7 +24,7 @@ _NOISE_SEED = 0x5EED_7012
 
 @dataclass(eq=False)
 class Region:
-    """Rows at level `cut` or above are set aside. Those at `flag_cut` or above are also flagged."""
+    """A region whose rows are set aside from level `cut` on, and also flagged from level `flag_cut` on."""
 
     candidate: Candidate
     permanent: bool
@@ -89,17 +89,17 @@ class TruncatedFit:
             self._iterate()
 
     def snapshot(self) -> "TruncatedFit":
-        """A copy that later steps leave alone. Arrays are shared, since none is changed in place."""
+        """Return a copy that later steps leave alone. Arrays are shared, since none is changed in place."""
         other = copy(self)
         other.regions = [copy(region) for region in self.regions]
         return other
 
     def positives(self) -> Array:
-        """How many positive entries the kept rows have in each column."""
+        """Count the kept rows' positive entries in each column."""
         return self.kept_moments.active * self.kept_moments.count
 
     def is_mostly_outliers(self, region: Region) -> bool:
-        """Whether the model accounts for less than a fifth of the rows in a region."""
+        """Return whether the model accounts for less than a fifth of the rows in a region."""
         return bool(
             5 * np.mean(self._simulated_levels(region) >= region.cut) < np.mean(region.levels >= region.cut)
         )
@@ -214,7 +214,7 @@ def _better_cut(cut: int, observed: Array, simulated: Array, weight: float, allo
 
 
 def _within_sampling_error(before: Moments, after: Moments) -> bool:
-    """Whether the standardised covariance moved by less than its sampling error."""
+    """Return whether the standardised covariance moved by less than its sampling error."""
     deviation = np.sqrt(np.maximum(np.diag(before.covariance), np.diag(after.covariance))) + 1e-100
     change = (after.covariance - before.covariance) / np.outer(deviation, deviation)
     return bool(np.mean(change**2) * after.count < 1)

@@ -27,16 +27,16 @@ class Whitening:
         self.whitener = (self.axes / self.spreads).T * self.inverse_deviation
 
     def centred(self, columns: Array) -> Scores:
-        """The centred columns in single precision, which is accurate enough for the search."""
+        """Return the centred columns in single precision, which is accurate enough for the search."""
         centred = np.empty(columns.shape, np.float32)
         return np.subtract(columns, self.mean[:, None], out=centred, casting="same_kind")
 
     def whiten(self, columns: Array, axes: int | None = None) -> Scores:
-        """Coordinates along the first `axes` axes."""
+        """Return the coordinates along the first `axes` axes."""
         return self.whitener[:axes].astype(np.float32) @ self.centred(columns)
 
     def point_at(self, whitened: Scores) -> Array:
-        """The point, in the columns' units, that has these whitened coordinates."""
+        """Return the point, in the columns' units, that has these whitened coordinates."""
         return self.mean + self.deviation * (self.axes @ (self.spreads * whitened))
 
 
@@ -46,7 +46,7 @@ def subsample_by_radius(whitened: Scores, radius: Scores) -> Scores:
 
 
 def starting_rows(subsample: Scores) -> Scores:
-    """A few rows of such a sample, as (count, d), to use as starting directions. Most have a large radius."""
+    """Pick a few rows, with shape (count, d), as starting directions. Most have a large radius."""
     count = subsample.shape[1]
     return subsample.T[count - 1 - (count * 0.6 ** np.arange(2, 12)).astype(int)]
 
@@ -56,13 +56,16 @@ def unit_length(vectors: Scores) -> Scores:
 
 
 def _continuous(columns: Array) -> Mask:
-    """False for columns with few distinct values, such as indicators: each would look like a point mass."""
+    """Find the columns with many distinct values.
+
+    Any other, such as an indicator, looks like a point mass.
+    """
     ordered = np.sort(columns[:, :: 1 + columns.shape[1] // 4096], axis=1)
     steps = np.count_nonzero(ordered[:, 1:] > ordered[:, :-1], axis=1)
     return (steps > 20) | (3 * steps > np.count_nonzero(ordered, axis=1))
 
 
 def spaced(length: int, count: int) -> Indices:
-    """At most `count` indices, evenly spread below `length`."""
+    """Return at most `count` indices, evenly spread below `length`."""
     count = min(count, length)
     return ((np.arange(count) + 0.5) * length / count).astype(np.intp)

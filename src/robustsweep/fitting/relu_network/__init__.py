@@ -1,0 +1,1 @@
+"""Fits a ReLU network to a file with `robustsweep fit`, or to arrays as a scikit-learn estimator."""

@@ -1,1 +1,0 @@
-"""Fitting this model to a file with `robustsweep fit`, or to arrays as a scikit-learn estimator."""
