@@ -5,7 +5,6 @@ A sweep gives each scheme its own process. `simulate` calls functions as they ar
 
 import decimal
 import os
-import random
 import sys
 import warnings
 from collections.abc import Iterator
@@ -18,7 +17,7 @@ import scipy.linalg
 import scipy.special
 from threadpoolctl import threadpool_limits
 
-from robustsweep.core.module_generators import restoring_module_generators
+from robustsweep.core.global_generators import restoring_global_generators
 
 # A function that is replaced in one of these is put back.
 _NUMERICAL_PACKAGES = ("math", "numpy", "scipy")
@@ -28,14 +27,12 @@ _NUMERICAL_PACKAGES = ("math", "numpy", "scipy")
 def isolated() -> Iterator[None]:
     """Start from the settings of a fresh job, as far as they can change a result, and restore them all."""
     with ExitStack() as stack:
-        stack.callback(np.random.set_state, np.random.get_state())
-        stack.callback(random.setstate, random.getstate())
         stack.callback(sys.setrecursionlimit, sys.getrecursionlimit())
         stack.callback(_restore_variables, dict(os.environ))
         stack.callback(_restore_search_path, [*sys.path], sys.dont_write_bytecode)
         stack.callback(_restore_functions, {module: dict(vars(module)) for module in _numerical_modules()})
         for context in (
-            restoring_module_generators(),
+            restoring_global_generators(),
             chdir(Path.cwd()),
             threadpool_limits(1),  # It reaches only the libraries that are loaded, as scipy.linalg is.
             np.errstate(all="warn", under="ignore"),

@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import xarray as xr
-import yaml
 
 from robustsweep.api.plain_values import as_plain_values
 from robustsweep.core.errors import UserError
+from robustsweep.core.yaml_text import format_yaml
 from robustsweep.sweep.fingerprint.digests import digest_bytes
 from robustsweep.sweep.plan.outdated import marking_page_if_refused
 from robustsweep.sweep.store.foreign_files import require_own_store
@@ -77,7 +77,7 @@ def _saved(config: Mapping[str, Any]) -> Path:
         )
 
     plain = as_plain_values(config, refuse)
-    text = yaml.safe_dump(plain, sort_keys=False).encode()
+    text = format_yaml(plain).encode()
     store = Store(Path(checked_config({}, plain, "config").results).expanduser())
     require_own_store(store)
     store.require_no_link_out([])

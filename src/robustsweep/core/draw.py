@@ -18,13 +18,12 @@ from robustsweep.core.calling import (
 )
 from robustsweep.core.contamination import by_huber, by_replacement, split_budget_share
 from robustsweep.core.errors import ModelError, describe_with_line
-from robustsweep.core.module_generators import ModuleGenerators
+from robustsweep.core.global_generators import GlobalGenerators
 from robustsweep.core.randomness import (
     AFTER_ATTACK,
     CLEAN_ROWS,
     CONTAMINATION,
     TRUTH,
-    seed_global_state,
     stream,
 )
 from robustsweep.core.recipes import DataRecipe
@@ -59,7 +58,7 @@ class ModelFunction:
     def __init__(self, role: str, function: Function, options: Mapping[str, Any] | None = None) -> None:
         self.call = bind(function, options)
         self.is_builtin = is_builtin(function)
-        self._generators = None if self.is_builtin else ModuleGenerators(function)
+        self._generators = None if self.is_builtin else GlobalGenerators(function)
         self.title = f"the {role} {name_of(function)}"
 
     def __call__(self, *arrays: Any, **offered: Any) -> Any:
@@ -72,7 +71,6 @@ class ModelFunction:
 
     def seed_globals(self, seed: int, purpose: int) -> None:
         if self._generators:
-            seed_global_state(seed, purpose)
             self._generators.seed(seed, purpose)
 
 

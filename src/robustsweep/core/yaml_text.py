@@ -1,5 +1,7 @@
-"""Reads YAML 1.2, in which `050` is fifty, `no` is text, and a repeated key is an error."""
+"""Reads and writes YAML 1.2, in which `050` is fifty, `no` is text, and a repeated key is an error."""
 
+import io
+import sys
 from typing import Any
 
 from ruamel.yaml import YAML
@@ -20,6 +22,15 @@ class _Constructor(SafeConstructor):
 _Constructor.add_constructor("tag:yaml.org,2002:float", _Constructor.construct_number)
 # No key takes a date, and 2024-01-31 is a fair name for a study or a folder.
 _Constructor.add_constructor("tag:yaml.org,2002:timestamp", _Constructor.construct_yaml_str)
+
+
+def format_yaml(value: Any) -> str:
+    """Write a value on one line, with its keys in their order."""
+    writer, text = YAML(typ="safe", pure=True), io.StringIO()
+    writer.default_flow_style, writer.width = True, sys.maxsize
+    writer.representer.sort_base_mapping_type_on_output = False
+    writer.dump(value, text)
+    return text.getvalue().strip()
 
 
 def parse_yaml(text: bytes | str) -> Any:

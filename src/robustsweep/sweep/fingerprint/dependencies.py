@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Self
 
+from robustsweep.sweep.fingerprint.digests import digest
+
 Kind = Literal[
     "file",  # its contents
     "listing",  # the names in a folder
@@ -58,11 +60,19 @@ class Dependencies:
 
     @classmethod
     def union(cls, parts: Iterable["Dependencies"]) -> Self:
-        """Later parts win, and the last one gives the run."""
+        """Combine dependencies. The last part gives the run, and wins any other conflict but two.
+
+        Two versions of a library give a value that matches neither. For installed files the first part wins,
+        which is the planner's view: a cluster's nodes may differ from it for good.
+        """
         merged = cls()
         for part in parts:
             merged.inputs |= part.inputs
-            merged.context |= part.context
+            for each, found in part.context.items():
+                earlier = merged.context.setdefault(each, found)
+                if earlier != found and each.kind != "software":
+                    is_library = each.kind in ("library", "robustsweep")
+                    merged.context[each] = digest([earlier, found]) if is_library else found
             merged.stamps |= part.stamps
             merged.run = part.run
         return merged

@@ -38,11 +38,15 @@ def stamp(path: str | Path) -> list[int] | None:
     return [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
 
 
-def tree_stamp(paths: Iterable[str]) -> str:
-    """Digest the stamps of these files, and of all the files in these folders."""
-    return digest(
-        [[path, sorted(_stamps_below(path)) if Path(path).is_dir() else stamp(path)] for path in paths]
-    )
+def tree_stamps(paths: Iterable[str]) -> list[tuple[str, int, int, int]]:
+    """List the name and the stamp of each of these files, and of each file in these folders."""
+    found: list[tuple[str, int, int, int]] = []
+    for path in paths:
+        if Path(path).is_dir():
+            found += sorted(_stamps_below(path))
+        elif own := stamp(path):
+            found.append((path, own[0], own[1], own[2]))
+    return found
 
 
 def _stamps_below(folder: str) -> Iterator[tuple[str, int, int, int]]:
@@ -50,7 +54,7 @@ def _stamps_below(folder: str) -> Iterator[tuple[str, int, int, int]]:
         for entry in entries:
             if not entry.is_dir(follow_symlinks=False):
                 status = entry.stat(follow_symlinks=entry.is_file())
-                yield entry.name, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+                yield entry.path, status.st_size, status.st_mtime_ns, status.st_ctime_ns
             elif entry.name not in ("__pycache__", "tests") and os.access(entry, os.R_OK):
                 yield from _stamps_below(entry.path)
 

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 import uuid
 from collections.abc import Iterable, Mapping
 from functools import cached_property
@@ -12,7 +13,7 @@ import robustsweep
 from robustsweep.sweep.fingerprint.code import Code
 from robustsweep.sweep.fingerprint.dependencies import ON_DISK, Dependencies, Dependency, Digests, in_words
 from robustsweep.sweep.fingerprint.digests import digest
-from robustsweep.sweep.fingerprint.files import file_digest, listing_digest, stamp, tree_stamp
+from robustsweep.sweep.fingerprint.files import file_digest, listing_digest, stamp, tree_stamps
 from robustsweep.sweep.fingerprint.frozen import changed_during_run
 from robustsweep.sweep.fingerprint.own_files import OwnFiles
 from robustsweep.sweep.fingerprint.sources import Sources, locations
@@ -24,7 +25,9 @@ _TRIAL_FOLDERS = ("core", "models", "search", "fitting", "datafile")
 # The shell keeps the first four for itself, and robustsweep sets the others for every job.
 _UNCOUNTED_VARIABLES = ("_", "PWD", "OLDPWD", "SHLVL", "HDF5_USE_FILE_LOCKING")
 _UNCOUNTED_ENDINGS = ("OMP_NUM_THREADS", "BLAS_NUM_THREADS", "MKL_NUM_THREADS", "_MAXIMUM_THREADS")
+_SOURCES = (".py", ".html", ".css")
 _LARGE_BYTES = 1_000_000
+_IMPORTED_AT = time.time_ns()  # A fork has its parent's modules, as they were at about this time.
 
 
 class Changes(NamedTuple):
@@ -57,7 +60,7 @@ class Snapshot:
         *,
         run: str | None = None,
         environment: Mapping[str, str] | None = None,
-        known: Digests | None = None,
+        began: int | None = None,
         folder: Path = Path(),
     ) -> None:
         """
@@ -65,22 +68,18 @@ class Snapshot:
             journal: Where trials note the files that they write.
             environment: The digests of the variables; by default this process's. A job takes the planner's,
                 since a cluster's node has variables of its own, which no later plan could compare.
-            known: Digests that the planner has taken already.
+            began: When the job that is to be recorded began, in nanoseconds.
             folder: The study folder.
         """
         self.journal, self.folder = journal, folder
         self.run = run or uuid.uuid4().hex
         self.environment = environment_digests() if environment is None else dict(environment)
-        self._digests: Digests = dict(known or {})
+        self._digests: Digests = {}
+        self._began = began
 
     def renewed(self) -> "Snapshot":
         """Return a view for the same run that looks at the files again."""
-        return Snapshot(self.journal, run=self.run, environment=self.environment, known=self.installed)
-
-    @property
-    def installed(self) -> Digests:
-        """The digests that have been taken of anything but the user's files."""
-        return {each: found for each, found in self._digests.items() if each.kind not in ON_DISK}
+        return Snapshot(self.journal, run=self.run, environment=self.environment)
 
     @cached_property
     def own_files(self) -> OwnFiles:
@@ -109,8 +108,10 @@ class Snapshot:
             case "library":
                 return self._library(name)
             case "robustsweep" if name.isidentifier():
-                files = sorted(each for each in (_PACKAGE / name).rglob("[!.]*") if _is_source(each))
-                return digest([file_digest(each) for each in files])
+                files = [each for each in tree_stamps([str(_PACKAGE / name)]) if each[0].endswith(_SOURCES)]
+                return self._mark_if_newer(files, "robustsweep") or digest(
+                    [file_digest(each[0]) for each in files]
+                )
             case "python":
                 return sys.version
             case "variable":
@@ -127,7 +128,17 @@ class Snapshot:
             return None
         # The user's modules have fingerprints, but nothing names those that Python imports at its start.
         is_users = self._sources.is_users(name) and name not in _ALWAYS_USED
-        return "the user's" if is_users else tree_stamp(locations(spec))
+        if is_users:
+            return "the user's"
+        files = tree_stamps(locations(spec))
+        return self._mark_if_newer(files, name) or digest(files)
+
+    def _mark_if_newer(self, files: list[tuple[str, int, int, int]], module: str) -> str | None:
+        """Return a value that matches no other if a job may have imported the module before its last change."""
+        if self._began is None:
+            return None
+        imported_at = _IMPORTED_AT if module in sys.modules else self._began
+        return uuid.uuid4().hex if any(changed_at > imported_at for *_, changed_at in files) else None
 
     def record(self, inputs: Iterable[Dependency] = (), context: Iterable[Dependency] = ()) -> Dependencies:
         """Return these dependencies as they are now."""
@@ -183,7 +194,3 @@ class Snapshot:
     def _is_gone_outside(self, dependency: Dependency) -> bool:
         is_outside = dependency.kind in ON_DISK and Path(dependency.name).is_absolute()
         return is_outside and stamp(dependency.name) is None
-
-
-def _is_source(path: Path) -> bool:
-    return path.suffix in (".py", ".html", ".css")

@@ -3,6 +3,7 @@
 import os
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -103,6 +104,7 @@ class Watch:
     ) -> None:
         self.settings, self._spec, self._own, self._asks_kernel = settings, spec, own, asks_kernel
         self._files = LogFiles(log, settings.store.root, settings.store.own_files, settings.run)
+        self._began = time.time_ns()
         self.inherited = inherited_dependencies(settings, spec)
 
     def supervisor(
@@ -118,7 +120,7 @@ class Watch:
         """Return all that the work has depended on so far. `more` are further parts of its context."""
         if self.settings.in_process:
             return Dependencies(run=self.settings.run)
-        snapshot = self.settings.snapshot()
+        snapshot = self.settings.snapshot(self._began)
         snapshot.require_unchanged(self.inherited)
         seen = LoggedUses(self._files.log, snapshot, self._own).dependencies()
         usual = snapshot.record(context=[*usual_context(self._spec.code), *more])

@@ -36,15 +36,12 @@ def _of_scheme(
     groups: dict[str, dict[str, list[Unconfirmed]]] = defaultdict(lambda: defaultdict(list))
     for each in own.to_replay:
         groups[each.group][each.cell].append(each)
-    outcomes = {
-        group: {cell: _outcomes(stored, own.wanted[cell]) for cell, stored in cells.items()}
-        for group, cells in groups.items()
-    }
+    # Trials that were made in different contexts are sampled apart.
+    outcomes: dict[str, dict[tuple[str, str], Outcomes]] = defaultdict(lambda: defaultdict(dict))
+    for each in own.to_replay:
+        outcomes[each.cell][each.group, each.version] |= _outcomes(each, own.wanted[each.cell])
     for group, cells in groups.items():
-        chosen = {
-            cell: _chosen(cell, outcomes[group][cell], [each.get(cell, {}) for each in outcomes.values()])
-            for cell in cells
-        }
+        chosen = {cell: list(_chosen(cell, group, outcomes[cell])) for cell in cells}
         seconds = {
             cell: costs[scheme.key] * sweep.cells[cell].size.draw_seconds * len(chosen[cell])
             for cell in cells
@@ -89,41 +86,38 @@ def _of_scheme(
             )
 
 
-def _outcomes(stored: list[Unconfirmed], wanted: Seeds) -> Outcomes:
+def _outcomes(stored: Unconfirmed, wanted: Seeds) -> Outcomes:
+    file, header = stored.file, stored.file.header
+    values = file.table[0]
+    errors = (
+        values[:, header.variables.index(header.errors[0])] if header.errors else np.full(len(values), np.nan)
+    )
     found: Outcomes = {}
-    for each in stored:
-        header, (values, _) = each.file.header, each.file.table
-        errors = (
-            values[:, header.variables.index(header.errors[0])]
-            if header.errors
-            else np.full(len(values), np.nan)
-        )
-        for run in (each.seeds & wanted).runs:
-            for _, seeds, _, rows in each.file.locate(each.cell, *run):
-                found |= {
-                    seed: (each.file, abs(error))
-                    for seed, error in zip(seeds, errors[rows].tolist(), strict=True)
-                }
-        for _, seed in (trial for trial in header.out_of_memory if trial[0] == each.cell):
-            found.pop(seed, None)
-    return found
+    for run in (stored.seeds & wanted).runs:
+        for _, seeds, _, rows in file.locate(stored.cell, *run):
+            found |= {
+                seed: (file, abs(error)) for seed, error in zip(seeds, errors[rows].tolist(), strict=True)
+            }
+    lacked_memory = {seed for cell, seed in header.out_of_memory if cell == stored.cell}
+    return {seed: each for seed, each in found.items() if seed not in lacked_memory}
 
 
-def _chosen(cell: str, outcomes: Outcomes, of_all_groups: list[Outcomes]) -> list[Expected]:
-    """Choose the trial with the largest error, one that failed, and others that are evenly spread.
+def _chosen(cell: str, group: str, versions: dict[tuple[str, str], Outcomes]) -> Iterator[Expected]:
+    """Choose of each version the trial with the largest error, one that failed, and others evenly spread.
 
-    Where the store has several versions of the cell's trials, add one on which they differ.
+    Where the store has several versions of the same trials, add one on which they differ.
     """
-    seeds = sorted(outcomes)
-    errors = {seed: error for seed, (_, error) in outcomes.items() if not math.isnan(error)}
-    chosen = [
-        *sorted(errors, key=errors.__getitem__)[-1:],
-        *[seed for seed in seeds if seed not in errors][:1],
-        *seeds[_SEEDS_A_REPLAY::_SEEDS_A_REPLAY],
-    ]
-    for other in (other for other in of_all_groups if other is not outcomes):
-        chosen += [seed for seed in errors if seed in other and other[seed][1] != errors[seed]][:1]
-    return [((cell, seed), str(outcomes[seed][0].path)) for seed in dict.fromkeys(chosen)]
+    for outcomes in (each for (own, _), each in versions.items() if own == group):
+        seeds = sorted(outcomes)
+        errors = {seed: error for seed, (_, error) in outcomes.items() if not math.isnan(error)}
+        chosen = [
+            *sorted(errors, key=errors.__getitem__)[-1:],
+            *[seed for seed in seeds if seed not in errors][:1],
+            *seeds[_SEEDS_A_REPLAY::_SEEDS_A_REPLAY],
+        ]
+        for other in versions.values():
+            chosen += [seed for seed in errors if seed in other and other[seed][1] != errors[seed]][:1]
+        yield from (((cell, seed), str(outcomes[seed][0].path)) for seed in dict.fromkeys(chosen))
 
 
 def _packed(seconds: dict[str, float], job_seconds: float) -> list[list[str]]:

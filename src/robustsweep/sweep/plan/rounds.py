@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from robustsweep.core.errors import UserError
-from robustsweep.sweep.fingerprint.snapshot import usual_context
 from robustsweep.sweep.plan.backlog import Backlog
 from robustsweep.sweep.plan.blocks import JobSizing
 from robustsweep.sweep.plan.job import Job, Jobs
@@ -89,16 +88,9 @@ class Rounds:
                     print(f"{study.name}: {note}", file=sys.stderr)
         if checks or jobs["report"].due:
             mark_page_out_of_date(store)
-        saved_plan.save(self._settings(jobs), outline, [job.spec for job in jobs.values()])
+        saved_plan.save(run_settings(self.sweep), outline, [job.spec for job in jobs.values()])
         announce(store, Event("planned", str(self._round)))
         return outline
-
-    def _settings(self, jobs: Jobs) -> RunSettings:
-        snapshot = self.sweep.snapshot
-        codes = {job.spec.code for job in jobs.values() if job.due}
-        for dependency in {each for code in codes for each in usual_context(code)}:
-            snapshot.digest(dependency)  # once here, and not in each job
-        return run_settings(self.sweep)
 
     def _outline(self, jobs: Jobs, *, is_last: bool) -> Outline:
         makers = {job.spec.output: name for name, job in jobs.items() if isinstance(job.spec, BlockSpec)}
@@ -139,7 +131,6 @@ def run_settings(sweep: Sweep, **more: Any) -> RunSettings:
         search_path=list(map(str, sys.path)),
         sources=sweep.codebase.sources.read,
         environment=sweep.snapshot.environment,
-        installed=sweep.snapshot.installed,
         **more,
     )
 

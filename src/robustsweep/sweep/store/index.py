@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from robustsweep.sweep.fingerprint.dependencies import Dependencies, in_words
+from robustsweep.sweep.fingerprint.digests import digest
 from robustsweep.sweep.fingerprint.snapshot import Changes, Snapshot
 from robustsweep.sweep.store.archive import read_any_header, read_header
 from robustsweep.sweep.store.paths import Store
@@ -43,6 +44,7 @@ class Unconfirmed:
     seeds: Seeds
     dependencies: Dependencies
     cause: str
+    version: str  # what the changed parts of the context were
     group: str
     was_refuted: bool  # in another context
 
@@ -137,8 +139,11 @@ class TrialIndex:
             cause = f"{in_words(changes.context)} changed"
             if not any(not each.agreed and not any(self._changes_to(each.dependencies)) for each in batches):
                 refuted_by = batches[-1].name if batches and not batches[-1].agreed else ""
+                version = digest([[each, known[0].context.get(each)] for each in changes.context])
                 origin = "" if len(known) > 1 else header.origin
-                found = Unconfirmed(file, cell, seeds, known[0], cause, origin + refuted_by, bool(refuted_by))
+                found = Unconfirmed(
+                    file, cell, seeds, known[0], cause, version, origin + refuted_by, bool(refuted_by)
+                )
                 self.unconfirmed.append(found)
                 return False
             reason = f"{cause}, and a replay gave other results"

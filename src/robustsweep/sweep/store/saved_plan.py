@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from robustsweep.sweep.fingerprint.dependencies import Digests
 from robustsweep.sweep.fingerprint.snapshot import Snapshot
 from robustsweep.sweep.fingerprint.sources import Source
 from robustsweep.sweep.store.job_specs import JobSpec
@@ -26,12 +25,9 @@ class RunSettings:
     search_path: list[str]
     sources: dict[str, Source]
     environment: dict[str, str]
-    installed: Digests
 
-    def snapshot(self) -> Snapshot:
-        return Snapshot(
-            self.store.own_files, run=self.run, environment=self.environment, known=self.installed
-        )
+    def snapshot(self, began: int | None = None) -> Snapshot:
+        return Snapshot(self.store.own_files, run=self.run, environment=self.environment, began=began)
 
 
 class JobOutline(NamedTuple):
