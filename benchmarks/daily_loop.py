@@ -9,6 +9,7 @@ The two sides take turns, and each figure is the median of the repeats' ratios. 
 """
 
 import argparse
+import os
 import shutil
 import statistics
 import sys
@@ -22,7 +23,7 @@ import yaml
 from by_hand import LARGE_SHARES, LARGE_TRIALS
 from scale import measure, snakemake
 
-from robustsweep.sweep.processes.settings import use_one_thread
+from robustsweep.sweep.processes.settings import JOB_VARIABLES
 
 ROBUSTSWEEP = (sys.executable, "-m", "robustsweep")
 BY_HAND = (sys.executable, Path(__file__).with_name("by_hand.py"))
@@ -82,7 +83,7 @@ if __name__ == "__main__":
     parser.add_argument("part", choices=parts)
     parser.add_argument("--repeats", type=int, default=5)
     arguments = parser.parse_args()
-    use_one_thread()
+    os.environ.update(JOB_VARIABLES)
     with tempfile.TemporaryDirectory() as scratch:
         measure(Path(scratch), *ROBUSTSWEEP, "init", ".")
         pairs = list(parts[arguments.part](Path(scratch), arguments.repeats))

@@ -19,11 +19,11 @@ import yaml
 from robustsweep.core.draw import LastSample, Sampler
 from robustsweep.core.scoring import Scorer
 from robustsweep.core.trial import Fitter
-from robustsweep.sweep.plan.stages import plan_stages
-from robustsweep.sweep.plan.trials import TrialPlan
-from robustsweep.sweep.processes.settings import reuse_freed_memory, use_one_thread
-from robustsweep.sweep.store.index import finished_trials
-from robustsweep.sweep.store.paths import Store, read_json
+from robustsweep.sweep.jobs.finish import scheme_counts
+from robustsweep.sweep.plan.blocks import JobSizing
+from robustsweep.sweep.plan.rounds import Rounds
+from robustsweep.sweep.processes.settings import JOB_VARIABLES, reuse_freed_memory
+from robustsweep.sweep.store.paths import Store
 from robustsweep.sweep.study.sweep import load_sweep
 
 CHECKOUT = Path(__file__).parents[1]
@@ -111,21 +111,13 @@ def million(folder: Path) -> None:
         print(f"{what}: {wall:.1f} s, {wall / start_up:.2f} of Snakemake's {start_up:.1f} s start-up")
 
     against_start_up("plan", *large, "--dry-run", "--config", "results=unused")
-    fresh = TrialPlan(load_sweep([LARGE], {"results": str(folder / "unused")}))
-    print(f"jobs: {len(fresh.jobs) + len(plan_stages(fresh)):,}")
-    snakemake(folder, *large)
-    store = Store(folder / "results/large")
-    (study,) = read_json(store.plan)["studies"]
-    schemes = read_json(store.receipt(f"aggregate/{study}"))["schemes"]
-    trials, failed = (sum(scheme[key] for scheme in schemes) for key in ("trials", "failed"))
-    cpu = sum(finished_trials([scheme], 0).cpu_seconds for scheme in store.trials.iterdir())
-    print(f"run: {trials:,} trials, {failed:,} failed, {cpu:.0f} s CPU in trials")
+    fresh = Rounds(load_sweep([LARGE], {"results": str(folder / "unused")}), JobSizing()).preview()
+    print(f"jobs: {len(fresh.jobs):,}")
+    whole = snakemake(folder, *large)
+    store, (study,) = Store(folder / "results/large"), fresh.studies
+    trials, failed = (sum(each[key] for each in scheme_counts(store, study)) for key in ("trials", "failed"))
+    print(f"run: {trials:,} trials, {failed:,} failed, {whole.cpu:.0f} s CPU, peak {whole.peak_mb:.0f} MB")
     against_start_up("rerun with nothing to do", *large)
-    for stage in ("aggregate", "judge", "plot"):
-        usage = measure(
-            folder, sys.executable, "-m", "robustsweep.sweep.jobs.main", store.results, f"{stage}/{study}"
-        )
-        print(f"{stage}: {usage.wall:.0f} s, peak {usage.peak_mb:.0f} MB")
 
 
 if __name__ == "__main__":
@@ -137,7 +129,7 @@ if __name__ == "__main__":
     parser.add_argument("--folder", type=Path, help="for million: keep the results here, and resume them")
     parser.add_argument("--config", type=Path, help="for bare, which overhead calls")
     arguments = parser.parse_args()
-    use_one_thread()  # for the processes that this one starts
+    os.environ.update(JOB_VARIABLES)  # for the processes that this one starts
     with tempfile.TemporaryDirectory() as scratch:
         if arguments.part == "overhead":
             overhead(Path(scratch), arguments.trials)

@@ -117,9 +117,9 @@ class StudyFolder:
                 outputs.append(self.run(*{"python": ["python"], "sh": ["sh", "-e"]}[language], "-c", block))
         return "".join(outputs)
 
-    def run_directly(self, ok=True):
+    def run_directly(self, *configs, ok=True):
         """The jobs up to the summaries, without Snakemake's seconds of start-up. Returns their output."""
-        status = os.waitpid(directly(self.path), 0)[1]
+        status = os.waitpid(directly(self.path, configs), 0)[1]
         output = (self.path / "run.log").read_text()
         assert (status == 0) == ok, output
         return output

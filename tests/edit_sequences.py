@@ -32,6 +32,7 @@ import robustsweep.sweep.jobs.judge
 import robustsweep.sweep.jobs.replay
 import robustsweep.sweep.jobs.search  # noqa: F401 (so that forked jobs need not import these)
 from robustsweep.cli import main
+from robustsweep.sweep.fingerprint import snapshot
 from robustsweep.sweep.jobs.finish import finish
 from robustsweep.sweep.plan.blocks import JobSizing
 from robustsweep.sweep.plan.rounds import Rounds
@@ -86,7 +87,8 @@ def outside(x):
 def compiled(x):
     import netCDF4, pyarrow.parquet as pq
     with netCDF4.Dataset(f"../outside/{'k'}.nc") as file:
-        found = float(file["k"][...]) + 10 * pq.ParquetFile(f"data/{'k'}.parquet").read(use_threads=False)[0][0].as_py()
+        found = float(file["k"][...])
+    found += 10 * pq.ParquetFile(f"data/{'k'}.parquet").read(use_threads=False)[0][0].as_py()
     database = sqlite3.connect("file:../outside/k.db?mode=ro", uri=True)
     return x.mean() + found + 100 * database.execute("select k from t").fetchone()[0]
 
@@ -106,13 +108,15 @@ def library(x):
 def random(x):
     return x[RNG.integers(len(x))]
 
-model = Model(truth, sample, [error], [shift], [plain, reader, child, outside, compiled, cached, variables, library, random])
+schemes = [plain, reader, child, outside, compiled, cached, variables, library, random]
+model = Model(truth, sample, [error], [shift], schemes)
 """,
     "helper.py": "def scaled(value):\n    return value * <helper>\n",
     "data/spread.txt": "<spread>\n",
     "data/k.txt": "<read>\n",
     "other/code.py": "K = <by_path>\n",
-    "fit.sh": '. ./inner.sh\nname=hid\nread H < "${name}den.txt"\necho $((<script> + 10 * K + 100 * H + 1000 * IN_CHILD))\n',
+    "fit.sh": '. ./inner.sh\nname=hid\nread H < "${name}den.txt"\n'
+    "echo $((<script> + 10 * K + 100 * H + 1000 * IN_CHILD))\n",
     "inner.sh": "K=<sourced>\n",
     "hidden.txt": "<computed_name>\n",
     "../outside/k.txt": "<outside>\n",
@@ -219,6 +223,7 @@ def _forked(folder, function):
     try:
         os.setpgid(0, 0)
         os.chdir(folder)
+        snapshot._IMPORTED_AT = time.time_ns()  # as in a process that has just started
         if (libraries := folder.parent / "site-packages").exists():
             sys.path.append(str(libraries))
             os.environ["PYTHONPATH"] = os.pathsep.join(

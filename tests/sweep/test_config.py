@@ -6,8 +6,8 @@ import pytest
 from robustsweep.core.errors import UserError
 from robustsweep.core.model import builtin_models, load_model
 from robustsweep.core.settings import settings_of
-from robustsweep.sweep.plan.stages import plan_stages
-from robustsweep.sweep.plan.trials import TrialPlan
+from robustsweep.sweep.plan.blocks import JobSizing
+from robustsweep.sweep.plan.rounds import Rounds
 from robustsweep.sweep.study.config import Config, StudyConfig
 from robustsweep.sweep.study.output_requests import FigureConfig, TableConfig
 from robustsweep.sweep.study.sweep import load_sweep
@@ -82,12 +82,12 @@ def test_spellings_of_one_study_name_the_same_trials(load, old, new):
         ("[0.9, 1]", "[]", "p is an empty list"),
         ("20000", "0", "N is 0, but should be greater than or equal to 1"),
         ("20000", "2.5", "N is 2.5"),
-        ("20000", "yes", "N is True, but should be a number"),
+        ("20000", "true", "N is True, but should be a number"),
         ("20000", "", "N is empty"),
         ("20000", "20,000", "Write numbers as"),
         ("20000", "[2e4, 20000]", "N lists 20000 twice"),
         ("    d: 5\n", "", "the key 'd' is missing"),
-        ("d: 5", "d: 5\n    d: 6", "line 7: 'd' is given twice"),
+        ("d: 5", "d: 5\n    d: 6", "line 7 repeats a key"),
         ("d: 5", "d: 5\n    D: 6", "'d' is given twice"),
         ("d: 5", "d: 5\n    m: 6", "m is 6, but cannot exceed d"),
         ("d: 5", "d: [5", "is not valid YAML"),
@@ -104,7 +104,7 @@ def test_spellings_of_one_study_name_the_same_trials(load, old, new):
         ("gaussian", "{name: gaussian, men: 1}", "Did you mean 'mean'?"),
         ("one:", "../one:", "becomes a file name"),
         ("[gd_median]", "mine.huber", "Did you mean 'mine:huber'"),
-        ("[gd_median]", "{estimator: gd_median, name: off}", "Put it in quotes"),
+        ("[gd_median]", "{estimator: gd_median, name: false}", "Put it in quotes"),
         ("one:", "store:", "Rename the study"),
         ("seeds: 3", "seeds: 1e9", "2,000,000,000 trials, and the limit is 10,000,000"),
         ("20000", "1e12", "a trial at N = 1,000,000,000,000, d = 5 needs about"),
@@ -152,6 +152,19 @@ def test_the_reference_names_every_key_and_setting():
     ids=lambda path: path.name,
 )
 def test_shipped_configs_plan_in_at_most_2000_jobs(path, tmp_path):
-    plan = TrialPlan(load_sweep([path], {"results": str(tmp_path), "memory_limit": "64 GB"}))
-    assert 0 < len(plan.jobs) + len(plan_stages(plan)) <= 2000
+    sweep = load_sweep([path], {"results": str(tmp_path), "memory_limit": "64 GB"})
+    assert 0 < len(Rounds(sweep, JobSizing()).preview().jobs) <= 2000
     assert not list(tmp_path.iterdir())
+
+
+def test_numbers_and_yes_or_no_mean_what_they_look_like(own_study):
+    fit = "def fit(X, steps=1, centre=True, mode='fast'): ...\nmodel = Model"
+    own_study("model = Model", fit)
+    scheme = "{name: no, estimator: 'location:fit', steps: 1e3, centre: no, mode: off}"
+    study = (
+        f"{{model: 'location:model', p: 1, N: [050, 1e2], d: 010, seeds: 2, trace: no, schemes: [{scheme}]}}"
+    )
+    Path("c.yaml").write_text(f"studies: {{s: {study}}}")
+    (study,) = load_sweep([Path("c.yaml")]).studies
+    assert (study.grid.values["N"], study.grid.values["d"], study.config.trace) == ([50, 100], [10], False)
+    assert repr(study.schemes[0].recipe.options) == "{'steps': 1000, 'centre': False, 'mode': 'off'}"

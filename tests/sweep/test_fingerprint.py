@@ -1,7 +1,6 @@
 """A fingerprint changes with all that a function can reach, and with nothing else."""
 
-import importlib.metadata
-import shutil
+import importlib
 import subprocess
 import sys
 from pathlib import Path
@@ -9,11 +8,9 @@ from textwrap import dedent
 
 import pytest
 
-import robustsweep
 from robustsweep.core.errors import UserError
 from robustsweep.core.model import builtin_models
 from robustsweep.sweep.fingerprint.codebase import Codebase
-from robustsweep.sweep.fingerprint.packages import package_version
 
 SHARED_FILE = """
 import functools, math
@@ -171,7 +168,7 @@ def test_whatever_changes_a_result_changes_its_fingerprint(code, name):
     assert (results, len(digests)) == ([1, 2], 2)
 
 
-def test_names_are_followed_through_packages_and_to_robustsweeps_own(code):
+def test_names_are_followed_through_packages(code):
     found = code(
         {
             "mine.py": """
@@ -191,71 +188,39 @@ def test_names_are_followed_through_packages_and_to_robustsweeps_own(code):
             "unused.py": "print(1)",
         }
     )
-    own = {"robustsweep.core.fit", "robustsweep.core.annotations"}
-    assert set(found.reached) == {"mine", "pack.inner", "pack.sibling", "space.leaf", *own}
-    assert found.packages == {"pyyaml": importlib.metadata.version("PyYAML")}
+    assert set(dict(found.reached)) == {"mine", "pack.inner", "pack.sibling", "space.leaf"}
+    assert found.libraries == ("numpy", "yaml")
+    assert not found.calls_builtin_methods
 
 
 def test_a_scheme_that_a_class_runs_by_name_is_followed(code):
     mine = "import robustsweep\ndef f(X, y): robustsweep.NeuronRegressor(scheme=%s)\ndef g(X, y): return 1"
-    assert "robustsweep.models.neuron.robust.fit" in code({"mine.py": mine % "'robust'"}).reached
+    assert code({"mine.py": mine % "'robust'"}).calls_builtin_methods
     for path in ("'mine:g'", "f'{__name__}:g'"):
         assert changes(code, {"mine.py": mine % path}, "return 1", "return 2")
 
 
-def test_an_outside_estimator_is_named_by_its_package_and_those_that_it_requires():
-    packages = Codebase().code(["sklearn.linear_model:Ridge"]).packages
-    for name in ("scikit-learn", "joblib"):
-        assert packages[name] == importlib.metadata.version(name)
-    assert "pandas" not in packages  # only an extra of scikit-learn
-
-
 def test_digests_are_the_same_in_every_python_version(code):
-    """Python 3.11 to 3.14 parse or unparse these lines differently."""
+    """Python 3.11 to 3.15 parse or unparse these lines differently. The digest is release 0.2's on 3.11."""
     text = """
         class A:
             def m(self, *a, k=(), **b) -> None: return lambda: 1e999, -0.0, 1j, b"\\xff", u"é🫨", ...
         def f(x, /, y=None):
             for (a, b), c in x[1:2, ::3]: print(f"{a!r:>{b}} {c['k']}" "text" f'{a=}{{}}{b:{c}}', f"")
+            import os.path; from . import b
             with A() as a, A(): yield [i async for i in y] if (n := 1) else {**x}
             match x:
                 case {"k": [1, *rest], **more} | A(z=rest, w=more) if not more: pass
             try: raise A from None
             except* (KeyError, OSError) as error: del error
         """
-    assert code({"mine.py": text}).digest == "d34bb5f1e5acebd7"
-
-
-def trial_keys(folder):
-    """Of the default config, under the copy of the package in `folder`."""
-    script = (
-        "from robustsweep.sweep.study.sweep import load_sweep\n"
-        "for study in load_sweep().studies: print(*(each.key for each in study.cells + study.schemes))"
-    )
-    command = [sys.executable, "-c", f"import sys; sys.path.insert(0, {str(folder)!r})\n{script}"]
-    return subprocess.check_output(command, cwd=Path(__file__).parents[2], text=True)
-
-
-def test_rewording_robustsweeps_messages_makes_no_trial_due(tmp_path):
-    package = shutil.copytree(robustsweep.__path__[0], tmp_path / "robustsweep")
-    before = trial_keys(tmp_path)
-
-    def edit(name, old, new):
-        assert old in (package / name).read_text()
-        (package / name).write_text((package / name).read_text().replace(old, new))
-
-    edit("core/errors.py", "Did you mean", "Perhaps")
-    edit("core/contamination.py", "should be distinct", "must be distinct")
-    edit("models/neuron/activations.py", "but should be between", "yet must be between")
-    assert trial_keys(tmp_path) == before
-    edit("core/contamination.py", "N, 6)", "N, 7)")
-    assert trial_keys(tmp_path) != before
+    assert dict(code({"mine.py": text}).reached) == {"mine": "704c7f29e2dd27ab"}
 
 
 @pytest.mark.parametrize("name", builtin_models())
 def test_trial_jobs_load_no_heavy_library(name):
     script = (
-        "import sys, robustsweep.sweep.jobs.main, robustsweep.sweep.jobs.estimate\n"
+        "import sys, robustsweep.sweep.jobs.estimate\n"
         f"model = robustsweep.core.model.load_model({name!r})\n"
         "for scheme in model.schemes.estimators.values(): scheme.load()\n"
         "print(*sys.modules)"
@@ -267,17 +232,3 @@ def test_trial_jobs_load_no_heavy_library(name):
 def test_a_local_module_named_like_one_of_pythons_is_refused(code):
     with pytest.raises(UserError, match="hides Python's own module colorsys"):
         code({"mine.py": "import colorsys\ndef f(): ...", "colorsys.py": ""})
-
-
-def test_a_package_reinstalled_from_a_folder_is_named_by_its_files(tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(tmp_path)
-    info = tmp_path / "fp_own-1.0.dist-info"
-    info.mkdir()
-    (info / "METADATA").write_text("Name: fp_own\nVersion: 1.0\n")
-    (info / "direct_url.json").write_text("{}")
-    (tmp_path / "fp_own.py").touch()
-    versions = set()
-    for checksum in ("before", "after"):
-        (info / "RECORD").write_text(f"fp_own.py,sha256={checksum},0\n")
-        versions.add(package_version("fp_own"))
-    assert len(versions) == 2

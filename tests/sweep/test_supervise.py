@@ -8,11 +8,11 @@ from contextlib import closing
 import pytest
 
 from robustsweep.core.errors import UserError
-from robustsweep.sweep.processes.supervise import MachineFault, Stopped, Supervisor
+from robustsweep.sweep.processes.supervise import Plain, Stopped, Supervisor
 
 
 def supervise(prepare, items, timeout):
-    with closing(Supervisor(prepare, timeout)) as supervisor:
+    with closing(Supervisor(Plain(prepare), timeout)) as supervisor:
         yield from supervisor.run(items)
 
 
@@ -57,7 +57,7 @@ def test_an_error_outside_a_trial_ends_the_job():
 def test_time_spent_suspended_does_not_count():
     script = """
 import os, signal, time
-from robustsweep.sweep.processes.supervise import Supervisor
+from robustsweep.sweep.processes.supervise import Plain, Supervisor
 
 def work(item):
     time.sleep(0.2)
@@ -65,7 +65,7 @@ def work(item):
     time.sleep(0.2)
     return item
 
-supervisor = Supervisor(lambda: work, timeout=2)
+supervisor = Supervisor(Plain(lambda: work), timeout=2)
 print(*supervisor.run(["done"]))
 supervisor.close()
 """
@@ -80,7 +80,7 @@ def test_a_slow_import_counts_against_no_item():
     assert list(supervise(lambda: time.sleep(1.5) or work, [1], timeout=1)) == [1]
 
 
-def test_a_death_is_the_machines_fault_if_the_kernel_killed_for_memory(monkeypatch):
+def test_a_death_is_put_down_to_memory_if_the_kernel_killed_for_that(monkeypatch):
     monkeypatch.setattr("robustsweep.sweep.processes.supervise.out_of_memory_kills", iter(range(99)).__next__)
-    with pytest.raises(MachineFault, match="want of memory"):
-        list(supervise(lambda: work, [1, "die"], timeout=60))
+    first, died, last = supervise(lambda: work, [1, "die", 2], timeout=60)
+    assert (first, died.is_out_of_memory, last) == (1, True, 2)

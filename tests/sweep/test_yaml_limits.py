@@ -38,7 +38,7 @@ def test_a_config_past_a_limit_is_refused_with_its_line(name, tmp_path):
     text, message = PAST_A_LIMIT[name]
     (tmp_path / "c.yaml").write_text(text)
     with pytest.raises(UserError, match=f"c.yaml: {message}"):
-        load_config([tmp_path / "c.yaml"], {})
+        load_config([tmp_path / "c.yaml"])
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,14 @@
 """Whatever a trial reads, loads or hands to a child process counts in its fingerprint."""
 
+import os
+import shutil
 import subprocess
 import sysconfig
+from pathlib import Path
 
 import pytest
+
+from edit_sequences import directly, write_netcdf, write_parquet, write_sqlite
 
 HEAD = "import ctypes, glob, importlib.util, os, runpy, subprocess, sys, tempfile\nimport numpy as np\n"
 # Each scheme finds a number K, in the file that is named beside it.
@@ -25,7 +30,8 @@ WAYS = {
     "entered": ("float(subprocess.check_output('cd in && sh k.sh', shell=True))", "in/k.sh", "echo {}"),
     "piped": ("float(subprocess.check_output(['sh'], input=b'. ./piped.sh'))", "piped.sh", "echo {}"),
     "loaded": ("ctypes.CDLL('./lib' + 'k.' + 'so').k()", "libk.so", "int k() {{ return {}; }}"),
-    "declared": ("float(subprocess.check_output('cat deep/*/*', shell=True))", "deep/er/k", "{}"),
+    "globbed": ("float(subprocess.check_output('cat deep/*/*', shell=True))", "deep/er/k", "{}"),
+    "under_results": ("np.loadtxt('results/pilot/k.txt')", "results/pilot/k.txt", "{}"),
 }
 EXTENSION = """
 #include <Python.h>
@@ -66,7 +72,6 @@ def test_each_way_to_reach_a_file_reruns_that_scheme_alone(study):
     study.write("tool.py", "from lib import k\nprint(k.K)")
     study.write("lib/__init__.py", "")
     entries = [{"name": name, "estimator": f"{name}:fit"} for name in WAYS]
-    entries[-1]["depends"] = "deep"
     configure(study, entries)
     study.run_directly()
     assert found(study) == dict.fromkeys(WAYS, 1)
@@ -143,13 +148,16 @@ def test_a_missing_or_new_file_counts(study):
 
 
 def test_a_file_that_is_edited_in_mid_job_gives_no_mixture(study):
-    # The first trial starts an edit that it does not make itself, as a user's editor would.
-    edit = "os.system('[ -e done ] || (: > done; n=k; echo 2 > $n.txt)')"
-    expression = f"float(open('k.txt').read()) + {edit}"
+    wait = "open('../started', 'w'), [time.sleep(0.01) for _ in iter(lambda: open('k.txt').read(), '2')]"
+    expression = f"[float(open('k.txt').read()), {wait}][0]"
     study.write("k.txt", "1")
-    study.write("mine.py", f"{HEAD}from robustsweep import Fit\n{scheme('fit', expression)}")
+    study.write("mine.py", f"{HEAD}import time\nfrom robustsweep import Fit\n{scheme('fit', expression)}")
     configure(study, ["mine:fit"])
-    study.run_directly()
+    run = directly(study.path)
+    study.wait_for((study.path / "../started").exists)
+    study.write("new.txt", "2")
+    (study.path / "new.txt").replace(study.path / "k.txt")
+    assert os.waitpid(run, 0)[1] == 0
     assert found(study) == {"mine:fit": 2}
 
 
@@ -173,21 +181,113 @@ def test_depends_names_a_missing_file(study):
         study.main("plan")
 
 
-def test_an_upgrade_below_the_named_package_reruns(study, monkeypatch):
-    def install(name, version, code, requires=""):
-        study.write(f"site-packages/{name}/__init__.py", code)
-        metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{requires}"
-        study.write(f"site-packages/{name}.dist-info/METADATA", metadata)
-        study.write(f"site-packages/{name}.dist-info/top_level.txt", name)
+def test_compiled_readers_are_seen_outside_the_study_and_in_one_cell_only(study):
+    readers = {
+        "netcdf": "float(netCDF4.Dataset(f'../k{len(X)}.nc')['k'][...])",
+        "parquet": "pq.read_table(f'../k{len(X)}.parquet')[0][0].as_py()",
+        "sqlite": "sqlite3.connect(f'file:../k{len(X)}.db?mode=ro', uri=True)"
+        ".execute('select k from t').fetchone()[0]",
+    }
+    schemes = "".join(scheme(name, read) for name, read in readers.items())
+    study.write(
+        "mine.py", f"import netCDF4, sqlite3, pyarrow.parquet as pq\nfrom robustsweep import Fit\n{schemes}"
+    )
+    study.configure(model="mean", N=[20, 21], schemes=[f"mine:{name}" for name in readers])
+    for values in ({20: 1, 21: 1}, {21: 2}):
+        for N, value in values.items():
+            for suffix, write in (("nc", write_netcdf), ("parquet", write_parquet), ("db", write_sqlite)):
+                write(study.path.parent / f"k{N}.{suffix}", value)
+        study.run_directly()
+        assert study.cube().K.max("seed").squeeze().values.tolist() == [[1] * 3, [values[21]] * 3]
+        assert "replay" not in study.run_directly()
 
-    monkeypatch.syspath_prepend(study.path / "site-packages")
-    requires = 'Requires-Dist: Lab.Solver>=1\nRequires-Dist: labplots; extra == "plots"\n'
-    install("labfit", 1, "def fit(X):\n    return X[0]\n", requires)
-    for name in ("lab_solver", "labplots"):
-        install(name, 1, "")
-    configure(study, ["labfit:fit"])
+
+def test_a_file_that_a_child_only_looks_for_counts(study):
+    study.write(
+        "mine.py",
+        f"{HEAD}from robustsweep import Fit\n" + scheme("fit", "float(os.system('[ -e ../flag ]') == 0)"),
+    )
+    configure(study, ["mine:fit"])
+    for expected in (0, 1):
+        study.run_directly()
+        assert found(study) == {"mine:fit": expected}
+        study.write("../flag", "")
+
+
+CACHE = """
+import json, os
+from robustsweep import Fit
+
+def fit(X):
+    known = json.load(open("cache.json")) if os.path.exists("cache.json") else {}
+    known.setdefault(str(len(X)), 1)
+    with open("cache.json", "w") as file:
+        json.dump(known, file)
+    return Fit(X[0], details={"K": known[str(len(X))]})
+"""
+
+
+def test_a_cache_that_trials_add_to_counts_only_when_someone_else_edits_it(study):
+    study.write("mine.py", CACHE)
+    for sizes in ([20], [20, 30], [20, 30, 40]):
+        study.configure(model="mean", N=sizes, schemes=["mine:fit"])
+        assert "To do: 2 trials" in study.main("plan")
+        study.run_directly()
+    study.edit("cache.json", '"20": 1', '"20": 5')
     study.run_directly()
-    install("labplots", 2, "")
-    assert "To do: 0 trials" in study.main("plan")
-    install("lab_solver", 2, "")
-    assert "lab-solver changed (2)" in study.main("plan")
+    assert study.cube().K.max("seed").values.ravel().tolist() == [5, 1, 1]
+    assert "To do: 0 trials in 2 jobs" in study.main("plan")
+
+
+def test_variables_count_and_only_their_digests_are_stored(study, monkeypatch):
+    reads = {
+        "in_call": "len(os.getenv('K_IN_CALL', ''))",
+        "in_child": "float(subprocess.check_output('echo ${#K_IN_CHILD}', shell=True))",
+        "from_copy": "len(dict(os.environ).get('K_FROM_COPY', ''))",
+    }
+    schemes = "".join(scheme(name, read) for name, read in reads.items())
+    study.write("mine.py", f"{HEAD}from robustsweep import Fit\n{schemes}")
+    study.write(
+        "early.py",
+        f"{HEAD}from robustsweep import Fit\nK = os.environ['K_ON_IMPORT']\n{scheme('fit', 'len(K)')}",
+    )
+    configure(study, [*(f"mine:{name}" for name in reads), "early:fit"])
+    for secret in ("hunter2", "correct horse"):
+        for name in (*reads, "on_import"):
+            monkeypatch.setenv(f"K_{name.upper()}", secret)
+        study.run_directly()
+        assert set(found(study).values()) == {len(secret)}
+        assert not any(
+            secret.encode() in path.read_bytes()
+            for path in study.path.glob("results/**/*.*")
+            if path.is_file()
+        )
+    monkeypatch.setenv("UNRELATED", "1")
+    plan = study.main("plan")
+    assert "To do: 0 trials" in plan and plan.count("the environment changed") == 2
+    monkeypatch.setenv("K_IN_CALL", "x")
+    assert "$K_IN_CALL changed (2)" in study.main("plan")
+
+
+def test_where_the_kernel_cannot_report_each_run_replays_what_may_read_unseen(study, monkeypatch):
+    monkeypatch.setattr("robustsweep.sweep.jobs.trial_process.install_filter", lambda: None)
+    reads = {"child": "float(subprocess.check_output(['cat', 'k.txt']))", "plain": "np.loadtxt('k.txt')"}
+    schemes = "".join(scheme(name, read) for name, read in reads.items())
+    study.write("mine.py", f"{HEAD}from robustsweep import Fit\n{schemes}")
+    configure(study, [f"mine:{name}" for name in reads])
+    for value in (1, 2):
+        study.write("k.txt", str(value))
+        study.run_directly()
+        assert set(found(study).values()) == {value}
+    again = study.run_directly()
+    assert "replay/child" in again and "plain" not in again and "estimate" not in again
+
+
+def test_a_setuid_program_runs_without_the_filter(study):
+    program = Path(shutil.copy("/bin/grep", study.path / "privileged"))
+    program.chmod(0o4755)
+    flag = "float(subprocess.check_output(['./privileged', 'NoNewPrivs', '/proc/self/status']).split()[1])"
+    study.write("mine.py", f"{HEAD}from robustsweep import Fit\n{scheme('fit', flag)}")
+    configure(study, ["mine:fit"])
+    study.run_directly()
+    assert found(study) == {"mine:fit": float("NoNewPrivs:\t1" in Path("/proc/self/status").read_text())}

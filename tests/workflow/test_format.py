@@ -10,8 +10,9 @@ import pytest
 import xarray as xr
 
 from robustsweep.cli import main
-from robustsweep.sweep.store.index import finished_trials, stored_data_sets
-from robustsweep.sweep.store.paths import Store
+from robustsweep.sweep.plan.blocks import JobSizing
+from robustsweep.sweep.plan.rounds import Rounds
+from robustsweep.sweep.study.sweep import load_sweep
 
 FIXTURE = Path(__file__).parents[1] / "fixtures/format_1"
 STUDIES = ["network", "neuron"]
@@ -46,10 +47,7 @@ def test_the_folder_alone_rebuilds_the_page(results):
     assert "operator:truediv" in (results / "report.html").read_text()
 
 
-def test_the_store_and_the_config_are_read(results, capsys):
-    store = Store(results)
-    folders = [finished_trials([folder], 600) for folder in store.trials.iterdir()]
-    assert sum(len(seeds) for folder in folders for seeds in folder.seeds.values()) == 12
-    assert len(stored_data_sets(store)) == 4
+def test_the_config_is_read_and_the_folder_counts_as_robustsweeps(results, capsys):
     main(["plan"])
     assert "operator:truediv" in capsys.readouterr().out
+    assert Rounds(load_sweep(), JobSizing()).preview().jobs["report"].due

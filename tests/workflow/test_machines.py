@@ -1,7 +1,6 @@
 """A machine's limits and habits change no number."""
 
 import errno
-import json
 import os
 import re
 import subprocess
@@ -25,6 +24,7 @@ import numpy as np
 KEPT = []
 SHARED = np.random.default_rng(0)
 IMPORTED_BY = os.getpid()
+NICENESS = 18
 
 def leaky(X):
     KEPT.append(X)
@@ -34,21 +34,28 @@ def leaky(X):
     return X[0]
 
 def huge(X):
-    return np.ones(10**15)
+    return X[0] + np.ones(10**15 if len(X) > 20 else 1)[0]
 
 def moody(X):
-    if X[0, 0] > X[1, 0] and "BROKEN" in os.environ:
+    if X[0, 0] > X[1, 0] and os.getpriority(os.PRIO_PROCESS, 0) > NICENESS:
         raise OSError("the licence server is down")
     return X[0]
 
 def stateful(X):
-    return X[SHARED.integers(len(X))]
+    KEPT.append(X)
+    return X[len(KEPT)]
+
+def unseeded(X):
+    return X[0] + np.random.default_rng().normal()
+
+def from_module(X):
+    return X[0] + SHARED.normal()
 
 def seeded(X):
     return X[np.random.randint(len(X))]
 """
 SHOW_MEMORY = """
-memory = sweep.mem_mb(next(name for name in sweep.plan["jobs"] if name.startswith("estimate")))
+memory = sweep.mem_mb(next(name for name in sweep.plan.jobs if name.startswith("estimate")))
 print(f"asks for {memory({}, 1)}, then {memory({}, 2)}")
 """
 
@@ -65,16 +72,20 @@ def test_a_leak_is_retried_in_a_fresh_process(mine):
     assert (mine.cube().status == 0).all()
 
 
-def test_a_lack_of_memory_fails_the_job_and_a_retry_asks_for_more(mine):
-    mine.configure(model="mean", schemes=["mine:huge"])
+def test_a_lack_of_memory_is_retried_with_more_and_then_spares_the_other_trials(mine):
+    mine.configure(model="mean", N=[20, 30], schemes=["mine:huge", "median"])
     mine.edit(
         "Snakefile", 'include: sweep.rules / "main.smk"', 'include: sweep.rules / "main.smk"\n' + SHOW_MEMORY
     )
-    output = mine.snakemake("cubes", "--retries", "1", ok=False)
-    assert output.count("this machine could not run a trial") >= 2
-    assert not mine.trial_files()
+    output = mine.snakemake("cubes", "--retries", "1")
     first, second = map(int, re.search(r"asks for (\d+), then (\d+)", output).groups())
     assert second == 2 * first > 0
+    assert output.count("The retry asks for twice as much") == 1
+    assert "mine:huge ran out of memory in 2 of 4 trials, at p = 0.9, N = 30, d = 2" in output
+    assert mine.cube().status.max("seed").squeeze().values.tolist() == [[0, 0], [2, 0]]
+    assert "To do: 0 trials" in mine.main("plan")
+    mine.configure({"memory_limit": "1 TB"}, model="mean", N=[20, 30], schemes=["mine:huge", "median"])
+    assert "ran out of memory under other limits (2)" in mine.main("plan")
 
 
 def test_what_counts_as_the_machines_fault():
@@ -82,7 +93,10 @@ def test_what_counts_as_the_machines_fault():
     wrapped = RuntimeError("the solver failed")
     wrapped.__context__ = MemoryError()
     assert all(map(is_machine_fault, [from_r, wrapped, OSError(errno.ENOSPC, "full")]))
-    assert not any(map(is_machine_fault, [np.linalg.LinAlgError("singular"), OSError(errno.ENOENT, "no")]))
+    own = [kind("cannot allocate the weights") for kind in (ValueError, RuntimeError)]
+    assert not any(
+        map(is_machine_fault, [*own, np.linalg.LinAlgError("singular"), OSError(errno.ENOENT, "no")])
+    )
 
 
 @pytest.mark.parametrize(
@@ -101,8 +115,8 @@ def test_a_cgroups_limit_counts(study, line, limits):
 
 def test_cleaning_repeats_the_failed_trials_or_a_schemes(mine, monkeypatch):
     mine.configure(model="mean", seeds=8, keep_estimates=True, schemes=["mine:moody", "median"])
-    with monkeypatch.context() as broken:
-        broken.setenv("BROKEN", "1")
+    with monkeypatch.context() as broken:  # by a cause that no file or variable shows
+        broken.setattr("os.getpriority", lambda *_: 19)
         mine.run_directly()
     first = mine.cube()
     failed = (first.status == 2).sum().item()
@@ -123,11 +137,24 @@ def test_cleaning_repeats_the_failed_trials_or_a_schemes(mine, monkeypatch):
         mine.main("clean", "--scheme", "medain")
 
 
-def test_a_scheme_that_depends_on_earlier_trials_is_named(mine):
-    mine.configure(model="mean", seeds=3, schemes=["mine:stateful", "mine:seeded", "mine:leaky"])
-    for said in (mine.run_directly(), mine.main("plan"), *json.loads(mine.cube().notes)):
-        assert said.count("is not repeatable") == 1
-        assert "mine:stateful is not repeatable" in said
+@pytest.mark.parametrize(("name", "seeds"), [("stateful", 3), ("stateful", 1), ("unseeded", 3)])
+def test_a_scheme_that_is_not_repeatable_is_stopped(mine, name, seeds):
+    mine.configure(model="mean", seeds=seeds, schemes=[f"mine:{name}", "mine:seeded"])
+    assert f"mine:{name} is not repeatable, so it was stopped" in mine.run_directly(ok=False)
+    assert [path.parent.name.partition(".")[0] for path in mine.trial_files()] == ["seeded"]
+
+
+def test_a_modules_generator_gives_results_that_do_not_depend_on_the_history(mine, new_study):
+    fresh = new_study()
+    fresh.write("mine.py", MINE)
+    for study, seeds in ((mine, 3), (mine, 6), (fresh, 6)):
+        study.configure(
+            model="mean", seeds=seeds, keep_estimates=True, schemes=["mine:from_module", "mine:leaky"]
+        )
+        study.run_directly()
+    xr.testing.assert_equal(mine.cube().mean_error, fresh.cube().mean_error)
+    draws = mine.cube().estimate_mean.diff("scheme").isel(column=0)
+    assert len(np.unique(draws.round(9))) == 6
 
 
 def test_seconds_count_children_that_ended_and_that_live_on():
@@ -153,6 +180,25 @@ def test_a_file_system_without_flock_is_named_with_the_way_out(tmp_path, monkeyp
     with pytest.raises(UserError, match=r"cannot lock files with flock.*`lock: false`"):
         lock_results(Store(tmp_path), enabled=True)
     lock_results(Store(tmp_path), enabled=False).close()
+
+
+def test_without_flock_every_command_works_if_the_lock_is_off(study):
+    refuse = "#include <errno.h>\nint flock(int file, int operation) { errno = ENOLCK; return -1; }"
+    subprocess.run(
+        ["cc", "-shared", "-fPIC", "-xc", "-", "-o", study.path / "../no_flock.so"],
+        input=refuse,
+        text=True,
+        check=True,
+    )
+    study.env["LD_PRELOAD"] = str(study.path / "../no_flock.so")
+    study.configure(model="mean", schemes="median")
+    assert "`lock: false`" in study.sweep(ok=False)
+    study.configure({"lock": False}, model="mean", schemes="median")
+    study.snakemake("cubes")
+    calls = (
+        "r.run(); r.simulate(model='mean', p=1, N=9, d=1, seeds=1, schemes='median'); r.cli.main(['report'])"
+    )
+    assert "Open results" in study.run("python", "-c", f"import robustsweep as r, robustsweep.cli; {calls}")
 
 
 def test_without_fork_fcntl_or_utf8(study, new_study):

@@ -1,6 +1,9 @@
 """`robustsweep.run` and `robustsweep.simulate`."""
 
+import os
 import sys
+import warnings
+from pathlib import Path
 
 import nbformat
 import numpy as np
@@ -37,6 +40,7 @@ print(sorted(path.name for path in pathlib.Path().iterdir()))
     "in_memory().to_netcdf('../memory_2.nc')",
     f"stored({SHRUNK.replace('0.01', '0.09')!r}).to_netcdf('../stored_2.nc')",
 ]
+RNG = np.random.default_rng(0)
 SMALL = {"model": "mean", "epsilon": 0.1, "N": 30, "d": 2, "seeds": 3}
 
 
@@ -129,6 +133,35 @@ def test_a_failure_warns_with_its_line_and_the_callers_random_state_is_kept():
         cube = simulate(**SMALL, schemes=broken)
     assert cube.mean_error.isnull().all()
     assert np.random.rand() == np.random.RandomState(1).rand()
+
+
+def test_one_schemes_settings_reach_neither_the_next_nor_the_caller(tmp_path):
+    def meddling(X):
+        np.seterr(all="raise")
+        warnings.simplefilter("error")
+        os.environ["MEDDLED"] = "1"
+        os.chdir(tmp_path)
+        np.exp = np.cos
+        return X.mean(axis=0)
+
+    def delicate(X):
+        warnings.warn("a remark", stacklevel=1)
+        return X.mean(axis=0) + np.exp(-1000.0) + ("MEDDLED" in os.environ) + RNG.normal()
+
+    before = np.geterr(), Path.cwd(), np.exp, RNG.bit_generator.state
+    alone, beside = (simulate(**SMALL, schemes=each) for each in ([delicate], [meddling, delicate]))
+    np.testing.assert_array_equal(beside.mean_error.sel(scheme=["delicate"]), alone.mean_error)
+    assert (np.geterr(), Path.cwd(), np.exp, RNG.bit_generator.state) == before
+
+
+def test_simulate_reads_a_module_again_under_any_path(tmp_path, monkeypatch):
+    (tmp_path / "my-packages").mkdir()
+    monkeypatch.chdir(tmp_path / "my-packages")
+    for value in (1, 2):
+        Path("scaled.py").write_text(
+            f"from robustsweep import Fit\ndef fit(X): return Fit(X[0], iterations={value})"
+        )
+        assert (simulate(**SMALL, schemes="scaled:fit").iterations == value).all()
 
 
 def test_run_raises_a_failing_schemes_own_traceback(tmp_path, monkeypatch):

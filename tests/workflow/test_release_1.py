@@ -19,7 +19,6 @@ def test_a_study_folder_runs_and_its_old_trials_stay_until_cleaned(study):
     shutil.rmtree(study.path)
     study.copy(FIXTURES / "study")
     before, old_files = study.cube("first"), study.trial_files()
-    assert study.main("plan").count("an earlier release of robustsweep stored its trials") == 4
 
     study.snakemake()
     published = {"scheme": ["oracle", "thresholding", "mine"]}

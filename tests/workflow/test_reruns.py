@@ -93,29 +93,31 @@ def test_an_edit_reruns_what_imports_it_and_nothing_else(study):
     study.snakemake("cubes")
     first = study.cube()
 
-    def edit(name, old):
-        study.edit(f"src/robustsweep/models/relu_network/{name}", old, f"{old}\n    edited = True")
+    def edit(name, old, new):
+        study.edit(f"src/robustsweep/models/relu_network/{name}", old, new)
 
-    edit("estimators/sgd.py", "    columns = Columns(X, standardise=standardise, r=r)")
+    # An edit to robustsweep that changes no number, and one that a replay finds.
+    line = "    columns = Columns(X, standardise=standardise, r=r)"
+    edit("data.py", "    X += b", "    X = X + b")
+    edit("estimators/sgd.py", line, f"    X = X[1:]\n{line}")
     study.write("helper.py", "SCALE = 3\n")
     plan = study.run("robustsweep", "plan")
     assert "helper changed (4)" in plan
-    assert "robustsweep.models.relu_network.estimators.sgd changed (4)" in plan
+    assert plan.count("robustsweep changed, so a replay must confirm 4") == 2
     assert computed(study, "cubes") == {"sgd_median": 4, "constant": 4}
     # WWᵀ = I and d = 2, so ‖3I − I‖_F / 2 = √2.
     np.testing.assert_allclose(study.cube().covariance_error.sel(scheme="mine:constant"), np.sqrt(2))
 
+    # Reverting costs nothing. A stated revision reruns a method, although it would reproduce.
     study.write("helper.py", "SCALE = 1\n")
-    shutil.rmtree(study.path / ".snakemake")
-    assert computed(study, "cubes") == {}
-    xr.testing.assert_equal(study.cube()[ERRORS], first[ERRORS])
-
-    edit("estimators/algorithm_1.py", "    centre = near.sum() / len(near)")
+    edit("estimators/sgd.py", "    X = X[1:]\n", "")
+    with (study.path / "src/robustsweep/models/relu_network/estimators/gd.py").open("a") as file:
+        file.write("\nfrom robustsweep.core.revisions import revised\nrevised(99)(gd)\n")
     study.edit("own.py", "+ 1", "+ 2")
-    assert computed(study, "cubes") == {"gd_median": 4, "sgd_median": 4, "constant": 2}
-
-    edit("data.py", "    X += b")
-    assert computed(study, "cubes") == {"gd_median": 4, "sgd_median": 4, "constant": 4}
+    shutil.rmtree(study.path / ".snakemake")
+    assert computed(study, "cubes") == {"gd_median": 4, "sgd_median": 2, "constant": 2}
+    unchanged = {"attack": "gaussian"}
+    xr.testing.assert_equal(study.cube()[ERRORS].sel(unchanged), first[ERRORS].sel(unchanged))
 
 
 def test_a_plotting_edit_only_replots_and_a_claim_edit_only_judges_again(study):

@@ -11,8 +11,11 @@ import psutil
 import pytest
 import xarray as xr
 
+from robustsweep.sweep.plan.backlog import Backlog
 from robustsweep.sweep.plan.blocks import JobSizing
-from robustsweep.sweep.plan.stages import plan_jobs
+from robustsweep.sweep.plan.rounds import plan_rest
+from robustsweep.sweep.plan.timing import measure_costs
+from robustsweep.sweep.schedulers.shipped import own_workflow_part
 from robustsweep.sweep.study.sweep import load_sweep
 
 MINE = """
@@ -112,6 +115,17 @@ def test_a_scheme_that_fails_everywhere_stops_early_and_one_that_fails_somewhere
     assert (study.cube().status == 2).sum(["N", "seed"]).values.ravel().tolist() == [1000, 500]
 
 
+@pytest.mark.parametrize(
+    "name", ["profiles/default/profile.yaml", "profiles/default/config.v9+.yaml", "default/config.yaml"]
+)
+def test_any_profile_that_snakemake_reads_is_left_to_snakemake(study, monkeypatch, name):
+    monkeypatch.chdir(study.path)
+    study.edit("profiles/default/config.yaml", "# Applies", "# It applies")
+    assert own_workflow_part() is None
+    study.write(name, "retries: 3")
+    assert own_workflow_part() == name.rpartition("/")[0]
+
+
 def test_ctrl_c_ends_every_job(study):
     study.write("mine.py", MINE)
     study.configure(**SMALL | {"seeds": 1}, schemes="mine:waits")
@@ -137,11 +151,12 @@ def test_jobs_are_sized_from_a_timed_trial(study, monkeypatch):
     monkeypatch.chdir(study.path)
     monkeypatch.syspath_prepend(study.path)
 
-    def jobs(**options):
-        return sum(job.trials > 0 for job in plan_jobs(load_sweep(), JobSizing(1), **options).values())
+    def jobs():
+        return sum(job.trials > 0 for job in plan_rest(Backlog(load_sweep()), JobSizing(1)).values())
 
     assert jobs() <= 2
-    assert jobs(measure=True) >= 4  # at least 200 seconds, in jobs of a minute
+    measure_costs(Backlog(load_sweep()))
+    assert jobs() >= 4  # at least 200 seconds, in jobs of a minute
     (cost,) = study.path.glob("results/store/costs/*")
     assert json.loads(cost.read_text()) > 1 and not study.trial_files()
 
@@ -151,5 +166,5 @@ def test_cells_take_turns_only_if_their_truths_fit_in_memory_together(study, mon
     small = {"model": "mean", "p": [0.8, 0.9], "N": 50, "d": d, "seeds": 1000, "schemes": "median"}
     study.configure({"disk_budget": 0}, **small)
     monkeypatch.chdir(study.path)
-    orders = [job.order for job in plan_jobs(load_sweep(), JobSizing(1)).values() if job.trials]
-    assert {bool(order.shares_with) for order in orders} == {is_shared}
+    specs = [job.spec for job in plan_rest(Backlog(load_sweep()), JobSizing(1)).values() if job.trials]
+    assert {bool(spec.shares_with) for spec in specs} == {is_shared}

@@ -1,17 +1,6 @@
 """However Snakemake is used, a run that reports success has the config's results."""
 
 import os
-import shutil
-
-MODULE = """
-module sweep:
-    snakefile: "sweep.smk"
-    config: config["robustness"]
-
-use rule * from sweep as my_*
-use rule estimate from sweep as my_estimate with:
-    priority: 2
-"""
 
 
 def test_with_a_users_own_hook_or_none(study):
@@ -25,16 +14,13 @@ def test_with_a_users_own_hook_or_none(study):
         assert study.cube().sizes["seed"] == seeds
 
 
-def test_as_a_module_of_another_workflow(study):
-    (study.path / "Snakefile").rename(study.path / "sweep.smk")
-    shutil.rmtree(study.path / "profiles")
-    study.write("Snakefile", f'configfile: "outer.yaml"\n{MODULE}')
-    small = "{model: mean, p: 1, N: 20, d: 2, seeds: %d, schemes: [median], claims: []}"
-    for seeds, target in ((3, "my_cubes"), (2, "my_all")):
-        study.write("outer.yaml", f"samples: [a, b]\nrobustness: {{studies: {{small: {small % seeds}}}}}")
-        study.snakemake(target, "--scheduler", "greedy")
-        assert study.cube().sizes["seed"] == seeds
-    assert (study.path / "results/report.html").exists()
+def test_with_a_configfile_line_of_the_users_own(study):
+    study.write("Snakefile", 'configfile: "other.yaml"\n' + (study.path / "Snakefile").read_text())
+    study.write(
+        "other.yaml", "studies: {small: {model: mean, p: 1, N: [020, 30], d: 2, seeds: 2, schemes: median}}"
+    )
+    study.snakemake("cubes")
+    assert study.cube().N.values.tolist() == [20, 30]
 
 
 def test_a_result_that_differs_from_the_plan_fails_the_run_and_marks_the_page(study):
@@ -48,19 +34,14 @@ def test_a_result_that_differs_from_the_plan_fails_the_run_and_marks_the_page(st
     assert (study.path / "results/report.html").read_text().count("This page is out of date") == 1
 
 
-def test_a_cube_follows_trials_that_another_config_recomputed(study, monkeypatch):
-    study.write("mine.py", "import os\ndef unseen(X):\n    return X[0] * float(os.environ['K'])\n")
-    small = {"model": "mean", "schemes": ["mine:unseen"]}
-    cubes = []
-    for value, name in (("1", "small"), ("2", "other")):
-        monkeypatch.setenv("K", value)
-        shutil.rmtree(study.path / "results/store/trials", ignore_errors=True)
-        study.configure(**small)
-        study.edit("config/config.yaml", "small", name)
-        study.run_directly()
-        cubes.append(study.cube(name).mean_error)
-    study.configure(**small)
+def test_a_cube_follows_trials_that_another_config_recomputed(study):
+    study.configure(model="mean", schemes=["median"])
+    study.write("other.yaml", (study.path / "config/config.yaml").read_text().replace("small", "other"))
+    study.run_directly()
+    first = study.cube().seconds
+    study.main("clean", "--scheme", "median", "--yes")
+    study.run_directly("other.yaml")
     output = study.snakemake("cubes", "-R", "estimate")
     assert "robustsweep clean --scheme NAME --yes" in output
-    assert study.cube().mean_error.equals(cubes[1])
-    assert not cubes[0].equals(cubes[1])
+    assert study.cube().seconds.equals(study.cube("other").seconds)
+    assert not study.cube().seconds.equals(first)

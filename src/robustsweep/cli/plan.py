@@ -55,7 +55,7 @@ def _print_study(backlog: Backlog, study: Study, planned: Jobs) -> None:
         backlog.searches.of(one, cell) for one in study.schemes for cell in study.cells if cell.search
     ]
     if due := [search for search in searched if search.winner is None]:
-        resumed = sum(search.earlier is not None for search in due)
+        resumed = sum(bool(search.earlier) for search in due)
         why = [f"{resumed:,} go on from stored fits, if those reproduce"] if resumed else []
         rows.append(["searches", f"{len(searched) - len(due):,}", f"{len(due):,}", *why])
     elif searched:

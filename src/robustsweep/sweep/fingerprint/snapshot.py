@@ -12,7 +12,7 @@ from typing import NamedTuple
 import robustsweep
 from robustsweep.sweep.fingerprint.code import Code
 from robustsweep.sweep.fingerprint.dependencies import ON_DISK, Dependencies, Dependency, Digests, in_words
-from robustsweep.sweep.fingerprint.digests import digest
+from robustsweep.sweep.fingerprint.digests import digest, digest_bytes
 from robustsweep.sweep.fingerprint.files import file_digest, listing_digest, stamp, tree_stamps
 from robustsweep.sweep.fingerprint.frozen import changed_during_run
 from robustsweep.sweep.fingerprint.own_files import OwnFiles
@@ -109,9 +109,7 @@ class Snapshot:
                 return self._library(name)
             case "robustsweep" if name.isidentifier():
                 files = [each for each in tree_stamps([str(_PACKAGE / name)]) if each[0].endswith(_SOURCES)]
-                return self._mark_if_newer(files, "robustsweep") or digest(
-                    [file_digest(each[0]) for each in files]
-                )
+                return self._mark_if_newer(files, "robustsweep") or _source_digest(files)
             case "python":
                 return sys.version
             case "variable":
@@ -134,7 +132,7 @@ class Snapshot:
         return self._mark_if_newer(files, name) or digest(files)
 
     def _mark_if_newer(self, files: list[tuple[str, int, int, int]], module: str) -> str | None:
-        """Return a value that matches no other if a job may have imported the module before its last change."""
+        """Return a value that matches no other if the job may have imported an older state of the module."""
         if self._began is None:
             return None
         imported_at = _IMPORTED_AT if module in sys.modules else self._began
@@ -194,3 +192,8 @@ class Snapshot:
     def _is_gone_outside(self, dependency: Dependency) -> bool:
         is_outside = dependency.kind in ON_DISK and Path(dependency.name).is_absolute()
         return is_outside and stamp(dependency.name) is None
+
+
+def _source_digest(files: list[tuple[str, int, int, int]]) -> str:
+    """Digest their contents, so that installing the same release again changes nothing."""
+    return digest_bytes(b"\0".join(Path(path).read_bytes() for path, *_ in files))

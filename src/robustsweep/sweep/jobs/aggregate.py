@@ -183,11 +183,16 @@ class _Assembly:
 
 def _package_versions(libraries: list[str]) -> dict[str, str]:
     """Find the versions of the outside packages that the user's code names."""
-    outside = set(libraries) - {"numpy", "scipy"}
-    packages = importlib.metadata.packages_distributions() if outside else {}
-    return {
-        name: importlib.metadata.version(name) for each in sorted(outside) for name in packages.get(each, ())
-    }
+    versions = {}
+    for library in sorted(set(libraries) - {"numpy", "scipy"}):
+        try:
+            versions[library] = importlib.metadata.version(library)
+        except (
+            importlib.metadata.PackageNotFoundError
+        ):  # Its package has another name, which is slow to find.
+            packages = importlib.metadata.packages_distributions().get(library, ())
+            versions |= {name: importlib.metadata.version(name) for name in packages}
+    return versions
 
 
 if __name__ == "__main__":

@@ -53,11 +53,12 @@ class _Evaluations:
         watch: Watch,
         run: Callable[[list[Any]], Iterator[Any]],
         earlier: SearchHeader | None,
+        errors: Errors,
     ) -> None:
         self._spec, self._watch, self._run = spec, watch, run
         self._progress = JobProgress(watch.settings.store, spec.job, spec.space.fits)
         self._saved_at, self._reused = time.monotonic(), 0
-        self.earlier = read_errors(Path(spec.earlier)) if spec.earlier and earlier else {}
+        self.earlier = errors
         self._carried = watch.settings.snapshot().carried_over(
             earlier.dependencies if earlier else Dependencies()
         )
@@ -109,24 +110,27 @@ class _Evaluations:
 
 
 def run(settings: RunSettings, spec: SearchSpec) -> None:
-    earlier = SearchHeader.read(Path(spec.earlier)) if spec.earlier else None
+    untried = list(spec.earlier)
 
     def search(watch: Watch) -> None:
-        nonlocal earlier
         # If an input changes under this attempt, the next must not use errors that it may have affected.
-        usable, earlier = earlier, None
-        with suppress(_NotReproduced):
-            return _search(spec, watch, usable)
+        paths, untried[:] = list(untried), []
+        for path in paths:
+            with suppress(_NotReproduced):
+                return _search(spec, watch, Path(path))
         return _search(spec, watch, None)
 
     watched(settings, spec, search)
     Path(spec.output).with_name(CHECKPOINT).unlink(missing_ok=True)
 
 
-def _search(spec: SearchSpec, watch: Watch, earlier: SearchHeader | None) -> None:
+def _search(spec: SearchSpec, watch: Watch, start_from: Path | None) -> None:
+    earlier = SearchHeader.read(start_from) if start_from else None
     output, (cell,) = Path(spec.output), spec.cells.values()
     with closing(watch.supervisor(partial(SearchTrials, watch.settings.store, spec))) as supervisor:
-        evaluate = _Evaluations(spec, watch, supervisor.run, earlier)
+        evaluate = _Evaluations(
+            spec, watch, supervisor.run, earlier, read_errors(start_from) if start_from and earlier else {}
+        )
         if earlier and earlier.winner and not earlier.has_all_errors:
             if earlier.after != (evaluate.after and evaluate.after["id"]) or not evaluate.earlier:
                 raise _NotReproduced

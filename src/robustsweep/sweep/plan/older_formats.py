@@ -19,7 +19,7 @@ from robustsweep.sweep.fingerprint.dependencies import Dependencies, Dependency
 from robustsweep.sweep.fingerprint.digests import digest
 from robustsweep.sweep.fingerprint.statements import Statement
 from robustsweep.sweep.fingerprint.syntax import canonical
-from robustsweep.sweep.plan.searches import SearchPlan, search_folder
+from robustsweep.sweep.plan.searches import search_folder
 from robustsweep.sweep.store import archive
 from robustsweep.sweep.store.paths import unused_name
 from robustsweep.sweep.store.seeds import Piece
@@ -97,12 +97,11 @@ def _header(stored: Mapping[str, Any]) -> TrialHeader:
 def convert(sweep: Sweep, scheme: Scheme, cells: Iterable[Cell]) -> None:
     """Move these cells' trials to files under the present keys. The others stay for another config."""
     earlier = earlier_trials(sweep, scheme, cells)
-    winners = {cell.key: each for each in earlier for cell in each.cells.values() if cell.search}
     for each in earlier:
         stored, left = seeds_by_cell(each.file.header.pieces), each.file.path
         # A cell's code cannot be compared, so each version of it is replayed by itself.
-        for version in {key.partition("-")[2] for key in each.cells}:
-            moved = {key: cell.key for key, cell in each.cells.items() if key.endswith(version)}
+        for version in set(map(_version, each.cells)):
+            moved = {key: cell.key for key, cell in each.cells.items() if _version(key) == version}
             cell = each.cells[min(moved)]
             changes = {
                 "id": digest([each.file.header.id, version]),
@@ -115,10 +114,18 @@ def convert(sweep: Sweep, scheme: Scheme, cells: Iterable[Cell]) -> None:
             ) as writer:
                 kept = {key: stored[key] for key in moved}
                 writer.header |= each.file.copy(writer, kept, moved.__getitem__, **changes).as_json()
-    for key, each in winners.items():
-        _convert_search(sweep, scheme, sweep.cells[key], each, winners)
+    searched = {
+        (cell.key, _version(key)): each for each in earlier for key, cell in each.cells.items() if cell.search
+    }
+    for key, version in searched:
+        of_version = {other: each for (other, own), each in searched.items() if own == version}
+        _convert_search(sweep, scheme, sweep.cells[key], of_version)
     for each in earlier:
         _drop_converted(each)
+
+
+def _version(cell_key: str) -> str:
+    return cell_key.partition("-")[2]
 
 
 def _winner(sweep: Sweep, scheme: Scheme, cell: Cell, earlier: EarlierTrials) -> dict[str, Any]:
@@ -127,13 +134,11 @@ def _winner(sweep: Sweep, scheme: Scheme, cell: Cell, earlier: EarlierTrials) ->
     return winner | {"id": winner_id(search_folder(sweep, scheme, cell), key)}
 
 
-def _convert_search(
-    sweep: Sweep, scheme: Scheme, cell: Cell, earlier: EarlierTrials, all_cells: Mapping[str, EarlierTrials]
-) -> None:
+def _convert_search(sweep: Sweep, scheme: Scheme, cell: Cell, all_cells: Mapping[str, EarlierTrials]) -> None:
     """A trial file has the winner that it scored. One of its trials stands for the search's own errors."""
     assert cell.search is not None
-    before, search = cell.search.before, SearchPlan(sweep).of(scheme, cell)
-    if search.header or search.earlier or (before and before.key not in all_cells):
+    before, earlier = cell.search.before, all_cells[cell.key]
+    if before and before.key not in all_cells:
         return
     winner, (key, seed, _) = _winner(sweep, scheme, cell, earlier), earlier.file.header.pieces[0]
     result = earlier.file.result(key, seed)
@@ -148,7 +153,11 @@ def _convert_search(
         stopped=len(earlier.file.header.stopped),
         memory=[],
     )
-    write_search(search.path, header, {(Candidate(winner["attack"], winner["options"]).key, seed): error})
+    write_search(
+        unused_name(search_folder(sweep, scheme, cell), "search"),
+        header,
+        {(Candidate(winner["attack"], winner["options"]).key, seed): error},
+    )
 
 
 def _drop_converted(earlier: EarlierTrials) -> None:

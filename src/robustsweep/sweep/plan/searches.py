@@ -22,7 +22,9 @@ class Search:
     path: Path
     before: "Search | None"
     header: SearchHeader | None = None  # None while it is due
-    earlier: Path | None = None  # a checkpoint, or an unconfirmed search, that it can start from
+    earlier: tuple[
+        Path, ...
+    ] = ()  # checkpoints and unconfirmed searches that it may start from, latest first
 
     @property
     def winner(self) -> dict[str, Any] | None:
@@ -67,7 +69,7 @@ class SearchPlan:
         return self.searches[folder.name]
 
     def _stored(self, search: Search, details: CellSearch) -> Search:
-        """Find the file that the search would write now, or else the latest one that it can start from."""
+        """Find the file that the search would write now, or else those that it can start from."""
         sweep, before = self.sweep, search.before
         for path in sorted(search.path.parent.glob("*.npz"), key=lambda path: path.stat().st_mtime):
             header = SearchHeader.read(path)
@@ -87,7 +89,7 @@ class SearchPlan:
             if header.winner and follows_before and not (changes.context or may_go_further):
                 search = replace(search, path=path, header=header)
             elif header.has_all_errors or not may_go_further:
-                search = replace(search, earlier=path)
+                search = replace(search, earlier=(path, *search.earlier))
         return search
 
     def spec(self, search: Search) -> SearchSpec:
@@ -109,7 +111,7 @@ class SearchPlan:
             within=details.request.within,
             view=(scheme_coordinates(scheme.variant, details.delta), scheme.variant.resolved),
             delta=details.delta,
-            earlier=str(search.earlier) if search.earlier else None,
+            earlier=list(map(str, search.earlier)),
         )
 
 

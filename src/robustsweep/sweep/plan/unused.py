@@ -108,7 +108,7 @@ class UnusedFiles:
         theirs = {folder for study in self._theirs for folder in study.searches}
         for path in self._store.searches.glob("*/*"):
             search = searches.get(path.parent.name)
-            is_own = search and path == (search.path if search.header else search.earlier)
+            is_own = search and path in ([search.path] if search.header else search.earlier)
             if not (is_own or path.parent.name in theirs):
                 yield path
 

@@ -81,7 +81,7 @@ class SearchSpec(SchemeSpec):
     delta: float
     within: str | None  # the claim whose hypotheses the attack must meet
     view: tuple[dict[str, Any], dict[str, Any]]  # the scheme's coordinates and options, for those
-    earlier: str | None  # a checkpoint or an unconfirmed search, whose errors are used if they reproduce
+    earlier: list[str]  # checkpoints and unconfirmed searches. The first whose errors reproduce is used.
 
 
 @dataclass(frozen=True, kw_only=True)
