@@ -29,7 +29,7 @@ PAST_A_LIMIT = {
     "hexadecimal": (STUDY % ("0x" + "f" * 5000), "line 2: a number has more than 100 digits"),
     "base 60": (STUDY % ("1" + ":59" * 5000), "line 2: a number has more than 100 digits"),
     "tagged": (STUDY % f"!!int ' {'9' * 5000}'", "line 2: a number has more than 100 digits"),
-    "refused by libyaml": ("%YAML 1.3\n---\n" + LISTS, "line 9: with its aliases written out"),
+    "refused by libyaml": ('x-a: "\\ud800"\n' + LISTS, "line 8: with its aliases written out"),
 }
 
 

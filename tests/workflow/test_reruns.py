@@ -142,7 +142,7 @@ def test_a_plotting_edit_only_replots_and_a_claim_edit_only_judges_again(study):
     next(study.path.glob("results/small/figures/*.png")).unlink()
     assert "then: plot\n" in study.run("robustsweep", "plan")
     study.edit("src/robustsweep/models/relu_network/claims.py", "1 / sqrt(cell.p * cell.N)", "1 / cell.N")
-    assert "then: judge, plot\n" in study.run("robustsweep", "plan")
+    assert "judge, plot\n" in (plan := study.run("robustsweep", "plan")) and "To do: 0 trials" in plan
 
 
 def test_an_edit_during_a_run_that_is_reverted_leaves_no_wrong_number(study):

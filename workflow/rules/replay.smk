@@ -21,7 +21,7 @@ rule replay:
 checkpoint check:
     """Ends a round of checks. Their outcome decides what the next round holds."""
     input:
-        sweep.round_outputs,
+        sweep.round_inputs,
     output:
         touch(STORE.scratch / "round-{number}.done"),
     localrule: True

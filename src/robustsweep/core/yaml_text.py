@@ -47,5 +47,7 @@ def parse_yaml(text: bytes | str) -> Any:
         raise UserError(
             f"line {line} is not valid YAML: {error.problem}. Check brackets, and indent with spaces."
         ) from None
+    except AssertionError:  # how ruamel.yaml refuses a line such as %YAML 1.3
+        raise UserError("this version of YAML is unknown. Remove the line that starts with %YAML.") from None
     except YAMLError:
         raise UserError("this is not UTF-8 text. Save it as UTF-8.") from None

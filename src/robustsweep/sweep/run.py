@@ -97,15 +97,19 @@ class Run:
 
     def _plan_next_round(self) -> None:
         self.plan = self._rounds.plan_next()
-        if self.plan.is_last:
-            self._mark_start()
+        self._mark_start()
 
     def _mark_start(self) -> None:
         """Snakemake redoes a job if an input is newer than its output, and differs from the last time."""
         self._marker.write_text(uuid.uuid4().hex)
         earlier = self._marker.stat().st_mtime - _CLOCK_STEP
-        for job, output in self._stage_outputs().items():
-            if self.plan.jobs[job].due and output.exists() and output.stat().st_mtime > earlier:
+        if self.plan.is_last:
+            due = [output for job, output in self._stage_outputs().items() if self._is_due(job)]
+        else:  # Snakemake would not make a missing file for the sake of a cube that exists.
+            due = [self.store.scratch / f"round-{self.plan.round}.done"]
+            due[0].touch()
+        for output in due:
+            if output.exists() and output.stat().st_mtime > earlier:
                 os.utime(output, (earlier, earlier))
 
     def _stage_outputs(self) -> dict[str, Path]:
@@ -123,7 +127,7 @@ class Run:
         """Whether `snakemake cubes` has nothing to do, and nothing to fail for."""
         from robustsweep.sweep.jobs.finish import hopeless_schemes
 
-        due = not self.plan.is_last or any(self.plan.jobs[f"aggregate/{study}"].due for study in self.studies)
+        due = any(self._is_due(f"aggregate/{study}") for study in self.studies)
         return not due and not any(hopeless_schemes(self.store, study) for study in self.studies)
 
     def _read_late_settings(self) -> None:
@@ -136,10 +140,11 @@ class Run:
         if not self.workflow.output_settings.dryrun:
             write_json(self.store.retries, self.workflow.execution_settings.retries)
 
-    def round_outputs(self, wildcards: Wildcards) -> list[str]:
-        """List what the jobs of a round that checks stored results write."""
-        is_present = int(wildcards.number) == self.plan.round
-        return [job.output for job in self.plan.jobs.values() if job.output and is_present]
+    def round_inputs(self, wildcards: Wildcards) -> list[str]:
+        """List the files that a round of checks waits for."""
+        if int(wildcards.number) != self.plan.round:
+            return []
+        return [str(self._marker), *(job.output for job in self.plan.jobs.values() if job.output)]
 
     # Each method below takes a job's name as a pattern over the rule's wildcards.
 
@@ -169,6 +174,9 @@ class Run:
 
         return find
 
+    def _is_due(self, stage: str) -> bool:
+        return not self.plan.is_last or self.plan.jobs[stage].due
+
     @property
     def _runs_jobs(self) -> bool:
         """False under `snakemake --report`, `--dag` and the like."""
@@ -180,7 +188,7 @@ class Run:
         def find(_: Wildcards) -> list[str]:
             if self.workflow.executor_plugin is not None:  # Jobs are to run, and may replace those files.
                 return []
-            if not self.plan.is_last or self.plan.jobs["report"].due:
+            if self._is_due("report"):
                 print(
                     "robustsweep: a report leaves out the figures, which are out of date. Run the sweep.",
                     file=sys.stderr,

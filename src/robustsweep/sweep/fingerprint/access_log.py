@@ -164,7 +164,11 @@ class LoggedUses:
             return Dependency("listing", name), "python" in use.witnesses("list") and not is_busy
         if use.witnesses("read"):
             return Dependency("file", name), True
-        if use.witnesses("look") and not Path.cwd().is_relative_to(Path(name).absolute()):
+        # Resolving a path looks at each folder on the way.
+        is_on_the_way = Path(name).is_dir() and (
+            use.witnesses("look") == {"process"} or Path.cwd().is_relative_to(Path(name).absolute())
+        )
+        if use.witnesses("look") and not is_on_the_way:
             return Dependency("presence", name), "python" in use.witnesses("look")
         return None
 

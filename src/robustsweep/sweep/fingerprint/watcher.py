@@ -9,13 +9,12 @@ from types import FrameType
 from typing import Any
 
 import robustsweep
-from robustsweep.core.origins import is_users_file
+from robustsweep.core.origins import is_installed, is_users_file
 from robustsweep.sweep.fingerprint.access_log import Recorder
 from robustsweep.sweep.fingerprint.dependencies import UNSEEN, Dependency
 from robustsweep.sweep.fingerprint.system_calls import action_of_open
 
-# These quote a source file for a traceback, or list a folder to find a module.
-_SKIMMING_MODULES = ("tokenize", "linecache", "importlib.", "_frozen_importlib")
+_QUOTE_SOURCE = ("tokenize", "linecache")  # for a traceback or a warning
 _PASS_ON_VARIABLES = ("os", "collections.abc", "_collections_abc", __name__)
 _START_CHILDREN = ("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.spawn", "os.fork")
 
@@ -39,7 +38,7 @@ class Watcher:
             **dict.fromkeys(_START_CHILDREN, lambda *_: self._runs_other_code()),
         }
         for name, module in [*sys.modules.items()]:
-            if getattr(module, "__spec__", None):
+            if "." not in name and is_installed(Path(getattr(module, "__file__", None) or "")):
                 self.find_spec(name)
         sys.meta_path.insert(0, self)
         self._watch_stat()
@@ -90,7 +89,8 @@ class Watcher:
                 return super().__getitem__(name)
 
             def __iter__(self) -> Iterator[Any]:
-                recorder.dependency(Dependency("environment"))
+                if not _is_for_an_import():
+                    recorder.dependency(Dependency("environment"))
                 return super().__iter__()
 
             def keys(self) -> Any:
@@ -107,7 +107,7 @@ class Watcher:
             self._recorder.access(action, str(Path(text).absolute()), "python")
 
     def _opened(self, path: Any, mode: Any, flags: int) -> None:
-        if _is_skimming(("tokenize", "linecache")):
+        if _caller() in _QUOTE_SOURCE:
             self._access("skim", path)
         elif mode is not None or not self._has_kernel:  # `os.open` may mean a path from another folder
             self._access(action_of_open(flags), path)
@@ -115,7 +115,10 @@ class Watcher:
                 self._access("write", path)
 
     def _listed(self, folder: Any) -> None:
-        self._access("skim" if _is_skimming(_SKIMMING_MODULES) else "list", "." if folder is None else folder)
+        finds_packages = _caller().startswith("importlib")
+        self._access(
+            "skim" if finds_packages or _is_for_an_import() else "list", "." if folder is None else folder
+        )
 
     def _loaded(self, library: Any) -> None:
         if library and is_users_file(Path(os.fsdecode(library))) and os.sep in os.fsdecode(library):
@@ -145,7 +148,17 @@ def _variable_reader() -> tuple[Path, bool]:
     return Path(frame.f_code.co_filename), is_copy
 
 
-def _is_skimming(modules: tuple[str, ...]) -> bool:
-    """Whether the call that raised the event came from one of these modules."""
-    frame = sys._getframe(2).f_back  # above this function, the handler and the hook
-    return bool(frame and frame.f_globals.get("__name__", "").startswith(modules))
+def _is_for_an_import() -> bool:
+    """Say whether Python is finding a module or starting a library, rather than running the user's code."""
+    frame: FrameType | None = sys._getframe()
+    while frame and not frame.f_code.co_filename.startswith("<frozen importlib"):
+        if is_users_file(Path(frame.f_code.co_filename)):
+            return False
+        frame = frame.f_back
+    return frame is not None
+
+
+def _caller() -> str:
+    """Name the module whose call raised the event. It is above this function, the handler and the hook."""
+    frame = sys._getframe(2).f_back
+    return frame.f_globals.get("__name__", "") if frame else ""

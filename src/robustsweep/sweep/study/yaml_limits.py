@@ -39,7 +39,7 @@ def within_limits(text: bytes) -> bytes:
         _check(yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)))
     except yaml.YAMLError:
         # The parser that loads the config accepts a little more, and later explains what it does not.
-        with suppress(YAMLError):
+        with suppress(YAMLError, AssertionError):
             _check(YAML(typ="safe", pure=True).parse(text))
     return text
 
