@@ -43,7 +43,10 @@ test-install: setup
 DEPENDENCY_TESTS := tests/report/test_page.py tests/report/test_layout.py tests/report/test_tables.py \
 	tests/datafile/test_table.py tests/fitting/test_classes.py tests/models/neuron/test_adapter.py \
 	tests/sweep/test_fingerprint.py tests/sweep/test_own_model.py tests/sweep/test_grid.py \
-	tests/cluster/test_executor.py tests/cluster/test_pools.py \
+	tests/cluster/test_executor.py tests/cluster/test_pools.py tests/sweep/test_config.py \
+	tests/workflow/test_examples.py::test_the_koller_stahel_example_has_their_values \
+	tests/workflow/test_replay.py::test_a_difference_in_one_cell_reruns_that_scheme_alone \
+	tests/workflow/test_replay.py::test_the_last_releases_trials_and_searches_are_kept \
 	tests/workflow/test_search.py::test_a_search_reaches_the_known_worst_case_and_hands_it_over
 
 test-lowest: .venv-lowest/ready

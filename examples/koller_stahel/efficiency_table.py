@@ -15,14 +15,15 @@ def efficiency(least_squares, mm, axis=-1):
 
 def row(cell):
     errors = [cell.squared_error.sel(scheme=name).values.ravel() for name in ("least_squares", "mm")]
-    resampled = stats.bootstrap(errors, efficiency, paired=True, method="basic", n_resamples=1000, rng=0)
+    seeds = np.random.default_rng(0).integers(len(errors[0]), size=(1000, len(errors[0])))
+    resampled = efficiency(*(each[seeds] for each in errors))
     rejects = cell.rejects.sel(scheme="mm")
     size, tests = rejects.mean().item(), rejects.count().item()
     return {
         "N": cell.N.item(),
         "d": cell.d.item(),
         "efficiency": efficiency(*errors),
-        "efficiency_mcse": resampled.standard_error,
+        "efficiency_mcse": resampled.std(ddof=1),
         "size": size,
         "size_mcse": np.sqrt(size * (1 - size) / tests),
         "tests": tests,

@@ -1,5 +1,6 @@
 """`robustsweep run`, with its own jobs and through Snakemake."""
 
+import itertools
 import json
 import re
 import shutil
@@ -124,6 +125,35 @@ def test_any_profile_that_snakemake_reads_is_left_to_snakemake(study, monkeypatc
     assert own_workflow_part() is None
     study.write(name, "retries: 3")
     assert own_workflow_part() == name.rpartition("/")[0]
+
+
+def test_watch_follows_code_config_and_files_and_survives_mistakes(study):
+    fit = "from robustsweep import Fit\nfrom helper import K\ndef fit(X):\n    return Fit(X[0], iterations=%s)\n"
+    study.write("mine.py", fit % "K")
+    study.write("helper.py", "K = 1")
+    study.write("../k.txt", "3")
+    study.configure(model="mean", N=20, schemes="mine:fit")
+    process, runs = study.start("robustsweep", "run", "--watch"), itertools.count(1)
+
+    def after(name=None, text=None):
+        if name:
+            study.write(name, text)
+        count = next(runs)
+        study.wait_for(lambda: process.log.read_text().count("Watching") == count, 100)
+        return study.cube().iterations.values.ravel().tolist()
+
+    assert after() == [1, 1]
+    after("helper.py", "K = (")
+    assert "helper.py" in process.log.read_text().split("Watching")[1]
+    assert "out of date" in (study.path / "results/report.html").read_text()
+    assert after("helper.py", "K = 2") == [2, 2]
+    assert after("mine.py", fit % "int(open('../k.txt').read())") == [3, 3]
+    assert after("../k.txt", "4") == [4, 4]
+    config = (study.path / "config/config.yaml").read_text()
+    assert after("config/config.yaml", config.replace("seeds: 2", "seeds: 3")) == [4, 4, 4]
+    assert "out of date" not in (study.path / "results/report.html").read_text()
+    process.send_signal(signal.SIGINT)
+    assert process.wait(30) == 130
 
 
 def test_ctrl_c_ends_every_job(study):

@@ -57,6 +57,7 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument(
         "--keep-failing", action="store_true", help="go on with a scheme that fails all its first trials"
     )
+    run.add_argument("--watch", action="store_true", help="run again after each edit, until Ctrl-C")
     report = command(
         "report", "report", "rebuild the tables, figures and page of a results folder", config=False
     )

@@ -4,7 +4,9 @@ import argparse
 import os
 import signal
 import sys
+from functools import partial
 
+from robustsweep.cli.watch import watch
 from robustsweep.sweep.schedulers import fork, through_snakemake
 from robustsweep.sweep.schedulers.shipped import own_workflow_part
 
@@ -12,6 +14,8 @@ from robustsweep.sweep.schedulers.shipped import own_workflow_part
 def run(arguments: argparse.Namespace) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that the jobs end too
     try:
+        if arguments.watch:
+            watch(partial(run_once, arguments), arguments.configfile)
         sys.exit(run_once(arguments))
     except KeyboardInterrupt:
         print("\nStopped. Run the command again to go on from the finished jobs.", file=sys.stderr)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import robustsweep
+from robustsweep.core.origins import is_installed
 from robustsweep.sweep.fingerprint.code import Code
 from robustsweep.sweep.fingerprint.dependencies import ON_DISK, Dependencies, Dependency, Digests, in_words
 from robustsweep.sweep.fingerprint.digests import digest, digest_bytes
@@ -42,6 +43,15 @@ def environment_digests() -> dict[str, str]:
         if not (name in _UNCOUNTED_VARIABLES or name.endswith(_UNCOUNTED_ENDINGS))
         if not name.startswith("ROBUSTSWEEP_")
     }
+
+
+def loaded_libraries_changed() -> bool:
+    """Say whether robustsweep, or a library that this process has imported, has changed on disk since."""
+    specs = (getattr(module, "__spec__", None) for name, module in [*sys.modules.items()] if "." not in name)
+    folders = [
+        place for spec in filter(None, specs) for place in locations(spec) if is_installed(Path(place))
+    ]
+    return any(changed_at > _IMPORTED_AT for *_, changed_at in tree_stamps({*folders, str(_PACKAGE)}))
 
 
 def usual_context(code: Code) -> list[Dependency]:

@@ -146,7 +146,7 @@ def aggregate_spec(backlog: Backlog, trials: TrialPlan, study: Study) -> Aggrega
     return AggregateSpec(
         **_names("aggregate", study),
         code=Code(),
-        inherited=backlog.sweep.inherited([], sources),
+        inherited=backlog.sweep.inherited([], [*sources, study.table_file]),
         awaited=sorted(awaited),
         layout=cube_layout(study),
         cells=cells,

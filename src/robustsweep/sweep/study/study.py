@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,7 +14,9 @@ from robustsweep.core.errors import UserError, error_context
 from robustsweep.core.model import builtin_models, find_claims
 from robustsweep.core.options import coerce, format_value, with_known_keys
 from robustsweep.sweep.fingerprint.codebase import Codebase
+from robustsweep.sweep.fingerprint.dependencies import Dependencies, Dependency
 from robustsweep.sweep.fingerprint.digests import digest
+from robustsweep.sweep.fingerprint.files import file_digest
 from robustsweep.sweep.store.paths import Store
 from robustsweep.sweep.store.seeds import Seeds
 from robustsweep.sweep.store.writing import read_json
@@ -48,6 +51,7 @@ class Study:
     schemes: list[Scheme]
     seeds: range
     table: Array | None
+    table_file: Dependencies
     notes: list[str]
     claim_roots: dict[str, str]
     figure_roots: dict[str, tuple[str, Any]]
@@ -92,6 +96,7 @@ class StudyReader:
         given = with_known_keys("key", given, [*grid_keys, *StudyConfig.model_fields]) | {"model": model.name}
         config = validated(StudyConfig, {key: value for key, value in given.items() if key not in grid_keys})
         seeds = seed_range(config.seeds)
+        table_file = _table_file(config.table)
         table, notes = _read_table(config.table, model, given) if model.on_table else (None, [])
         grid = Grid(model.settings, {key: given[key] for key in given if key in grid_keys}, config.delta)
         keys = Keys(self.codebase, model)
@@ -128,6 +133,7 @@ class StudyReader:
             schemes=[keys.scheme(variant, **recorded, metrics=config.metrics) for variant in variants],
             seeds=seeds,
             table=table,
+            table_file=table_file,
             notes=notes + search_notes + _notes(model, attacks),
             claim_roots=_claim_roots(model, config.claims),
             figure_roots=model.roots(model.model.presentation.figures),
@@ -157,6 +163,13 @@ class StudyReader:
             self.shapes[key] = read_json(self.store.shape(key)) or keys.model.draw_shape(settings).as_json()
         shape = SampleShape(**self.shapes[key])
         return replace(shape, arrays=tuple(shape.arrays))
+
+
+def _table_file(entry: Any) -> Dependencies:
+    """The table's numbers are in the cells' keys. Its file lets `report` and `--watch` see an edit."""
+    path = entry.get("path") if isinstance(entry, Mapping) else entry
+    names = [os.path.expanduser(path)] if isinstance(path, str) else []  # noqa: PTH111
+    return Dependencies({Dependency("file", name): file_digest(name) for name in names})
 
 
 def _read_table(entry: Any, model: StudyModel, given: dict[str, Any]) -> tuple[Array, list[str]]:
