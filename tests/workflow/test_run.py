@@ -1,7 +1,6 @@
 """`robustsweep run`, with its own jobs and through Snakemake."""
 
 import itertools
-import json
 import re
 import shutil
 import signal
@@ -128,7 +127,7 @@ def test_any_profile_that_snakemake_reads_is_left_to_snakemake(study, monkeypatc
 
 
 def test_watch_follows_code_config_and_files_and_survives_mistakes(study):
-    fit = "from robustsweep import Fit\nfrom helper import K\ndef fit(X):\n    return Fit(X[0], iterations=%s)\n"
+    fit = "from robustsweep import Fit\nfrom helper import K\ndef fit(X): return Fit(X[0], iterations=%s)\n"
     study.write("mine.py", fit % "K")
     study.write("helper.py", "K = 1")
     study.write("../k.txt", "3")
@@ -187,8 +186,7 @@ def test_jobs_are_sized_from_a_timed_trial(study, monkeypatch):
     assert jobs() <= 2
     measure_costs(Backlog(load_sweep()))
     assert jobs() >= 4  # at least 200 seconds, in jobs of a minute
-    (cost,) = study.path.glob("results/store/costs/*")
-    assert json.loads(cost.read_text()) > 1 and not study.trial_files()
+    assert not study.trial_files()
 
 
 @pytest.mark.parametrize(("d", "is_shared"), [(2, True), (100, False)])

@@ -31,9 +31,9 @@ from robustsweep.sweep.fingerprint.snapshot import Snapshot
 from robustsweep.sweep.jobs.finish import scheme_counts
 from robustsweep.sweep.plan.backlog import Backlog
 from robustsweep.sweep.plan.blocks import JobSizing
+from robustsweep.sweep.plan.costs import Costs
 from robustsweep.sweep.plan.rounds import run_settings, save_tables
 from robustsweep.sweep.plan.stages import aggregate_spec
-from robustsweep.sweep.plan.timing import scheme_costs
 from robustsweep.sweep.plan.trials import TrialPlan
 from robustsweep.sweep.store.events import EventReader
 from robustsweep.sweep.store.paths import Store
@@ -132,7 +132,7 @@ def _run(given: dict[str, Any], store: Store) -> xr.Dataset:
             config=config, store=store, codebase=codebase, snapshot=Snapshot(store.own_files), studies=[study]
         )
         backlog = Backlog(sweep)
-        trials = TrialPlan(backlog, scheme_costs(backlog), JobSizing(1), stop_early=False)
+        trials = TrialPlan(backlog, Costs(backlog), JobSizing(1), stop_early=False)
         specs = [*(job.spec for job in trials.jobs.values()), aggregate_spec(backlog, trials, study)]
     store.scratch.mkdir(parents=True)
     save_tables(sweep)

@@ -7,23 +7,24 @@ from tabulate import tabulate
 
 from robustsweep.sweep.plan.backlog import Backlog
 from robustsweep.sweep.plan.blocks import JobSizing
+from robustsweep.sweep.plan.costs import Costs
 from robustsweep.sweep.plan.job import Jobs
 from robustsweep.sweep.plan.reasons import reason_pending, reasons_due
 from robustsweep.sweep.plan.replays import plan_replays
 from robustsweep.sweep.plan.rounds import plan_rest
-from robustsweep.sweep.plan.timing import scheme_costs
 from robustsweep.sweep.store.job_specs import ReplaySpec, SearchSpec
 from robustsweep.sweep.study.limits import format_bytes
 from robustsweep.sweep.study.study import Study
 from robustsweep.sweep.study.sweep import load_sweep
 
+_START_SECONDS = 0.3  # of a job
 _STAGE_FILES = {"aggregate": "cube.nc", "judge": "verdicts.csv"}
 
 
 def run(arguments: argparse.Namespace) -> None:
     backlog = Backlog(load_sweep(arguments.configfile))
     sweep = backlog.sweep
-    planned = plan_replays(backlog, scheme_costs(backlog), JobSizing(), 0) | plan_rest(backlog, JobSizing())
+    planned = plan_replays(backlog, Costs(backlog), JobSizing(), 0) | plan_rest(backlog, JobSizing())
     for study in sweep.studies:
         _print_study(backlog, study, planned)
     _print_costs(backlog, planned)
@@ -89,6 +90,7 @@ def _print_costs(backlog: Backlog, planned: Jobs) -> None:
         fits = sum(spec.space.fits for spec in searches)
         print(f"Of those jobs, {len(searches):,} are searches, with up to {fits:,} fits in all.")
     if jobs:
-        print(f"Estimated CPU time: {timedelta(seconds=round(sum(job.seconds + 1 for job in jobs)))}")
+        seconds = round(sum(job.seconds + _START_SECONDS for job in jobs))
+        print(f"Estimated CPU time: {timedelta(seconds=seconds)}")
         print(f"Estimated memory:   {format_bytes(max(job.memory for job in jobs))} for the largest job")
         print(f"Estimated disk:     {format_bytes(sum(job.disk for job in jobs))} more")

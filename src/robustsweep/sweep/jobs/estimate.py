@@ -1,12 +1,14 @@
 """The `estimate` job: one scheme on a block of data sets, written as one trial file."""
 
 import sys
+from collections import defaultdict
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
+from statistics import fmean
 
 from robustsweep.core.errors import UserError
 from robustsweep.sweep.jobs import entry
@@ -52,8 +54,7 @@ def _estimate(spec: EstimateSpec, watch: Watch) -> None:
         stopped=[trial for trial, record in ran.items() if record.stopped and not record.is_out_of_memory],
         memory=settings.memory,
         out_of_memory=out_of_memory,
-        relative_cost=spec.relative_cost,
-        wall_seconds=_wall_seconds([*ran.values()]),
+        timings=[] if spec.fitted else _timings(spec, ran),
     )
     records = [ran[trial] for trial in trials_of(spec.pieces)]
     write_trials(Path(spec.output), header, [each.result for each in records], [each.fit for each in records])
@@ -119,10 +120,13 @@ def _will_be_retried(settings: RunSettings, spec: EstimateSpec) -> bool:
         return file.tell() <= (read_json(settings.store.retries) or 0)
 
 
-def _wall_seconds(records: list[TrialRecord]) -> float:
-    """Estimate the block's time. The first trial also pays for imports, and a failed one may end at once."""
-    times = [each.wall_seconds for each in records[1:] or records if not each.result.failure]
-    return len(records) * sum(times) / len(times) if times else 0.0
+def _timings(spec: EstimateSpec, ran: dict[Trial, TrialRecord]) -> list[tuple[float, float]]:
+    """The first trial also pays for imports, and a failed one may end at once, so those are left out."""
+    records, by_size = list(ran.items()), defaultdict(list)
+    for (cell, _), record in records[1:] or records:
+        if not record.result.failure:
+            by_size[spec.sizes[cell]].append(record.wall_seconds)
+    return [(size, fmean(seconds)) for size, seconds in by_size.items()]
 
 
 if __name__ == "__main__":

@@ -87,8 +87,6 @@ def _header(stored: Mapping[str, Any]) -> TrialHeader:
         pieces=[Piece(*piece) for piece in stored["pieces"]],
         dependencies=Dependencies(inputs, dict(_UNCONFIRMED)),
         stopped=[(cell, seed) for cell, seed in stored["stopped"]],
-        relative_cost=stored["draws"],
-        wall_seconds=stored.get("wall_seconds", 0.0),
         **{name: stored[name] for name in ("variables", "errors", "metrics", "messages", "arrays")},
         **{name: stored[name] for name in ("fingerprints", "versions", "winner", "timeout")},
     )

@@ -9,6 +9,7 @@ import numpy as np
 from robustsweep.sweep.fingerprint.digests import digest
 from robustsweep.sweep.plan.backlog import Backlog, SchemeBacklog
 from robustsweep.sweep.plan.blocks import JobSizing
+from robustsweep.sweep.plan.costs import Costs
 from robustsweep.sweep.plan.job import Job, Jobs
 from robustsweep.sweep.store.index import Unconfirmed
 from robustsweep.sweep.store.job_specs import ReplaySpec
@@ -22,7 +23,7 @@ Expected = tuple[Trial, str]  # a trial, and the file that holds it
 Outcomes = dict[int, tuple[TrialFile, float]]  # by seed: its file, and its first error, or NaN if it failed
 
 
-def plan_replays(backlog: Backlog, costs: dict[str, float], sizing: JobSizing, round: int) -> Jobs:
+def plan_replays(backlog: Backlog, costs: Costs, sizing: JobSizing, round: int) -> Jobs:
     jobs = (
         job for each in backlog.schemes.values() for job in _of_scheme(backlog, each, costs, sizing, round)
     )
@@ -30,7 +31,7 @@ def plan_replays(backlog: Backlog, costs: dict[str, float], sizing: JobSizing, r
 
 
 def _of_scheme(
-    backlog: Backlog, own: SchemeBacklog, costs: dict[str, float], sizing: JobSizing, round: int
+    backlog: Backlog, own: SchemeBacklog, costs: Costs, sizing: JobSizing, round: int
 ) -> Iterator[Job]:
     sweep, scheme = backlog.sweep, own.scheme
     groups: dict[str, dict[str, list[Unconfirmed]]] = defaultdict(lambda: defaultdict(list))
@@ -42,10 +43,7 @@ def _of_scheme(
         outcomes[each.cell][each.group, each.version] |= _outcomes(each, own.wanted[each.cell])
     for group, cells in groups.items():
         chosen = {cell: list(_chosen(cell, group, outcomes[cell])) for cell in cells}
-        seconds = {
-            cell: costs[scheme.key] * sweep.cells[cell].size.draw_seconds * len(chosen[cell])
-            for cell in cells
-        }
+        seconds = {cell: costs.trial(scheme, sweep.cells[cell]) * len(chosen[cell]) for cell in cells}
         blocks = _packed(seconds, sizing.job_seconds(sum(seconds.values())))
         batch = digest([sweep.snapshot.run, round, group])
         for number, block in enumerate(blocks):

@@ -10,11 +10,12 @@ import numpy as np
 from robustsweep.core.errors import UserError
 from robustsweep.sweep.plan.backlog import Backlog
 from robustsweep.sweep.plan.blocks import JobSizing
+from robustsweep.sweep.plan.costs import Costs
 from robustsweep.sweep.plan.job import Job, Jobs
 from robustsweep.sweep.plan.record import config_record
 from robustsweep.sweep.plan.replays import plan_replays
 from robustsweep.sweep.plan.stages import StagePlan
-from robustsweep.sweep.plan.timing import measure_costs, scheme_costs
+from robustsweep.sweep.plan.timing import measure_costs
 from robustsweep.sweep.plan.trials import TrialPlan, plan_searches
 from robustsweep.sweep.store import saved_plan
 from robustsweep.sweep.store.config_records import require_no_clash, save_record
@@ -32,14 +33,14 @@ _MOST_ROUNDS = 20
 
 def plan_checks(backlog: Backlog, sizing: JobSizing, round: int = 0) -> Jobs:
     """Plan the jobs whose outcome decides what else is due."""
-    costs = scheme_costs(backlog)
+    costs = Costs(backlog)
     searches = plan_searches(backlog, costs) if backlog.searches_come_first else {}
     return searches | plan_replays(backlog, costs, sizing, round)
 
 
 def plan_rest(backlog: Backlog, sizing: JobSizing, *, stop_early: bool = False) -> Jobs:
     """Plan the missing trials and the stages, as if each pending check had agreed."""
-    trials = TrialPlan(backlog, scheme_costs(backlog), sizing, stop_early=stop_early)
+    trials = TrialPlan(backlog, Costs(backlog), sizing, stop_early=stop_early)
     return trials.jobs | StagePlan(backlog, trials).jobs
 
 

@@ -7,6 +7,7 @@ from robustsweep.core.errors import UserError
 from robustsweep.core.recipes import DataRecipe
 from robustsweep.sweep.plan.backlog import Backlog, SchemeBacklog
 from robustsweep.sweep.plan.blocks import JobSizing, pack, pack_groups, sharing_groups
+from robustsweep.sweep.plan.costs import Costs
 from robustsweep.sweep.plan.data_sets import DataPlan
 from robustsweep.sweep.plan.job import Job, Jobs
 from robustsweep.sweep.store.index import ByCell, StoredData, TrialRun, runs_within
@@ -20,56 +21,56 @@ _TRIAL_RECORD_BYTES = 2_000  # in a job's memory; about a twentieth of that on d
 _TRACE_POINTS = 70
 _SEARCH_BYTES = 100_000
 _MAX_JOBS = 20_000
-_SCORING_COST = 2.0  # relative to a draw
 _MOST_SHARED_JOB = 0.01  # of a job, for one trial
 _SHARED_BYTES = BLOCK_BYTES // MOST_SHARING  # A group's sample and stored truths stay in memory.
 
 
-def plan_searches(backlog: Backlog, costs: dict[str, float]) -> Jobs:
+def plan_searches(backlog: Backlog, costs: Costs) -> Jobs:
     jobs = {}
     for search in backlog.searches.searches.values():
         if search.winner is None:
             spec, size = backlog.searches.spec(search), search.cell.size
             summary = f"search of up to {spec.space.fits:,} fits against {spec.label}"
-            seconds = spec.space.fits * costs[search.scheme.key] * size.draw_seconds
+            seconds = spec.space.fits * costs.trial(search.scheme, search.cell)
             jobs[spec.job] = Job(spec, summary, seconds, size.job_bytes, _SEARCH_BYTES)
     return jobs
 
 
 class TrialPlan:
-    """`costs` has each scheme's time for a trial, relative to a draw of its data set."""
-
-    def __init__(
-        self, backlog: Backlog, costs: dict[str, float], sizing: JobSizing, *, stop_early: bool
-    ) -> None:
+    def __init__(self, backlog: Backlog, costs: Costs, sizing: JobSizing, *, stop_early: bool) -> None:
         self._backlog, self._sweep, self._stop_early = backlog, backlog.sweep, stop_early
         self._cells = backlog.sweep.cells
         self.runs: dict[str, dict[str, list[TrialRun]]] = defaultdict(
             lambda: defaultdict(list)
         )  # by scheme and cell
         self.jobs = plan_searches(backlog, costs)
+        self._costs = costs
         work = [
-            (own, wanted, cost, is_scoring)
-            for key, own in backlog.schemes.items()
-            for wanted, cost, is_scoring in (
-                (own.to_fit, costs[key], False),
-                (own.to_score, _SCORING_COST, True),
-            )
+            (own, wanted, is_scoring)
+            for own in backlog.schemes.values()
+            for wanted, is_scoring in ((own.to_fit, False), (own.to_score, True))
             if wanted
         ]
         if not work:
             return
         self._job_seconds = sizing.job_seconds(
             sum(
-                cost * self._cells[cell].size.draw_seconds * len(seeds)
-                for _, wanted, cost, _ in work
+                self._seconds(own.scheme, cell, is_scoring) * len(seeds)
+                for own, wanted, is_scoring in work
                 for cell, seeds in wanted.items()
             )
         )
-        self._data = DataPlan(backlog, self._job_seconds)
+        self._data = DataPlan(backlog, costs, self._job_seconds)
         self.jobs |= self._data.jobs
         for each in work:
             self._add_jobs(*each)
+
+    def _seconds(self, scheme: Scheme, cell: str, is_scoring: bool) -> float:
+        return (
+            2 * self._costs.draw(self._cells[cell])
+            if is_scoring
+            else self._costs.trial(scheme, self._cells[cell])
+        )
 
     def _record_bytes(self, scheme: Scheme, cell: str) -> int:
         """Estimate what a trial stores beyond its numbers: its trace, truth, estimates and flags."""
@@ -79,7 +80,7 @@ class TrialPlan:
         return kept + (2_000 if recipe.trace else 0)
 
     def _blocks(
-        self, scheme: Scheme, wanted: ByCell, cost: float
+        self, scheme: Scheme, wanted: ByCell, is_scoring: bool
     ) -> tuple[list[list[Piece]], dict[str, str]]:
         """Cut the trials into blocks. Also returns the first cell of each group that shares clean samples."""
         block_size = self._sweep.config.block_size
@@ -89,7 +90,7 @@ class TrialPlan:
             )
 
         def share(cell: str) -> float:
-            seconds = cost * self._cells[cell].size.draw_seconds
+            seconds = self._seconds(scheme, cell, is_scoring)
             time = 1 / block_size if block_size else seconds / self._job_seconds
             return max(time, (_TRIAL_RECORD_BYTES + self._record_bytes(scheme, cell)) / BLOCK_BYTES)
 
@@ -110,23 +111,21 @@ class TrialPlan:
             blocks += pack({cell: wanted[cell]}, share)
         return blocks, {cell: first for first, cells in groups.items() if len(cells) > 1 for cell in cells}
 
-    def _add_jobs(self, own: SchemeBacklog, wanted: ByCell, cost: float, is_scoring: bool) -> None:
+    def _add_jobs(self, own: SchemeBacklog, wanted: ByCell, is_scoring: bool) -> None:
         scheme = own.scheme
-        blocks, firsts = self._blocks(scheme, wanted, cost)
+        blocks, firsts = self._blocks(scheme, wanted, is_scoring)
         largest, probes = max(blocks, key=count_trials), () if is_scoring else self._probes(own, wanted)
         for pieces in blocks:
             spec = self._spec(own, pieces, firsts, is_scoring)
             repeats = pieces is largest and spec.code.may_keep_state and not is_scoring
-            draws = sum(self._cells[piece.cell].size.draw_seconds * len(piece.seeds) for piece in pieces)
             self.jobs[spec.job] = Job(
                 replace(
                     spec,
                     probes=probes,
                     checks_repeatability=repeats,
-                    relative_cost=0 if is_scoring else draws,
                 ),
                 f"{count_trials(pieces):,} {'kept fits' if is_scoring else 'trials'} of {spec.label}",
-                cost * draws,
+                sum(self._seconds(scheme, piece.cell, is_scoring) * len(piece.seeds) for piece in pieces),
                 max(self._cells[piece.cell].size.job_bytes for piece in pieces),
                 sum((100 + self._record_bytes(scheme, piece.cell)) * len(piece.seeds) for piece in pieces),
                 trials=count_trials(pieces),
@@ -164,6 +163,7 @@ class TrialPlan:
             pieces=pieces,
             cells={cell.key: cell.recipe for cell in cells},
             places={cell.key: cell.in_words for cell in cells},
+            sizes={cell.key: cell.size.numbers for cell in cells},
             stored=dict(stored),
             shares_with={cell.key: firsts[cell.key] for cell in cells if cell.key in firsts},
             scheme=scheme.recipe,

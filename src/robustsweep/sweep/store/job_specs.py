@@ -57,7 +57,7 @@ class SchemeSpec(BlockSpec):
 @dataclass(frozen=True, kw_only=True)
 class EstimateSpec(SchemeSpec):
     fingerprints: dict[str, str | None]  # of the scheme and its metrics, for `plan` to say what changed
-    relative_cost: float = 0.0  # the block's size, in the unit of cost
+    sizes: dict[str, float]  # of each cell's data sets
     places: dict[str, str]  # each cell in words, for messages
     checks_repeatability: bool = False
     # To stop early, the trials from across the grid that must fail too: (cell, its recipe, seed).

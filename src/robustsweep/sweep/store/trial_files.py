@@ -27,7 +27,7 @@ class TrialHeader:
         arrays: For each piece, the shapes of its traces, estimates and truths.
         stopped: The trials that ran out of time or killed their process, under `timeout`.
         out_of_memory: The trials that ran out of memory, under the limits `memory`.
-        relative_cost: The block's size in the unit of cost, beside which `wall_seconds` sizes later jobs.
+        timings: For each cell, the size of its data sets and the seconds of a trial, which size later jobs.
         origin: For trials of an earlier release, which version of the user's code gave them.
     """
 
@@ -47,8 +47,7 @@ class TrialHeader:
     memory: list[Any] = field(default_factory=list)
     out_of_memory: list[Trial] = field(default_factory=list)
     has_fits: bool = False
-    relative_cost: float = 0.0
-    wall_seconds: float = 0.0
+    timings: list[tuple[float, float]] = field(default_factory=list)
     origin: str = ""
 
     def as_json(self) -> dict[str, Any]:

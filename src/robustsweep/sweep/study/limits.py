@@ -21,15 +21,19 @@ class Size:
     d: int
     row_factor: float = 1.0  # for a model whose rows hold more than d + 1 numbers
     extra_truth_bytes: int = 0
+    is_builtin: bool = True  # The truth of a built-in model may take the factorisation of a d × d matrix.
+
+    @property
+    def numbers(self) -> float:
+        return self.N * (self.d + 1) * self.row_factor
 
     @property
     def truth_seconds(self) -> float:
-        return 6e-4 + 1e-9 * self.d**3
+        return 2e-4 + (1e-9 * self.d**3 if self.is_builtin else 0)
 
-    @property
-    def draw_seconds(self) -> float:
-        """The unit of cost. A scheme's cost in these units is measured, or else guessed."""
-        return self.truth_seconds + 4e-8 * self.N * (self.d + 1) * self.row_factor
+    def guessed_seconds(self, cost: float) -> float:
+        """Guess the time to draw a data set, and to fit it at `cost` times that."""
+        return (1 + cost) * (self.truth_seconds + 2e-8 * self.numbers)
 
     @property
     def truth_bytes(self) -> int:
@@ -37,7 +41,7 @@ class Size:
 
     @property
     def sample_bytes(self) -> float:
-        return 8 * self.N * (self.d + 1) * self.row_factor + self.N + 1000
+        return 8 * self.numbers + self.N + 1000
 
     @property
     def trial_bytes(self) -> float:

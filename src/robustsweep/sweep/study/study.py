@@ -145,7 +145,10 @@ class StudyReader:
 
         def sizes() -> list[Size]:
             extra = model.shape.truth_bytes + (0 if table is None else 8 * len(table))
-            found = [Size(cell["N"], cell["d"], model.shape.row_factor, extra) for cell in grid.cells]
+            found = [
+                Size(cell["N"], cell["d"], model.shape.row_factor, extra, ":" not in model.name)
+                for cell in grid.cells
+            ]
             check_cell_fits(max(found, key=lambda size: size.trial_bytes), self.config.memory_limit)
             return found
 
