@@ -15,8 +15,8 @@ import xarray as xr
 from scipy import stats
 
 from robustsweep import claim
+from robustsweep.cube.reader import Cube
 from robustsweep.theory.conclusions import conclude
-from robustsweep.theory.cube import Cube
 from robustsweep.theory.judge import verdicts_on
 
 EPSILON = [0.1, 0.0316, 0.01, 0.00316, 0.001]

@@ -10,7 +10,7 @@ import xarray as xr
 from robustsweep.core.claim import Rate
 from robustsweep.core.model import find_claims, load_model
 from robustsweep.core.status import DONE
-from robustsweep.theory.cube import Cube, Missing
+from robustsweep.cube.reader import Cube, Missing
 from robustsweep.theory.judge import verdicts_on
 
 

@@ -9,6 +9,13 @@ import pandas as pd
 import pytest
 import xarray as xr
 
+from robustsweep.cube.reader import Cube
+from robustsweep.report.figures.claims import claim_figures
+from robustsweep.report.figures.metrics import metric_figures
+from robustsweep.report.study_view import StudyView
+from robustsweep.theory.claim_index import LineRecords
+from robustsweep.theory.verdict import Slice
+
 
 def make_cube(schemes=("oracle", "thresholding"), seeds=10, errors=("weight_error",), metrics=(), **settings):
     """Errors near (1 + the scheme's position) / √N. A setting given as a list is a dimension."""
@@ -34,6 +41,8 @@ def make_cube(schemes=("oracle", "thresholding"), seeds=10, errors=("weight_erro
         told_clean_fraction=("scheme", [False] * len(schemes)),
         scheme_options=("scheme", ["{}"] * len(schemes)),
     ).assign_attrs(
+        format_version=1,
+        study="first",
         model="neuron",
         errors=json.dumps(errors),
         **({"metrics": json.dumps(metrics)} if metrics else {}),  # Older cubes lack it.
@@ -66,6 +75,21 @@ def make_verdicts(*changes):
     return verdicts, verdicts[list(key)].merge(pd.DataFrame(points), how="cross")
 
 
+def view(cube):
+    return StudyView(Cube(cube))
+
+
+def claims(*changes, cube=None, measure="quantile", **curves):
+    """The claims' figures. A change may give its slice as the settings `fixed`."""
+    slices = [Slice(tuple(each.get("fixed", {}).items())) for each in changes]
+    verdicts, points = make_verdicts(
+        *(each | {"slice": own.text} for each, own in zip(changes, slices, strict=True))
+    )
+    records = LineRecords({"weight_error": measure}, {each.text: each for each in slices})
+    study = view(make_cube() if cube is None else cube)
+    return list(claim_figures(study, verdicts, points.assign(**curves), {"rate": records}))
+
+
 def tie(cube, name, formulas, values):
     """The same cube with a setting given by formulas, as the sweep records it."""
     return cube.assign_coords({name: formulas, f"{name}_value": values})
@@ -73,7 +97,7 @@ def tie(cube, name, formulas, values):
 
 def words(figure):
     """The heading, the note and the legend's entries, without their line breaks."""
-    legends = [text for legend in figure.subfigs[0].legends for text in legend.texts]
+    legends = [text for legend in figure.legends for text in legend.texts]
     return SimpleNamespace(
         heading=" ".join(figure.get_suptitle().split()),
         note=" ".join(figure.get_supxlabel().split()),
@@ -83,4 +107,13 @@ def words(figure):
 
 @pytest.fixture(scope="session")
 def synthetic():
-    return SimpleNamespace(cube=make_cube, fail=fail, verdicts=make_verdicts, tie=tie, words=words)
+    return SimpleNamespace(
+        cube=make_cube,
+        fail=fail,
+        verdicts=make_verdicts,
+        tie=tie,
+        words=words,
+        view=view,
+        claims=claims,
+        figures=lambda cube: metric_figures(view(cube)),
+    )

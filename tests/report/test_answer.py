@@ -3,15 +3,18 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from robustsweep.core.model import builtin_models, find_claims, load_model
-from robustsweep.report.answer import answer_of
-from robustsweep.report.conclusion_groups import JudgedClaim, by_paper
-from robustsweep.report.estimates import estimates
-from robustsweep.report.methods_table import methods_table, with_standard_error
-from robustsweep.report.ranking import rank
-from robustsweep.report.summaries import summarise
+from robustsweep.cube.estimates import estimates
+from robustsweep.cube.reader import Cube
+from robustsweep.report.figures.summaries import summarise
+from robustsweep.report.page.answer import answer_of
+from robustsweep.report.page.conclusions import JudgedClaim, by_paper
+from robustsweep.report.study_view import StudyView
+from robustsweep.report.tables.methods import methods_table, with_standard_error
+from robustsweep.report.tables.ranking import rank, ranking_rows
 from robustsweep.theory.claim_index import listings
 
 
@@ -24,11 +27,12 @@ def cube(synthetic):
 
 
 def answer(cube):
-    return answer_of(cube, [rank(cube, "weight_error")])
+    return answer_of(StudyView(Cube(cube)), [rank(Cube(cube), "weight_error")])
 
 
 def test_schemes_rank_by_their_worst_ratio_and_an_oracle_does_not_compete(cube):
-    table = rank(cube, "weight_error").table()
+    header, *rows = ranking_rows([rank(Cube(cube), "weight_error")])
+    table = pd.DataFrame(rows, columns=header)
     assert table[["rank", "scheme", "largest_ratio", "cells_won"]].values.tolist() == [
         [1, "steady", 2, 1],
         [2, "quick", 10, 1],
@@ -50,7 +54,7 @@ def test_a_recommended_scheme_never_failed_and_needs_no_guess_unless_far_better(
     synthetic.fail(cube, scheme="steady", seed=0)
     assert "steady ranks higher, but failed some trials" in answer(cube).recommendation
     synthetic.fail(cube, scheme="steady", seed=1)
-    assert rank(cube, "weight_error").order == [0, 1]
+    assert rank(Cube(cube), "weight_error").order == [0, 1]
 
 
 def test_a_tiny_lead_is_not_called_clear_and_an_upper_bound_is_rounded_up(cube):
@@ -84,12 +88,14 @@ def test_a_failed_trial_is_left_out_of_a_metric_that_is_no_error_and_loses_the_b
     cube = synthetic.cube(["a", "b"], metrics=["covered"])
     cube["covered"][...] = np.array([1.0, 0.5])[:, None]
     synthetic.fail(cube, scheme="a", seed=0)
-    table = methods_table(cube, "", {"metric": "covered", "best": "high"})
+    table = methods_table(synthetic.view(cube), {"metric": "covered", "best": "high"})
     assert [(row["value"], row["failures"], row["best"]) for row in table.records] == [
         (1, 1, False),
         (0.5, 0, True),
     ]
-    assert summarise(cube, ["covered"], relative_to="b")["middle"].values.ravel().tolist() == [2, 1]
+    assert summarise(synthetic.view(cube), ["covered"], relative_to="b")[
+        "middle"
+    ].values.ravel().tolist() == [2, 1]
 
 
 @pytest.mark.parametrize("statistic", ["mean", "median", 0.8])

@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from robustsweep.report.claim_figures import claim_figures
-from robustsweep.report.layout import MOST_PANELS
+from robustsweep.report.figures.claims import claim_figures
+from robustsweep.report.figures.layout import MOST_PANELS
 
 
 def test_a_panel_has_the_measurement_the_claim_the_exponent_and_the_shading(synthetic):
-    verdicts, curves = synthetic.verdicts({})
-    [drawn] = claim_figures(verdicts, curves)
+    _, curves = synthetic.verdicts({})
+    [drawn] = synthetic.claims({})
     [axes] = drawn.figure.axes
     for line, column in zip(axes.lines, ("measured", "theorem"), strict=True):
         np.testing.assert_allclose(line.get_xydata(), curves[["x", column]])
@@ -18,8 +18,8 @@ def test_a_panel_has_the_measurement_the_claim_the_exponent_and_the_shading(synt
 
 
 def test_a_violation_is_never_among_the_verdicts_left_out(synthetic):
-    fine = [{"slice": f"d = {d}"} for d in range(20)]
-    [drawn] = claim_figures(*synthetic.verdicts(*fine, {"slice": "d = 20", "verdict": "violated"}))
+    fine = [{"fixed": {"d": d}} for d in range(20)]
+    [drawn] = synthetic.claims(*fine, {"fixed": {"d": 20}, "verdict": "violated"})
     assert len(drawn.figure.axes) == MOST_PANELS
     assert "violated" in drawn.figure.axes[-1].get_title()
     assert "21 verdicts" in synthetic.words(drawn.figure).note
@@ -27,29 +27,37 @@ def test_a_violation_is_never_among_the_verdicts_left_out(synthetic):
 
 def test_a_claim_without_a_curve_has_no_figure(synthetic):
     verdicts, curves = synthetic.verdicts({}, {"claim": "paired"})
-    assert [drawn.name for drawn in claim_figures(verdicts, curves[curves["claim"] == "rate"])] == [
-        "claim_rate"
-    ]
+    assert [
+        drawn.name
+        for drawn in claim_figures(
+            synthetic.view(synthetic.cube()), verdicts, curves[curves["claim"] == "rate"], {}
+        )
+    ] == ["claim_rate"]
 
 
 def test_a_rate_judged_on_the_mean_is_still_worded_as_a_rate(synthetic):
-    verdicts, curves = synthetic.verdicts({"delta": np.nan})
-    [drawn] = claim_figures(verdicts, curves.assign(y_label="Bias, size of the mean"))
+    [drawn] = synthetic.claims({"delta": np.nan}, measure="mean")
     words = synthetic.words(drawn.figure)
     assert "fitted exponent" in words.note and "scaled" in words.note and "δ" not in words.note
     assert words.legend[0] == "measured size of the mean"
-    [ratio] = claim_figures(verdicts, curves.assign(y_label="Paired ratio"))
+    [ratio] = synthetic.claims({"delta": np.nan}, measure="ratio", y_label="Bias, size of the mean")
     assert "exponent" not in synthetic.words(ratio.figure).note
 
 
-def test_a_formula_is_named_once(synthetic):
-    [drawn] = claim_figures(*synthetic.verdicts({"slice": "N = 10 * d"}), {"N": "10 * d", "p": 0.9})
-    assert synthetic.words(drawn.figure).heading == "Theorem 1 p = 0.9, N = 10 * d"
+def test_verdicts_of_an_earlier_release_are_drawn_without_their_records(synthetic):
+    verdicts, curves = synthetic.verdicts(
+        {"delta": np.nan, "slice": "d = 2"}, {"delta": np.nan, "slice": "d = 3"}
+    )
+    [drawn] = claim_figures(synthetic.view(synthetic.cube()), verdicts, curves, {})
+    assert synthetic.words(drawn.figure).legend[0] == "measured size of the mean"
+    assert [axes.get_title().splitlines()[0] for axes in drawn.figure.axes] == ["d = 2", "d = 3"]
 
 
-def test_settings_that_all_panels_share_move_to_the_heading(synthetic):
-    slices = [{"slice": f"attack = {name}, N = max(d, 9), Nε²/d = 10"} for name in ("a[x=1,y=2]", "b")]
-    [drawn] = claim_figures(*synthetic.verdicts(*slices), {"N": "max(d, 9)"})
-    assert synthetic.words(drawn.figure).heading == "Theorem 1 N = max(d, 9), Nε²/d = 10"
+def test_shared_settings_move_to_the_heading_and_a_formula_is_named_once(synthetic):
+    cube = synthetic.cube(d=[5, 20], attack=["a", "b"])
+    cube = synthetic.tie(cube, "N", ["max(d, 9)"], ("d", [9, 20]))
+    slices = [{"fixed": {"attack": name, "N": "max(d, 9)", "Nε²/d": "10"}} for name in ("a[x=1, y = 2]", "b")]
+    [drawn] = synthetic.claims(*slices, cube=cube)
+    assert synthetic.words(drawn.figure).heading == "Theorem 1 p = 0.9, N = max(d, 9), Nε²/d = 10"
     titles = [axes.get_title().splitlines()[0] for axes in drawn.figure.axes]
-    assert titles == ["attack = a[x=1,y=2]", "attack = b"]
+    assert titles == ["attack = a[x=1, y = 2]", "attack = b"]

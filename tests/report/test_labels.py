@@ -3,7 +3,6 @@ import re
 
 import pytest
 
-from robustsweep.report.families import family_of
 from robustsweep.report.labels import file_stem, number
 
 
@@ -30,16 +29,3 @@ def test_file_stems_are_safe_and_distinct():
     assert len(set(stems)) == len(names)
     assert all(re.fullmatch(r"\w[\w.-]{0,199}", stem, re.ASCII) for stem in stems)
     assert file_stem("figure_1.2") == "figure_1.2"
-
-
-@pytest.mark.parametrize(
-    ("label", "family"),
-    [
-        ("a[size=2]", "a"),
-        ("a[size=2,r=1]", "a[r=1]"),
-        ("a[batch_size=1,size=2]", "a[batch_size=1]"),
-        ("a", "a"),
-    ],
-)
-def test_family_of(label, family):
-    assert family_of(label, "size") == family

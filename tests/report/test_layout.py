@@ -2,12 +2,15 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from matplotlib.lines import Line2D
 
-from robustsweep.report.claim_figures import claim_figures
-from robustsweep.report.metric_figures import metric_figures
-from robustsweep.report.style import save, style
+from robustsweep.report.figures.gallery import save
+from robustsweep.report.figures.layout import Panel, compose
+from robustsweep.report.figures.scales import error_scale, grid_scale
+from robustsweep.report.figures.wrapping import text_width, wrapped
+from robustsweep.report.mathematics import marked
+from robustsweep.report.style import style
 from robustsweep.report.widths import COLUMN_WIDTH, PAGE_WIDTH
-from robustsweep.report.wrapping import text_width, wrapped
 
 AWKWARD = [
     "oracle",
@@ -27,7 +30,7 @@ def in_style():
 def assert_legible(figure):
     assert figure.get_figwidth() in (COLUMN_WIDTH, PAGE_WIDTH)
     figure.draw_without_rendering()
-    parts = [*figure.texts, *figure.subfigs[0].legends]
+    parts = [*figure.texts, *figure.legends]
     for axes in figure.axes:
         assert axes.bbox.width > figure.dpi and axes.bbox.height > 0.4 * figure.dpi
         texts = [
@@ -54,22 +57,29 @@ def assert_legible(figure):
 def test_no_text_is_cut_off_or_covers_anything(synthetic, design):
     cube = synthetic.fail(synthetic.cube(AWKWARD, **design), scheme="scheme_0")
     cube[next(iter(cube))].loc[{"scheme": "oracle"}] = 0
-    assert_legible(next(metric_figures(cube)).figure)
+    assert_legible(next(synthetic.figures(cube)).figure)
 
 
 def test_wide_tick_labels_stay_apart_in_a_narrow_panel(synthetic):
     cube = synthetic.fail(synthetic.cube(AWKWARD[:5]), scheme="oracle")
     cube["weight_error"] *= 1e-4
-    figure = next(metric_figures(cube)).figure
+    figure = next(synthetic.figures(cube)).figure
     assert_legible(figure)
     labels = [text.get_text() for text in figure.axes[0].get_xticklabels()]
     assert labels[-1] == "∞" and "" in labels and len(list(filter(None, labels))) > 2
 
 
 def test_long_names_fit_in_a_claims_figure(synthetic):
-    verdicts, curves = synthetic.verdicts(*({"scheme": name, "title": "Title " * 40} for name in AWKWARD[:4]))
-    [drawn] = claim_figures(verdicts, curves.assign(y_label="A metric with a long name, size of the mean"))
+    changes = ({"scheme": name, "title": "Title " * 40} for name in AWKWARD[:4])
+    [drawn] = synthetic.claims(*changes, y_label="A metric with a long name, size of the mean")
     assert_legible(drawn.figure)
+
+
+def test_tall_formulas_and_long_y_labels_fit_without_a_heading():
+    tall = marked(r"$\dfrac{\widehat{A}^2}{\sum_i x_i}$")
+    x, y = grid_scale(tall, [1, 10**6]), error_scale("A label that is as long as one can be", [1e-9, np.inf])
+    panels = [Panel(title, x, y, lambda axes: None) for title in ("", "", "", tall, "")]
+    assert_legible(compose(panels, 3, [(Line2D([], []), tall)]))
 
 
 def test_wrapping_keeps_settings_whole_and_breaks_before_options():
@@ -84,7 +94,7 @@ def test_wrapping_keeps_settings_whole_and_breaks_before_options():
 
 def test_the_same_figure_gives_the_same_bytes(synthetic, tmp_path):
     for name in "ab":
-        save(next(metric_figures(synthetic.cube(N=[10, 20]))).figure, tmp_path / name)
+        save(next(synthetic.figures(synthetic.cube(N=[10, 20]))).figure, tmp_path / name)
     for suffix in ("png", "pdf"):
         assert (tmp_path / f"a.{suffix}").read_bytes() == (tmp_path / f"b.{suffix}").read_bytes()
     assert b"/Type3" not in (tmp_path / "a.pdf").read_bytes()

@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 from scipy.stats import sem
 
-from robustsweep.report.layout import MOST_PANELS
-from robustsweep.report.metric_figures import metric_figures
-from robustsweep.report.scheme_styles import default_style
+from robustsweep.cube.reader import Cube
+from robustsweep.report.figures.layout import MOST_PANELS
+from robustsweep.report.figures.metrics import metric_figures
+from robustsweep.report.figures.scheme_styles import scheme_styles
+from robustsweep.report.study_view import StudyView
 from robustsweep.report.style import style
 
 
@@ -17,7 +19,7 @@ def in_style():
 
 
 def figures(cube):
-    return {drawn.name: drawn for drawn in metric_figures(cube)}
+    return {drawn.name: drawn for drawn in metric_figures(StudyView(Cube(cube)))}
 
 
 def lines(axes, marker):
@@ -25,7 +27,7 @@ def lines(axes, marker):
 
 
 def points(axes, scheme):
-    return lines(axes, default_style(scheme).marker)[0].get_xydata()
+    return lines(axes, scheme_styles([scheme])[scheme].marker)[0].get_xydata()
 
 
 def test_a_curve_is_the_median_and_its_band_the_outer_deciles(synthetic):
@@ -92,7 +94,7 @@ def test_traces_name_the_schemes_that_have_none(synthetic):
 
 def test_slices_that_are_left_out_are_counted(synthetic):
     cube = synthetic.cube(["oracle"], N=list(range(1, 41)), d=list(range(1, 31)))
-    drawn = next(metric_figures(synthetic.fail(cube, d=2)))
+    drawn = next(synthetic.figures(synthetic.fail(cube, d=2)))
     assert "Trials failed in slices that are not shown" in drawn.caption
     assert len(drawn.figure.axes) == MOST_PANELS
     assert "12 of 30 slices" in synthetic.words(drawn.figure).note
@@ -101,7 +103,7 @@ def test_slices_that_are_left_out_are_counted(synthetic):
 def test_more_schemes_than_markers_are_split_between_figures(synthetic):
     names = [f"scheme_{number}" for number in range(13)]
     legends = [
-        synthetic.words(drawn.figure).legend for drawn in metric_figures(synthetic.cube(names, N=[10, 20]))
+        synthetic.words(drawn.figure).legend for drawn in synthetic.figures(synthetic.cube(names, N=[10, 20]))
     ]
     assert len(legends) == 2
     assert [name for legend in legends for name in legend] == names
@@ -130,7 +132,7 @@ def test_a_point_without_a_finite_mean_is_shown_apart(synthetic):
     [axes] = figures(cube)["width_vs_N"].figure.axes
     top = axes.get_ylim()[1]
     assert axes.get_yticklabels()[-1].get_text() == "none"
-    on_edge = lines(axes, default_style("oracle").marker)[1]
+    on_edge = lines(axes, scheme_styles(["oracle"])["oracle"].marker)[1]
     assert sorted(on_edge.get_xydata().tolist()) == [[100, top], [10000, top]]
     assert lines(axes, "x")[0].get_xydata().tolist() == [[100, top]]
     [bar] = axes.collections[0].get_segments()
@@ -157,10 +159,9 @@ def test_a_tied_study_has_one_curve_and_its_formula_in_the_heading(synthetic):
 def test_formulas_for_epsilon_are_shown_as_the_config_gave_them(synthetic):
     cube = synthetic.cube(["oracle"], p=[0.8, 0.9])
     cube = synthetic.tie(cube, "p", ["1 - (1 / d)", "0.9"], ("p", [0.8, 0.9]))
-    [axes] = figures(cube)["error_by_epsilon"].figure.axes
+    [axes] = figures(cube.assign_attrs(config='{"epsilon": [0.1, 0.2]}'))["error_by_epsilon"].figure.axes
     assert [text.get_text() for text in axes.get_yticklabels()] == ["ε = 1 / d", "ε = 0.1"]
-    own = cube.assign_coords(p=["1 - (1) / (d)", "0.9"])
-    assert list(figures(own)) == ["error_by_p"]
+    assert list(figures(cube)) == ["error_by_p"]
 
 
 def test_a_study_that_set_epsilon_is_drawn_against_it(synthetic):

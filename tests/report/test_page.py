@@ -11,9 +11,9 @@ from matplotlib.figure import Figure
 from robustsweep.core.errors import UserError
 from robustsweep.core.model import load_model
 from robustsweep.report import study
-from robustsweep.report.composite import composite_figure
 from robustsweep.report.contents import Contents
-from robustsweep.report.page import write_report
+from robustsweep.report.figures.requested import requested_figure
+from robustsweep.report.page.html import write_report
 from robustsweep.theory.judge import judge_study
 
 MARKUP = "x<script>alert(1)</script>"
@@ -118,22 +118,22 @@ def test_a_models_own_figure_is_captioned_by_its_docstring(results):
     assert {entry["stem"]: entry["caption"] for entry in entries}["own_figure"] == "Its caption."
 
 
-def test_a_composite_figure_has_a_column_a_study_and_the_chosen_schemes(results, synthetic):
-    figure = composite_figure(results, "f", {"studies": ["first", "first"], "schemes": ["robust"]}).figure
+def test_a_requested_figure_has_a_column_a_study_and_the_chosen_schemes(results, synthetic):
+    figure = requested_figure(results, "f", {"studies": ["first", "first"], "schemes": ["robust"]}).figure
     left, right = (axes.get_position() for axes in figure.axes)
     assert left.y0 == right.y0 and left.x1 < right.x0
     assert synthetic.words(figure).legend == ["robust[size=2]"]
     with pytest.raises(UserError, match=r"figures\.f: the study 'first' has none of the schemes robsut"):
-        composite_figure(results, "f", {"studies": ["first"], "schemes": ["robsut"]})
+        requested_figure(results, "f", {"studies": ["first"], "schemes": ["robsut"]})
 
 
-def test_a_composite_figure_shows_the_chosen_metrics(results):
-    drawn = composite_figure(results, "f", {"studies": ["first"], "metrics": ["error", "weight_error"]})
+def test_a_requested_figure_shows_the_chosen_metrics(results):
+    drawn = requested_figure(results, "f", {"studies": ["first"], "metrics": ["error", "weight_error"]})
     scales = [(axes.get_ylabel(), axes.get_yscale()) for axes in drawn.figure.axes]
     assert scales == [("error", "linear"), ("weight error", "log")]
     assert "error: mean of 10 seeds" in drawn.caption and "weight error: median of" in drawn.caption
     with pytest.raises(UserError, match=r"figures\.f: study first: unknown metric 'eror'. Did you mean"):
-        composite_figure(results, "f", {"studies": ["first"], "metrics": ["eror"]})
+        requested_figure(results, "f", {"studies": ["first"], "metrics": ["eror"]})
 
 
 def test_a_metrics_figure_never_replaces_another(results):
@@ -157,13 +157,13 @@ def test_the_page_says_where_the_seeds_start(results):
     assert "10 seeds from 1000" in Page(results / "report.html").text
 
 
-def test_a_composite_figure_leaves_shared_settings_to_its_caption(tmp_path, synthetic):
+def test_a_requested_figure_leaves_shared_settings_to_its_caption(tmp_path, synthetic):
     for d in (2, 5):
         cube = synthetic.cube(p=[0.9, 0.99], d=[d])
         (tmp_path / str(d)).mkdir()
         cube = synthetic.tie(cube, "N", ["d / epsilon"], (d / (1 - cube["p"])).round())
         cube.to_netcdf(tmp_path / str(d) / "cube.nc")
-    drawn = composite_figure(tmp_path, "f", {"studies": ["2", "5"]})
+    drawn = requested_figure(tmp_path, "f", {"studies": ["2", "5"]})
     assert synthetic.words(drawn.figure).heading == synthetic.words(drawn.figure).note == ""
     assert "N = d / epsilon" in drawn.caption
     assert [axes.get_title() for axes in drawn.figure.axes] == ["d = 2", "d = 5"]

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from robustsweep.report.scales import error_scale, grid_scale
+from robustsweep.report.figures.scales import error_scale, grid_scale
 
 
 @pytest.mark.parametrize(

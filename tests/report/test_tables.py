@@ -5,8 +5,8 @@ import subprocess
 import pandas as pd
 import pytest
 
-from robustsweep.report.latex import escape, tabular
-from robustsweep.report.tables import printed
+from robustsweep.report.tables.latex import escape, tabular
+from robustsweep.report.tables.results import printed
 
 NAMES = [
     "[first]",

@@ -34,7 +34,7 @@ def test_a_tied_setting_has_no_empty_cells_and_shares_trials_with_a_plain_one(ow
     study = own_study(epsilon=[0.1, 0.03], d=[2, 5], N="10 * d / epsilon**2")
     assert values(study, "N") == [2000, 5000, 22222, 55556]
     assert keys(study)[1] == keys(own_study(N=5000, d=5))[0]
-    coordinates = cube_layout(study).coordinates
+    coordinates = cube_layout(study).setting_coordinates()
     assert coordinates["N"] == (["N"], ["10 * d / epsilon**2"])
     assert coordinates["N_value"] == (["p", "N", "d"], [2000, 5000, 22222, 55556])
 
@@ -42,7 +42,7 @@ def test_a_tied_setting_has_no_empty_cells_and_shares_trials_with_a_plain_one(ow
 def test_ties_may_chain_in_any_order_and_may_set_epsilon(own_study):
     study = own_study(sigma="epsilon * 3", epsilon="1 / sqrt(N)", N="25 * d**2", d=[2, 4])
     assert [values(study, name) for name in ("N", "p", "sigma")] == [[100, 400], [0.9, 0.95], [0.3, 0.15]]
-    assert cube_layout(study).coordinates["epsilon_value"][1] == [0.1, 0.05]
+    assert cube_layout(study).setting_coordinates()["epsilon_value"][1] == [0.1, 0.05]
 
 
 def test_text_is_a_formula_only_where_the_setting_is_a_number(own_study):

@@ -10,8 +10,8 @@ import pytest
 import xarray as xr
 
 from robustsweep.core.model import load_model
+from robustsweep.cube.reader import Cube
 from robustsweep.theory.conclusions import conclude
-from robustsweep.theory.cube import Cube
 from robustsweep.theory.judge import judge_study, verdicts_on
 
 DEFAULTS = {"p": [0.9], "N": [1000], "d": [5], "scheme": ["mine"], "attack": "gross"}
@@ -38,6 +38,7 @@ def write_cube(tmp_path):
             | {"status": (2 * values.isnull()).astype("i1"), "seconds": zero + 1}
             | {name: zero + value for name, value in (variables or {}).items()},
             attrs={
+                "format_version": 1,
                 "model": model,
                 "errors": json.dumps(errors),
                 "config": json.dumps({"delta": 0.1, "claims": []} | (config or {})),

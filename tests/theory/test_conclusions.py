@@ -11,7 +11,7 @@ import yaml
 
 from robustsweep import beats, claim, with_probability
 from robustsweep.core.errors import UserError
-from robustsweep.theory.cube import Missing
+from robustsweep.cube.reader import Missing
 
 N = [100, 1000, 10000]
 root_n = claim(lambda cell: cell.N**-0.5, axes={"N": math.inf})

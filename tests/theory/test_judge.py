@@ -11,7 +11,7 @@ import xarray as xr
 from robustsweep import claim
 from robustsweep.core.errors import UserError
 from robustsweep.core.model import find_claims, load_model
-from robustsweep.theory import cube
+from robustsweep.cube import reader
 
 FILES = {
     "summary",
@@ -72,7 +72,8 @@ def test_neither_list_order_nor_chunks_change_a_result(tables, monkeypatch):
 
     grid = {"p": [0.5, 0.9, 0.99], "N": [10, 99], **GAO}
     first = tables(error, scheme=["a", "b"], attack=["x", "y"], **grid)
-    monkeypatch.setattr(cube, "CHUNK_TRIALS", 200)
+    monkeypatch.setattr(reader, "CHUNK_TRIALS", 200)
+    monkeypatch.setattr(reader, "_READ_WHOLE_BYTES", 0)
     second = tables(error, scheme=["b", "a"], attack=["y", "x"], **grid)
     for name in FILES:
         assert len(first[name])

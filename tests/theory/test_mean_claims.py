@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from robustsweep.core.model import load_model
-from robustsweep.theory.cube import Missing
+from robustsweep.cube.reader import Missing
 
 CLAIMS = load_model("mean").theory.claims()
 OPTIONS = {"epsilon": None, "slack": 10, "alpha": 4}

@@ -7,10 +7,10 @@ import pytest
 import xarray as xr
 
 from robustsweep import claim
-from robustsweep.theory.cube import Cube
+from robustsweep.cube.reader import Cube
+from robustsweep.cube.statistics import deviation_and_error
 from robustsweep.theory.judge import verdicts_on
 from robustsweep.theory.summary import summary
-from robustsweep.theory.uncertainty import deviation_and_error
 
 N = [100, 1000, 10000]
 

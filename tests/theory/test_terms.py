@@ -94,3 +94,14 @@ def test_with_no_floor_measured_a_rate_that_no_floor_explains_is_violated(judge)
     linear, p = claim(lambda cell: cell.epsilon, axes={"epsilon": 0}), [0.9, 0.97, 0.99]
     assert judge(linear, lambda g: np.sqrt(1 - g.p), p=p)[0].verdict == "violated"
     assert judge(linear, lambda g: 1.02 - g.p, p=p)[0].verdict == "inconclusive"
+
+
+def test_a_rate_outside_a_functions_domain_is_undefined_but_a_mistake_is_raised(judge):
+    def error(grid):
+        return np.exp(0.1 * grid.z) / np.sqrt(grid.N)
+
+    outside = claim(axes={"N": math.inf})(lambda cell: sqrt(math.log(cell.N / 100) / cell.N))
+    (verdict,) = judge(outside, error, N=[10, 1000, 10000])
+    assert [point.in_hypotheses for point in verdict.curve] == [False, True, True]
+    with pytest.raises(ValueError, match="could not convert"):
+        judge(claim(axes={"N": math.inf})(lambda cell: float(cell.scheme)), error, N=[10, 1000])

@@ -123,7 +123,7 @@ def test_a_folder_without_results_is_refused(study):
     [
         ({}, {"label": "costs $5"}, "without its pair"),
         ({}, {"label": r"$\input{x}$"}, "cannot read"),
-        ({}, {"label": r"$a \lessthan b$"}, r"\\lessthan is unknown"),
+        ({}, {"label": r"$a \lessthan b$"}, r"Unknown symbol: \\lessthan"),
         ({}, {"color": None}, "needs its quotes"),
         ({}, {"label": ["a", "b"]}, "2 values for 1 variants"),
         ({"axis": "sigma"}, {}, "unknown axis"),

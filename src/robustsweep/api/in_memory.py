@@ -27,6 +27,7 @@ from robustsweep.core.claim import Claim
 from robustsweep.core.errors import UserError
 from robustsweep.core.loading import allow_local_imports
 from robustsweep.core.model import Model
+from robustsweep.cube.reader import load_dataset
 from robustsweep.sweep.fingerprint.code import Code
 from robustsweep.sweep.fingerprint.codebase import Codebase
 from robustsweep.sweep.plan.stages import plan_jobs
@@ -147,7 +148,7 @@ def _run(given: dict[str, Any], store: Store) -> xr.Dataset:
                 RuntimeWarning,
                 stacklevel=3,
             )
-    return xr.load_dataset(store.results / _STUDY / "cube.nc", engine="netcdf4").drop_encoding()
+    return load_dataset(store.results / _STUDY / "cube.nc").drop_encoding()
 
 
 def _without_prefixes(cube: xr.Dataset) -> xr.Dataset:

@@ -16,6 +16,7 @@ import yaml
 
 from robustsweep.api.plain_values import as_plain_values
 from robustsweep.core.errors import UserError
+from robustsweep.cube.reader import load_dataset
 from robustsweep.sweep.fingerprint.digests import digest_bytes
 from robustsweep.sweep.store.paths import Store, replacing
 from robustsweep.sweep.study.config import DEFAULT_CONFIG, load_config
@@ -54,10 +55,7 @@ def run(
     _relay([sys.executable, "-u", "-m", "robustsweep", "run", f"--configfile={path}", *options])
     results = Path(checked.results).expanduser()
     # Read whole, since the next run replaces the files.
-    return {
-        str(study): xr.load_dataset(results / str(study) / "cube.nc", engine="netcdf4")
-        for study in checked.studies
-    }
+    return {str(study): load_dataset(results / str(study) / "cube.nc") for study in checked.studies}
 
 
 def _saved(config: Mapping[str, Any]) -> Path:

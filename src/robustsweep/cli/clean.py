@@ -73,7 +73,7 @@ def _chosen_schemes(sweep: Sweep, names: list[str]) -> list[tuple[Scheme, dict[s
     """Each with the seeds wanted of it, by cell. A name without options takes every variant."""
 
     def names_of(scheme: Scheme) -> list[str]:
-        return [scheme.variant.label, scheme.variant.label.partition("[")[0], scheme.variant.name]
+        return [scheme.variant.label, scheme.variant.base_name, scheme.variant.name]
 
     known = dict.fromkeys(
         name for study in sweep.studies for each in study.schemes for name in names_of(each)

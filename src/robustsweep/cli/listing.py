@@ -4,7 +4,6 @@ import argparse
 import inspect
 import textwrap
 from collections.abc import Collection
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
@@ -32,21 +31,23 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _own_models(paths: list[Path]) -> list[str]:
-    """Those that the config names. The default config need not exist, or be valid yet."""
-    with suppress(*[UserError] * (not paths)):
+    """Return the user's models that the config names. The default config need not exist, or be valid yet."""
+    try:
         studies = load_config(paths or [DEFAULT_CONFIG], {}).studies.values()
-        pairs = (pair for study in studies if isinstance(study, dict) for pair in study.items())
-        return list(
-            dict.fromkeys(
-                str(name) for key, name in pairs if str(key).lower() == "model" and ":" in str(name)
-            )
-        )
-    return []
+    except UserError:
+        if paths:
+            raise
+        return []
+    pairs = (pair for study in studies if isinstance(study, dict) for pair in study.items())
+    names = (str(name) for key, name in pairs if str(key).lower() == "model")
+    return list(dict.fromkeys(name for name in names if ":" in name))
 
 
 def _print_model(found: StudyModel) -> None:
     model, known = found.model, found.model.data.known.keys()
-    print(f"{found.name}: {model.presentation.description}".removesuffix(": ") + "\n\n  settings")
+    description = model.presentation.description
+    print(f"{found.name}: {description}" if description else found.name)
+    print("\n  settings")
     for name, setting in found.settings.items():
         shown = "required" if setting.default is REQUIRED else f"default {format_value(setting.default)}"
         if get_origin(setting.annotation) is Literal:
@@ -57,10 +58,11 @@ def _print_model(found: StudyModel) -> None:
         _entry(name, _summary(metric.load()))
     print("\n  schemes")
     for name, estimator in model.schemes.estimators.items():
-        fixed = [f"{key}={format_value(value)}" for key, value in estimator.fixed.items()]
-        remarks = ", ".join(fixed + ["on the clean rows only"] * estimator.oracle)
+        remarks = [f"{key}={format_value(value)}" for key, value in estimator.fixed.items()]
+        if estimator.oracle:
+            remarks.append("on the clean rows only")
         hidden = {*OFFERED_TO_ESTIMATORS, "clean_test", *known, *estimator.fixed}
-        _function(name, estimator.load(), remarks, hidden)
+        _function(name, estimator.load(), ", ".join(remarks), hidden)
     print("\n  attacks")
     for name in model.data.attacks:
         _function(name, model.data.attacks[name].load(), "", {*OFFERED_TO_ATTACKS, *known})
@@ -76,11 +78,13 @@ def _print_model(found: StudyModel) -> None:
 def _function(name: str, function: Function, remarks: str, hidden: Collection[str]) -> None:
     _entry(name, _summary(function) + (f" ({remarks})" if remarks else ""))
     defaults = {key: each.default for key, each in named_parameters(function).items() if key not in hidden}
-    if options := [f"{key}={_spelt(value)}" for key, value in defaults.items() if value is not REQUIRED]:
+    if options := [
+        f"{key}={_format_default(value)}" for key, value in defaults.items() if value is not REQUIRED
+    ]:
         _entry("", "options: " + ", ".join(options))
 
 
-def _spelt(value: Any) -> str:
+def _format_default(value: Any) -> str:
     return format_value(value) if is_plain(value) else repr(value)
 
 

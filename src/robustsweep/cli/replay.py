@@ -15,8 +15,9 @@ from robustsweep.core.errors import UserError, resolve_name
 from robustsweep.core.model import load_model
 from robustsweep.core.options import coerce, format_value, parse_number, with_known_keys
 from robustsweep.core.scoring import Scorer
+from robustsweep.core.shares import complement
 from robustsweep.core.trial import Fitter
-from robustsweep.sweep.jobs.found_attacks import as_config
+from robustsweep.cube.searches import as_config
 from robustsweep.sweep.plan.searches import SearchPlan
 from robustsweep.sweep.store.winners import attacked_by
 from robustsweep.sweep.study.study import Study
@@ -74,18 +75,18 @@ def _save(path: Path, study: Study, data: DataSet) -> None:
 
 
 def _coordinates(study: Study, number: int) -> dict[str, list[Any]]:
-    """What names a cell: each setting's value, and for a tied one also its formula."""
+    """Return the ways to name a cell: each setting's value, and for a tied one also its formula."""
     settings = study.cells[number].recipe.settings
     place = dict(zip(study.axes, map(int, np.unravel_index(number, study.shape)), strict=True))
     values = {name: [value] for name, value in settings.items()}
     for name in study.grid.tied:
         values[name].append(study.labels(name)[place.get(name, 0)])
-    attack = study.labels("attack")[place.get("attack", 0)]
-    return values | {"epsilon": [round(1 - settings["p"], 12)], "attack": [attack, attack.partition("[")[0]]}
+    attack = study.attacks[place.get("attack", 0)]
+    return values | {"epsilon": [complement(settings["p"])], "attack": [attack.label, attack.base_name]}
 
 
 def _find(study: Study, coordinates: list[str]) -> tuple[int, int]:
-    """The number of the first cell that has these coordinates, and the seed."""
+    """Return the number of the first cell that has these coordinates, and the seed."""
     pairs = [coordinate.partition("=") for coordinate in coordinates]
     if not all(equals for _, equals, _ in pairs):
         raise UserError("write each coordinate as NAME=VALUE, such as p=0.9 seed=3.")
@@ -110,7 +111,7 @@ def _find(study: Study, coordinates: list[str]) -> tuple[int, int]:
 
 
 def _gap(text: str, value: Any) -> float:
-    """How far what was typed is from a value: 0 if it spells it."""
+    """Return the relative distance from the typed text to a value, which is 0 if it spells the value."""
     typed = parse_number(text)
     if text == format_value(value) or (typed == value and not isinstance(value, bool)):
         return 0

@@ -27,6 +27,7 @@ from robustsweep.core.randomness import (
     stream,
 )
 from robustsweep.core.recipes import DataRecipe
+from robustsweep.core.shares import complement
 from robustsweep.core.truth import Truth
 
 if TYPE_CHECKING:
@@ -80,7 +81,7 @@ def _record_type(names: tuple[str, ...]) -> type:
 
 def offered_settings(settings: Mapping[str, Any], table: Array | None = None) -> dict[str, Any]:
     """A cell's settings as functions may ask for them: each by name, or all as `settings`."""
-    values = {**settings, "epsilon": round(1 - settings["p"], 12)}
+    values = {**settings, "epsilon": complement(settings["p"])}
     if table is not None:
         values["table"] = read_only(table)
     return values | {"settings": _record_type(tuple(values))(**values)}
@@ -170,7 +171,7 @@ class Sampler:
         share = split_budget_share(function, self.recipe.attack_options)[0]
         if share == 1:
             return self.settings
-        p = round(1 - share * self.settings["epsilon"], 12)
+        p = complement(share * self.settings["epsilon"])
         return offered_settings({**self.recipe.settings, "p": p}, self.settings.get("table"))
 
     @cached_property

@@ -18,12 +18,18 @@ class ModelError(UserError):
     """A mistake in a model, an attack or a metric. It is no scheme's fault, so it stops the run."""
 
 
+def nearest_name(name: object, known: Iterable[str]) -> str | None:
+    """Return the known name of which `name` may be a misspelling, if there is one."""
+    by_lower_case = {choice.lower(): choice for choice in known}
+    nearest = get_close_matches(str(name).lower(), by_lower_case, n=1)
+    return by_lower_case[nearest[0]] if nearest else None
+
+
 def unknown_name_error(kind: str, name: object, known: Iterable[str]) -> UserError:
     """The error for a misspelt name, with the nearest known one."""
     by_lower_case = {choice.lower(): choice for choice in known}
-    nearest = get_close_matches(str(name).lower(), by_lower_case, n=1)
-    if nearest:
-        return UserError(f"unknown {kind} {name!r}. Did you mean {by_lower_case[nearest[0]]!r}?")
+    if (nearest := nearest_name(name, by_lower_case.values())) is not None:
+        return UserError(f"unknown {kind} {name!r}. Did you mean {nearest!r}?")
     choices = ", ".join(by_lower_case.values())
     return UserError(
         f"unknown {kind} {name!r}. " + (f"Choose from: {choices}." if choices else "There are none.")

@@ -1,17 +1,12 @@
 """The labels and colours that a config gives its schemes and attacks."""
 
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from robustsweep.report.mathematics import marked
 
-# By `scheme` or `attack`, and then by the name in the cube: a `label`, a `color`, or both.
+# By `scheme` or `attack`, and then by the label in the cube: a `label`, a `color`, or both.
 ChosenStyles: TypeAlias = Mapping[str, Mapping[str, Mapping[str, str]]]
-
-
-def chosen_in(data: Any) -> ChosenStyles:
-    """Of a cube from `open_cube`, or of its summary."""
-    return data.attrs.get("styles", {})
 
 
 def label_of(styles: ChosenStyles, owner: str, name: str) -> str:

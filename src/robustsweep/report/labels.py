@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from hashlib import sha256
 from numbers import Real
 
+from robustsweep.cube.schema import option_of
+
 AXIS_LABELS = {
     "p": "Share of clean rows, p",
     "epsilon": "Share of outliers, ε = 1 − p",
@@ -17,7 +19,7 @@ SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def number(value: float, digits: int = 3, *, zeros: bool = False) -> str:
-    """`20,000`, `0.0123`, `1.2×10⁻⁵` or `∞`, and nothing for NaN. `zeros` keeps those of `0.100`."""
+    """Format a number as `20,000`, `0.0123`, `1.2×10⁻⁵` or `∞`, and NaN as nothing. `zeros` gives `0.100`."""
     if math.isnan(value):
         return ""
     if math.isinf(value):
@@ -27,12 +29,12 @@ def number(value: float, digits: int = 3, *, zeros: bool = False) -> str:
     elif abs(value) >= 10**digits - 0.5 or value == round(value):
         text = f"{round(value):,}"
     else:
-        text = f"{value:{'#' * zeros}.{digits}g}".removesuffix(".")
+        text = f"{value:#.{digits}g}".removesuffix(".") if zeros else f"{value:.{digits}g}"
     return text.replace("-", "−")
 
 
 def exponent(value: float) -> str:
-    """To two decimals."""
+    """Format an exponent to two decimals."""
     return f"{value:z.2f}".replace("-", "−") if abs(value) < 100 else number(value)
 
 
@@ -42,7 +44,7 @@ def power_of_ten(value: float, digits: int = 3) -> str:
 
 
 def setting(value: object) -> str:
-    """A setting as the user wrote it. None is stored as NaN."""
+    """Format a setting as the user wrote it. NaN stands for one that was left unset."""
     if isinstance(value, bool) or not isinstance(value, Real):
         return str(value)
     return number(float(value), digits=6) or "default"
@@ -53,29 +55,33 @@ def settings(values: Mapping[str, object]) -> str:
 
 
 def axis_name(dimension: str) -> str:
-    return "ε" if dimension == "epsilon" else re.sub("^(scheme|attack)_", r"the \1's ", dimension)
+    """Return an axis's name for the middle of a sentence."""
+    if held := option_of(dimension):
+        return "the {}'s {}".format(*held)
+    return "ε" if dimension == "epsilon" else dimension
 
 
 def axis_label(dimension: str) -> str:
-    return AXIS_LABELS.get(dimension) or re.sub("^the ", "The ", axis_name(dimension))
+    if held := option_of(dimension):
+        return "The {}'s {}".format(*held)
+    return AXIS_LABELS.get(dimension, dimension)
+
+
+def statistic_name(statistic: str | float, *, is_relative: bool = False) -> str:
+    name = statistic if isinstance(statistic, str) else f"{statistic:g} quantile"
+    return f"ratio of {name}s" if is_relative else name
 
 
 def uncapitalised(label: str) -> str:
-    """For the middle of a sentence. An abbreviation such as MSE keeps its capitals."""
+    """Return a label for the middle of a sentence. An abbreviation such as MSE keeps its capitals."""
     return label[0].lower() + label[1:] if label[1:2].islower() else label
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def family_of(label: str, option: str) -> str:
-    """The label without that option."""
-    others = re.sub(rf"(?<=[\[, ]){re.escape(option)}=[^,\]]*(, ?)?", "", label)
-    return re.sub(r"(\[\]|, ?(?=\]))", "", others)
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def file_stem(name: str) -> str:
-    """A name that is safe on any file system, and differs for different names."""
+    """Return a name that is safe on any file system, and differs for different names."""
     safe = re.sub(r"[^A-Za-z0-9_.-]+", "_", name)[:150].lstrip("-.")
     return name if safe == name else f"{safe}_{sha256(name.encode()).hexdigest()[:8]}"

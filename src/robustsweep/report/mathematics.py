@@ -4,7 +4,9 @@ Inside the report, a formula stands between two Unicode noncharacters, so a doll
 """
 
 import re
+import textwrap
 from collections.abc import Callable
+from functools import lru_cache
 
 from robustsweep.core.errors import UserError
 
@@ -15,7 +17,7 @@ _UNSAFE = re.compile(r"(?<!\\)[%#&]|\^\^|\\\\|\\text\s*\{[^}]*[\\_^{]")
 
 
 def marked(label: str) -> str:
-    r"""A label as the user typed it, with its formulas marked. `\$` is a dollar sign."""
+    r"""Return a label that the user typed, with its formulas marked. `\$` is a dollar sign."""
     parts = [part.replace(r"\$", "$") for part in re.split(r"(?<!\\)\$", label)]
     if len(parts) % 2 == 0:
         raise UserError(rf"the label {label!r} has a $ without its pair. Write \$ for a dollar sign.")
@@ -36,7 +38,7 @@ def check_label(label: str) -> None:
     for formula in FORMULA.findall(marked(label)):
         if (fault := _fault(formula)) is not None:
             raise UserError(
-                f"cannot read ${formula}$ in the label {label!r}{fault}. A formula may hold what "
+                f"cannot read ${formula}$ in the label {label!r}. {fault}. A formula may hold what "
                 r"Matplotlib's mathtext knows, such as \hat\beta_{\mathrm{MM}} or \leq. "
                 r"Write \$ for a dollar sign."
             )
@@ -46,17 +48,22 @@ def is_drawable(formula: str) -> bool:
     return _fault(formula) is None
 
 
+@lru_cache(1024)
 def _fault(formula: str) -> str | None:
-    """The unknown command, if that is the cause."""
+    """Return why a formula cannot be drawn, or None if it can."""
     from matplotlib.mathtext import MathTextParser  # slow to import, and most configs have no formula
 
-    if not formula.strip() or "$" in formula or _UNSAFE.search(formula):
-        return ""
+    from robustsweep.report.style import style
+
+    if not formula.strip():
+        return "It is empty"
+    if "$" in formula or _UNSAFE.search(formula):
+        return "LaTeX would read it differently"
     try:
-        MathTextParser("path").parse(f"${formula}$")
-    except ValueError as error:
-        unknown = re.search(r"Unknown symbol: (\\\w+)", str(error))
-        return f": {unknown[1]} is unknown" if unknown else ""
+        with style():
+            MathTextParser("path").parse(f"${formula}$")
+    except ValueError as error:  # Its own message has several lines, and the parser's has one.
+        return textwrap.shorten(getattr(error.__context__, "msg", "It is not valid"), 60)
     return None
 
 
@@ -66,9 +73,9 @@ def rendered(text: str, plain: Callable[[str], str], formula: Callable[[str], st
 
 
 def as_plain_text(text: str) -> str:
-    """For the page and the terminal, with each formula in Unicode."""
+    """Return text for the page and the terminal, with each formula in Unicode or else as its source."""
     if _OPEN not in text:
         return text
-    from pylatexenc.latex2text import LatexNodes2Text
+    from robustsweep.report.unicode_math import as_unicode  # slow to import
 
-    return rendered(text, str, lambda formula: LatexNodes2Text().latex_to_text(f"${formula}$") or formula)
+    return rendered(text, str, lambda formula: as_unicode(formula) or f"${formula}$")

@@ -6,58 +6,61 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from robustsweep.core.annotations import Array
 from robustsweep.core.errors import UserError, resolve_name
 from robustsweep.core.status import FAILED
-from robustsweep.report.design import error_names, further_metric_names
+from robustsweep.cube.reader import Cube, is_unset
 
 
-def chosen_metrics(cube: xr.Dataset, names: Sequence[str] | None) -> list[str]:
-    known = [*error_names(cube), *further_metric_names(cube), "seconds", "iterations"]
-    return list(dict.fromkeys(resolve_name("metric", name, known) for name in names or error_names(cube)))
+def chosen_metrics(cube: Cube, names: Sequence[str] | None) -> list[str]:
+    known = [*cube.errors, *cube.further_metrics, "seconds", "iterations"]
+    return list(dict.fromkeys(resolve_name("metric", name, known) for name in names or cube.errors))
 
 
-def chosen_schemes(cube: xr.Dataset, names: Sequence[str] | None, study: str) -> list[str]:
-    """A name stands for all its variants too."""
-    labels = cube["scheme"].values.tolist()
-    kept = [label for each in names or labels for label in labels if each in (label, label.partition("[")[0])]
+def chosen_schemes(cube: Cube, names: Sequence[str] | None, study: str) -> list[str]:
+    """Return the labels of the named schemes, in the order named. A base name stands for all its variants."""
+    names = names or list(cube.schemes)
+    kept = [
+        label for name in names for label, scheme in cube.schemes.items() if name in (label, scheme.base_name)
+    ]
     if not kept:
         raise UserError(
-            f"the study {study!r} has none of the schemes {', '.join(names or ())}. "
-            f"Choose from: {', '.join(labels)}."
+            f"the study {study!r} has none of the schemes {', '.join(names)}. "
+            f"Choose from: {', '.join(cube.schemes)}."
         )
     return list(dict.fromkeys(kept))
 
 
-def chosen_cells(cube: xr.Dataset, cells: Mapping[str, list[Any]]) -> xr.Dataset:
-    """`cells` holds the values to keep along some dimensions, as the cube spells them."""
+def chosen_positions(cube: Cube, cells: Mapping[str, list[Any]]) -> dict[str, list[int]]:
+    """Return the positions of the values that `cells` keeps along some dimensions."""
     positions = {}
     for name, wanted in cells.items():
-        # An unset value is NaN in the cube.
-        present = (
-            [None if each != each else each for each in cube[name].values.tolist()]
-            if name in cube.dims
-            else []
-        )
-        if absent := [value for value in wanted if value not in present]:
+        present = _comparable(cube.coordinate(name)) if name in cube.sizes else []
+        if absent := [value for value in _comparable(wanted) if value not in present]:
             raise UserError(f"the cube has no {name} = {absent[0]}. Run the sweep again.")
-        positions[name] = [present.index(value) for value in wanted]
-    return cube.isel(positions)
+        positions[name] = [present.index(value) for value in _comparable(wanted)]
+    return positions
 
 
-def trial_values(cube: xr.Dataset, metric: str) -> xr.DataArray:
-    """With the seeds last. A failed trial is infinite, but leaves a metric such as coverage undefined."""
-    failure = np.nan if metric in further_metric_names(cube) else np.inf
-    values = cube[metric].variable.where(cube["status"].variable != FAILED, failure).transpose(..., "seed")
-    return xr.DataArray(values, {name: cube[name].variable for name in values.dims})
+def _comparable(values: list[Any]) -> list[Any]:
+    return [None if is_unset(value) else value for value in values]
 
 
-def reference_values(values: xr.DataArray, scheme: str | None) -> Any:
-    """That scheme's values, repeated for each scheme. None without one."""
+def trial_values(cube: Cube, metric: str) -> xr.Variable:
+    """Return a metric with the seeds last. A failed trial is infinite, or undefined for a further metric."""
+    failure = np.nan if metric in cube.further_metrics else np.inf
+    values = np.where(cube.status == FAILED, failure, cube.by_cell(metric))
+    return xr.Variable([*cube.sizes, "seed"], values.reshape(*cube.sizes.values(), cube.seeds))
+
+
+def failure_counts(cube: Cube) -> xr.Variable:
+    """Return the number of failed trials in each cell."""
+    return xr.Variable(list(cube.sizes), (cube.status == FAILED).sum(axis=1).reshape(*cube.sizes.values()))
+
+
+def reference_values(cube: Cube, values: xr.Variable, scheme: str | None) -> Array | None:
+    """Return one scheme's `values`, repeated for every scheme, or None if no scheme is given."""
     if scheme is None:
         return None
-    position = (
-        values["scheme"]
-        .values.tolist()
-        .index(resolve_name("scheme", scheme, values["scheme"].values.tolist()))
-    )
+    position = list(cube.schemes).index(resolve_name("scheme", scheme, cube.schemes))
     return np.broadcast_to(values.isel(scheme=[position]).values, values.shape)

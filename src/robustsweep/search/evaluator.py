@@ -25,10 +25,10 @@ _REFUSALS = (ValueError, ArithmeticError, AssertionError)
 
 
 class Evaluator:
-    """An `evaluate` for `find_worst`. Its errors are those of a study's trials, bit for bit.
+    """The function `evaluate` that `find_worst` calls. Its errors are those of a study's trials, bit for bit.
 
     Args:
-        cell: Its attack is ignored.
+        cell: The data to draw. The recipe's own attack is ignored.
         error: The name of the error to maximise; by default the model's first.
         within: Given a trial's errors and measures, such as B, says whether it meets the hypotheses.
             A failed fit has no measures, so they are taken from the model's first oracle scheme then, and
@@ -77,7 +77,7 @@ class Evaluator:
         return abs(result.values[self.error or result.errors[0]])
 
     def _failed_within(self, sampler: Sampler, data: DataSet, seed: int) -> bool:
-        """A failure counts only if the data can be shown to meet the hypotheses."""
+        """Return whether a failure counts, which it does only on data shown to meet the hypotheses."""
         if self.within is None:
             return True
         for name, entry in self.model.schemes.estimators.items():
@@ -93,7 +93,7 @@ class Evaluator:
         return Sampler(self.model, recipe, self.table)
 
     def _clean_data(self, seed: int) -> tuple[Truth, dict[str, Array]]:
-        """Candidates share seeds, so the latest clean samples are kept."""
+        """Return a seed's truth and clean sample. The latest are kept, since candidates share seeds."""
         drawn = self._clean.pop(seed, None)
         if drawn is None:
             truth = self._unattacked.truth(seed)

@@ -37,7 +37,7 @@ class TrialView:
         if self.attack is None:
             raise _NeedsAttack
         # As in a cube, an option that this attack lacks is NaN.
-        return self.attack.get(name.removeprefix("attack_").replace("attack", "name"), math.nan)
+        return self.attack.get("name" if name == "attack" else name.removeprefix("attack_"), math.nan)
 
     @property
     def capped(self) -> float:
@@ -55,7 +55,7 @@ class TrialView:
 
 
 def on_the_attack(claim: Claim, before_attack: TrialView) -> list[str]:
-    """The hypotheses that the settings and the scheme do not decide."""
+    """Return the hypotheses that the settings and the scheme do not decide."""
     found = []
     for wording, holds in claim.hypotheses.items():
         try:
@@ -68,7 +68,7 @@ def on_the_attack(claim: Claim, before_attack: TrialView) -> list[str]:
 
 
 def meets(hypothesis: Callable[[Any], bool], trial: TrialView) -> bool:
-    """A hypothesis on something that this scheme lacks, such as an option, puts no limit on the attack."""
+    """Check a hypothesis on a trial. One about what the scheme lacks puts no limit on the attack."""
     try:
         return bool(hypothesis(trial))
     except (_NeedsAttack, _Absent, KeyError):

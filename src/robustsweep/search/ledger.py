@@ -17,7 +17,7 @@ class OutOfFits(Exception):
 
 
 def quantile_of(errors: Iterable[float], level: float) -> float:
-    """Interpolated between finite errors. Next to a failure, it is the nearer of the two.
+    """Return a quantile that is interpolated between finite errors. Next to a failure, take the nearer value.
 
     >>> quantile_of([1, 2, 3], 0.75), quantile_of([1, 2, math.inf], 0.6), quantile_of([1, 2, math.inf], 0.9)
     (2.5, 2, inf)
@@ -57,13 +57,13 @@ class Ledger:
         return list(range(self._next_seed - count, self._next_seed))
 
     def is_open(self, candidate: Candidate) -> bool:
-        """Whether it may still win."""
+        """Return whether the candidate may still win."""
         if self._allowed and not self._allowed(candidate):
             self.ruled_out.add(candidate.key)
         return candidate.key not in self.ruled_out
 
     def error(self, candidate: Candidate, seed: int) -> float:
-        """−inf for a candidate that has been ruled out, on this seed or any other."""
+        """Return a candidate's error on one seed, or −inf if this seed or any other has ruled it out."""
         if not self.is_open(candidate):
             return -math.inf
         key = candidate.key, seed
@@ -77,11 +77,11 @@ class Ledger:
         return self._errors[key]
 
     def seen(self, candidate: Candidate) -> dict[int, float]:
-        """Its errors so far, by seed."""
+        """Return the candidate's errors so far, by seed."""
         return {seed: error for (key, seed), error in self._errors.items() if key == candidate.key}
 
     def score(self, candidate: Candidate, seeds: Sequence[int]) -> tuple[float, float]:
-        """The quantile, with its level lowered by one standard error, so that a lucky seed does not decide.
+        """Return the quantile at a level one standard error lower, so that a lucky seed does not decide.
 
         Ties, as between attacks that make the scheme fail, go to the one that does so more often.
         """
@@ -92,7 +92,7 @@ class Ledger:
         return quantile_of(errors, max(level, 0.0)), errors.count(math.inf) / len(errors)
 
     def ranked(self, candidates: Iterable[Candidate], seeds: Sequence[int]) -> list[Candidate]:
-        """Best first, with earlier ones winning ties. Those that the fits do not reach come last."""
+        """Sort the open candidates, best first. An earlier one wins a tie, and unscored ones come last."""
         scored, unscored = [], []
         for candidate in distinct(candidates):
             try:

@@ -11,7 +11,7 @@ _MOST_ROWS = 400
 
 
 def picture_of(data: DataSet, names: tuple[str, ...]) -> dict[str, Any]:
-    """Rows are in random order, so the first ones are a fair sample."""
+    """Project the first rows onto two dimensions. They are a fair sample, since rows are in random order."""
     X, *others = (np.nan_to_num(array.reshape(len(array), -1).astype(float)) for array in data.arrays)
     clean, along = data.clean, f"{names[0]}, along the outliers' direction"
     if clean.all() or not clean.any():

@@ -19,13 +19,13 @@ _CHANCE_OF_OTHER_CHOICE = 0.15
 
 
 def random_candidates(space: AttackSpace, count: int, rng: Generator) -> Iterator[Candidate]:
-    """A Latin hypercube. Where many options vary, some stay at their defaults, since few matter at once."""
+    """Draw a Latin hypercube. Of many options, some stay at their defaults, since few matter at once."""
     names = [*space.ranges, *space.choices]
     columns = {name: (rng.permutation(count) + rng.random(count)) / count for name in names}
     for row in range(count):
         values = {}
         for name, column in columns.items():
-            stays = _CHANCE_OF_DEFAULT * (space.size > 2)
+            stays = _CHANCE_OF_DEFAULT if space.size > 2 else 0.0
             if name == BUDGET_SHARE and space.size:
                 stays = 0.85  # more outliers nearly always do more harm
             if rng.random() < stays and name in space.defaults:
@@ -57,7 +57,7 @@ class Climber:
         self.strategy = _strategy(centre, rng)
 
     def climb(self, ledger: Ledger) -> None:
-        """Until the ledger's limit, or until the run proposes nothing new."""
+        """Run generations until the ledger's limit, or until they propose little that is new."""
         while ledger.left >= POPULATION:
             used, seed = ledger.used, ledger.fresh_seeds(1)[0]
             points = self.strategy.ask()

@@ -21,7 +21,7 @@ class Choice:
 
 @dataclass(frozen=True)
 class Range:
-    """From `low` to `high`. A wide one is on a log scale, which turns linear within 1 of a zero inside it.
+    """The numbers from `low` to `high`. A wide range has a log scale, which turns linear within 1 of zero.
 
     >>> Range(1, 100).value(0.5), Range(0, 2).value(0.25), Range(-100, 100).value(0.5)
     (10.0, 0.5, 0.0)
@@ -32,7 +32,7 @@ class Range:
     is_integer: bool = False
 
     def value(self, position: float) -> float:
-        """Positions beyond 0 and 1 give the ends."""
+        """Return the value at a position. Positions beyond 0 and 1 give the ends."""
         if not 0 < position < 1:
             exact = self.low if position <= 0 else self.high
             return round(exact) if self.is_integer else float(exact)
@@ -66,7 +66,7 @@ class Range:
 
 
 def annotated_values(annotation: Any) -> Range | Choice | None:
-    """What an annotation leaves to search: a `Literal`, a bool, or a number with both bounds."""
+    """Return what an annotation leaves to search: a `Literal`, a bool, or a number with both bounds."""
     schema = _schema(annotation)
     is_integer = schema.get("type") == "integer"
     for mark in get_args(annotation):
@@ -82,12 +82,17 @@ def annotated_values(annotation: Any) -> Range | Choice | None:
     if not math.isfinite(high - low):
         return None
     margin = 1 if is_integer else 1e-4 * (high - low)
-    low, high = low + margin * ("minimum" not in schema), high - margin * ("maximum" not in schema)
+    if not is_integer:  # The key of a search holds the ends as they print.
+        low, high = float(low), float(high)
+    if "minimum" not in schema:
+        low += margin
+    if "maximum" not in schema:
+        high -= margin
     return Range(low, high, is_integer) if low < high else None
 
 
 def given_range(name: str, request: Any, annotation: Any, default: Any) -> Range:
-    """The range of `{search: [low, high]}`, which must lie within the option's own."""
+    """Return the range of `{search: [low, high]}`, which must lie within the option's own."""
     given = next(iter(request.values()))
     ends = [parse_number(end) for end in given] if isinstance(given, list | tuple) else []
     if len(request) > 1 or len(ends) != 2 or not all(type(end) in (int, float) for end in ends):
@@ -106,7 +111,7 @@ def given_range(name: str, request: Any, annotation: Any, default: Any) -> Range
 
 
 def _schema(annotation: Any) -> dict[str, Any]:
-    """Pydantic's reading of the annotation, which covers every way to write a bound. None is left out."""
+    """Return pydantic's schema, which covers every way to write a bound, without the choice of None."""
     try:
         schema = TypeAdapter(annotation).json_schema()
     except PydanticUserError:
@@ -116,5 +121,5 @@ def _schema(annotation: Any) -> dict[str, Any]:
 
 
 def is_search(value: Any) -> bool:
-    """Whether an option's value in a config asks for a search."""
+    """Return whether an option's value in a config asks for a search."""
     return isinstance(value, dict) and any(str(key).lower() == "search" for key in value)

@@ -32,7 +32,7 @@ class Candidate:
 
     @property
     def entry(self) -> dict[str, Any]:
-        """As a config's `attack` takes it. A list there would be a sweep, so it is wrapped in another."""
+        """The candidate as a config's `attack`. A list there would be a sweep, so it is nested."""
         options = {
             name: [value] if isinstance(value, list) else value for name, value in self.options.items()
         }
@@ -43,7 +43,7 @@ class Candidate:
         return json.dumps([self.attack, dict(self.options)], sort_keys=True)
 
     def carried(self, found_at: float, to: float) -> "Candidate":
-        """The candidate that draws at ε = `to` the data that this one drew at a smaller ε, `found_at`."""
+        """Return the candidate that draws at ε = `to` the data that this one drew at a smaller ε."""
         if not 0 < found_at <= to:
             raise ValueError(f"an attack found at ε = {found_at} cannot be carried to ε = {to}.")
         share = self.options.get(BUDGET_SHARE, 1.0) * found_at / to
@@ -77,7 +77,7 @@ class AttackSpace:
         return 0.5 if value is None else self.ranges[name].position(value)
 
     def changed(self, candidate: Candidate, values: Mapping[str, Any]) -> Candidate:
-        """Options at their defaults are left out, so that one attack has one spelling."""
+        """Return the candidate with new values. Defaults are left out, so that an attack has one spelling."""
         options = {**candidate.options, **values}
         names = [*self.ranges, *self.choices]
         ordered = {name: options[name] for name in names if name in options} | options
@@ -87,19 +87,19 @@ class AttackSpace:
 
 @dataclass(frozen=True)
 class SearchSpace:
-    """Plain values throughout, so `dataclasses.asdict` gives all that a search's key needs of it."""
+    """All that a search may try. It holds only plain values, so `asdict` gives what its key needs."""
 
     attacks: dict[str, AttackSpace]
     fits: int
 
     @property
     def least_fits(self) -> int:
-        """Enough to score each fixed attack, try a few others, and hold a run-off."""
+        """The fewest fits that can score each fixed attack, try a few others, and hold a run-off."""
         return 2 * len(self.attacks) + 20
 
 
 def asks_for_search(model: Model, entry: Any) -> bool:
-    """Whether one entry of a study's `attack` is a search. A model's own attack named `worst` is none."""
+    """Return whether an entry of a study's `attack` is a search. A model's own attack `worst` is not."""
     name, options = _split(entry)
     return _is_worst(model, name) or any(map(is_search, options.values()))
 
@@ -110,7 +110,7 @@ def search_space(
     settings: Sequence[str] | Mapping[str, Any],
     arrays: Sequence[str] | None = None,
 ) -> SearchSpace:
-    """The space of `worst`, of `{name: worst, ...}`, or of an attack with `{search: [low, high]}` options.
+    """Return the space of `worst`, or of an attack that has options of the form `{search: [low, high]}`.
 
     Args:
         request: One config entry. `fits` in it is the budget. Any other option of `worst` is held at its
@@ -160,9 +160,9 @@ def _is_worst(model: Model, name: Any) -> bool:
 def _options_of(
     model: Model, attack: str, arrays: Sequence[str], settings: Any, given: Mapping[Any, Any]
 ) -> dict[str, Parameter]:
-    """The attack's parameters that a trial does not fill in, and `budget_share`."""
+    """Return the attack's parameters that a trial does not fill in, and `budget_share`."""
     function = model.data.attacks[attack].load()
-    taken = len(arrays) * takes_arrays_first(function, len(arrays), OFFERED_TO_ATTACKS)
+    taken = len(arrays) if takes_arrays_first(function, len(arrays), OFFERED_TO_ATTACKS) else 0
     asked_settings = required_by(function, taken).intersection([*settings, "epsilon"]).difference(given)
     offered = {*OFFERED_TO_ATTACKS, *model.data.known, *asked_settings, *(() if taken else arrays)}
     hints = annotations_of(function)
@@ -208,7 +208,7 @@ def _attack_space(
 
 
 def _may_start_at(default: Any, values: Range | Choice, *, is_asked_for: bool) -> bool:
-    """A winner must lie within a range that the config gives, even if the default does not."""
+    """Return whether the default may be tried. It must lie within any range that the config gives."""
     if not is_plain(default):
         return False
     if is_asked_for and isinstance(values, Range):

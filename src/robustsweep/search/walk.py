@@ -27,7 +27,7 @@ class Walk:
         self._cliff: tuple[str, float] | None = None  # the latest option that fell off one, and which way
 
     def run(self) -> list[Candidate]:
-        """Until the ledger's limit, or until a pass over all options gains nothing.
+        """Walk until the ledger's limit, or until a pass over all options gains nothing.
 
         Returns the end of the walk, then safer points, since other seeds may place the cliff a little nearer.
         """
@@ -48,7 +48,7 @@ class Walk:
         return found
 
     def _bisect(self) -> None:
-        """The next step goes to the option with the most left to gain, so idle options cost few fits."""
+        """Step the option with the most left to gain, over and over, so that idle options cost few fits."""
         steps = dict.fromkeys(self.space.ranges, _FIRST_STEP)
         promise = dict.fromkeys(self.space.ranges, math.inf)
         while promise and max(promise.values()) > _LEAST_GAIN:
@@ -69,7 +69,7 @@ class Walk:
                 del promise[name]
 
     def _push(self) -> None:
-        """Steps over the cliff while changing one other option, which may gain nothing but move the cliff."""
+        """Step over the cliff while changing one other option, which may gain nothing but move the cliff."""
         if not self._cliff:
             return
         name, way = self._cliff
@@ -93,7 +93,7 @@ class Walk:
         return self.space.ranges[name].value(self.space.position(self.path[-1], name) + step)
 
     def _attempt(self, values: Mapping[str, Any]) -> float:
-        """The relative gain of a change, which is kept if that is worth having."""
+        """Try a change, keep it if it gains enough, and return its relative gain."""
         ledger, incumbent = self.ledger, self.path[-1]
         candidate = self.space.changed(incumbent, values)
         # The incumbent's best seeds come first, since those say most about a quantile.
@@ -110,7 +110,7 @@ class Walk:
 
 
 def _gain(new: float, old: float) -> float:
-    """The relative change, between −2 and 2."""
+    """Return the relative change, between −2 and 2."""
     if new == old:
         return 0.0
     if math.isinf(new) or math.isinf(old):

@@ -63,14 +63,14 @@ def find_worst(
     allowed: Callable[[Candidate], bool] | None = None,
     repeat: int = 0,
 ) -> Winner:
-    """The candidate whose error has the largest `quantile` over seeds, as far as `fits` evaluations show.
+    """Find the candidate whose error has the largest `quantile` over seeds, within `fits` evaluations.
 
     The same values from `evaluate` give the same calls in the same order, and no call is made twice.
 
     Args:
         evaluate: `evaluate(candidate, seed)` is the scheme's error. It is inf if the scheme fails, and NaN if
             the attack refuses the options or its data break a hypothesis. One NaN rules a candidate out.
-        fits: By default the space's.
+        fits: The budget of evaluations; by default the space's.
         starts: Further candidates to beat, such as winners at a smaller ε, from `Candidate.carried`.
         allowed: Rules a candidate out before it costs a fit.
         repeat: Searches with different numbers share no seeds.
@@ -101,14 +101,14 @@ def find_worst(
 def _explore(
     space: SearchSpace, ledger: Ledger, starts: list[Candidate], seeds: list[int], rng: Generator
 ) -> tuple[list[Candidate], list[Candidate]]:
-    """Random candidates on one seed each, then the most promising on several.
+    """Try random candidates on one seed each, then the most promising on several.
 
     Returns the leaders, best first, and the long shots: those with the largest errors on any one seed.
     An upper quantile may rest on a minority of seeds, which the short comparisons of later stages overlook.
     """
     count = int(0.75 * ledger.left)
     weights = [
-        max(each.size, 0.5) ** 1.5 * bool(each.ranges or each.choices) for each in space.attacks.values()
+        max(each.size, 0.5) ** 1.5 if each.ranges or each.choices else 0 for each in space.attacks.values()
     ]
     counts = np.diff(np.round(count * np.cumsum([0, *weights]) / sum(weights))).astype(int)
     drawn = [
@@ -128,7 +128,7 @@ def _explore(
 
 
 def _varied(space: SearchSpace, ranked: list[Candidate]) -> list[Candidate]:
-    """Pushes back each further candidate of an attack, and more so if it is near a better one."""
+    """Move each further candidate of an attack down the ranking, the more so if it is near a better one."""
     places: dict[str, float] = {}
     earlier: dict[str, list[list[float]]] = {}
     for rank, candidate in enumerate(ranked[:200], 1):
@@ -144,12 +144,12 @@ def _varied(space: SearchSpace, ranked: list[Candidate]) -> list[Candidate]:
 
 
 def _always_fails(ledger: Ledger, leaders: list[Candidate], seeds: list[int]) -> bool:
-    """Nothing beats a sure failure, and each further one may cost a whole time limit."""
+    """Return whether the leader makes every fit fail. Nothing beats that, and failures can be slow."""
     return bool(leaders) and len(seeds) > 2 and ledger.score(leaders[0], seeds) == (math.inf, 1.0)
 
 
 def _climb(space: SearchSpace, ledger: Ledger, leaders: list[Candidate], rng: Generator) -> list[Candidate]:
-    """Runs of CMA-ES from the leaders. After each round, the worse half of the runs stops."""
+    """Run CMA-ES from each of the leaders. After each round, the worse half of the runs stops."""
     end = ledger.limit
     movable = [each for each in leaders if each.attack in space.attacks and space.attacks[each.attack].size]
     count = min(ledger.left // (10 * POPULATION), _MOST_CLIMBERS)
@@ -180,13 +180,13 @@ def _climb(space: SearchSpace, ledger: Ledger, leaders: list[Candidate], rng: Ge
 
 
 def _of_widest(space: SearchSpace, candidates: list[Candidate]) -> list[Candidate]:
-    """Those of the attack with the most options. It improves slowest, so early comparisons undervalue it."""
+    """Return the candidates of the attack with the most options, which early comparisons undervalue."""
     widest = max(space.attacks.values(), key=lambda each: each.size)
     return [each for each in candidates if each.attack == widest.attack]
 
 
 def _walk(space: SearchSpace, ledger: Ledger, leaders: list[Candidate]) -> list[Candidate]:
-    """Walks from the best leader, and from the next while fits remain. Returns the finalists, best first."""
+    """Walk from the best leader, and from the next while fits remain. Return the finalists, best first."""
     seeds = ledger.fresh_seeds(_clamp(ledger.left // 50, 2, 8))
     if ledger.left > 50:
         leaders = ledger.ranked(leaders, seeds)
@@ -203,7 +203,7 @@ def _walk(space: SearchSpace, ledger: Ledger, leaders: list[Candidate]) -> list[
 
 
 def _run_off(ledger: Ledger, finalists: Sequence[Candidate], starts: Sequence[Candidate]) -> Winner:
-    """Successive halving on fresh seeds. The best start stays to the end, and wins a tie."""
+    """Choose by successive halving on fresh seeds. The best start stays to the end, and wins a tie."""
     size = _clamp(ledger.left // 12, 1, 24)
     open_starts, open_finalists = (list(filter(ledger.is_open, each)) for each in (starts, finalists))
     field = distinct([*open_starts[: max(size, ledger.left // 4)], *open_finalists[: min(size + 1, 12)]])

@@ -9,18 +9,18 @@ import numpy as np
 
 from robustsweep.core.annotations import Array
 from robustsweep.core.claim import Comparison, Direction, Paired
+from robustsweep.cube.cells import CellView, along, scheme_of
+from robustsweep.cube.statistics import ALPHA, median_interval, quantile
 from robustsweep.theory import remedies
-from robustsweep.theory.cube import CellView, along
 from robustsweep.theory.lines import is_named, lines
 from robustsweep.theory.slope_test import NEGLIGIBLE
-from robustsweep.theory.uncertainty import ALPHA, median_interval, quantile
-from robustsweep.theory.verdict import CurvePoint, Decision, Verdict, meets
+from robustsweep.theory.verdict import CurvePoint, Decision, Slice, Verdict, meets
 
 Pair = tuple[CellView, CellView]
 
 
 def judge_comparison(claim: Comparison, cells: list[CellView], metrics: Sequence[str]) -> Iterator[Verdict]:
-    """One verdict for each pair of schemes and each attack, over all the other cells."""
+    """Yield one verdict for each pair of schemes and each attack, over all the other cells."""
     groups: dict[tuple[str, str, str], list[Pair]] = defaultdict(list)
     for schemes, names in product(along(cells, "scheme"), claim.pairs):
         for first, second in product(*([cell for cell in schemes if is_named(cell, name)] for name in names)):
@@ -30,24 +30,24 @@ def judge_comparison(claim: Comparison, cells: list[CellView], metrics: Sequence
     for metric, (scheme, rival, attack) in product(metrics, sorted(groups)):
         pairs = groups[scheme, rival, attack]
         several_attacks = pairs[0][0].cube.sizes.get("attack", 1) > 1
-        fixed = f"against {rival}" + (f", attack = {attack}" if several_attacks else "")
-        verdict = Verdict(scheme=scheme, metric=metric, slice=fixed, predicted=1.0)
+        fixed = Slice((("attack", attack),) if several_attacks else (), rival)
+        verdict = Verdict(scheme=scheme, metric=metric, fixed=fixed, measure="ratio", predicted=1.0)
         inside = [pair for pair in pairs if meets(claim, pair[0])]
         if inside:
             tests = counts[scheme] * len(metrics)
             ratios = _median_ratios(inside, metric, tests)
             _decide(verdict, claim, inside, ratios, tests)
-            _draw(verdict, [first for first, _ in inside], ratios)
+            _set_curve(verdict, [first for first, _ in inside], ratios)
         verdict.add_hypothesis_notes(claim, [first for first, _ in pairs], [first for first, _ in inside])
         yield verdict
 
 
 def judge_direction(claim: Direction, cells: list[CellView], metrics: Sequence[str]) -> Iterator[Verdict]:
-    """Compares the two ends of each line."""
+    """Yield a verdict for each line, from comparing its two ends."""
     found = [line for axis in claim.axes for line in lines(cells, axis)]
     counts = Counter(line.scheme for line in found)
     for metric, line in product(metrics, found):
-        verdict, inside = line.verdict(metric), [cell for cell in line.cells if meets(claim, cell)]
+        verdict, inside = line.verdict(metric, "ratio"), [cell for cell in line.cells if meets(claim, cell)]
         if len(inside) > 1:
             pair = (inside[0], inside[-1]) if claim.rises else (inside[-1], inside[0])
             tests = counts[line.scheme] * len(metrics)
@@ -66,20 +66,18 @@ def judge_direction(claim: Direction, cells: list[CellView], metrics: Sequence[s
                 )
                 for cell, (median, low, high) in zip(inside, ratios, strict=True)
             ]
-        verdict.add_hypothesis_notes(claim, line.cells, inside * (len(inside) > 1))
+        verdict.add_hypothesis_notes(claim, line.cells, inside if len(inside) > 1 else [])
         yield verdict
 
 
 def _alike(first: CellView, second: CellView) -> bool:
-    """Whether the config sets the same options on both, so that only the estimator differs."""
-    options = [
-        name for name in first.cube.settings if name.startswith("scheme_") and name != "scheme_options"
-    ]
-    return all(str(getattr(first, name)) == str(getattr(second, name)) for name in ["oracle", *options])
+    """Return whether the config sets the same options on both, so that only the estimator differs."""
+    one, other = scheme_of(first), scheme_of(second)
+    return (one.oracle, one.given) == (other.oracle, other.given)
 
 
 def _median_ratios(pairs: list[Pair], metric: str, tests: int) -> Array:
-    """Rows: each pair's median ratio, and the ends of intervals that hold for all tests at once."""
+    """Return three rows: each pair's median ratio, and the ends of intervals that hold for all tests."""
     values = np.abs(pairs[0][0].cube.values(metric))
     first, second = (values[[cell.index for cell in side]] for side in zip(*pairs, strict=True))
     with np.errstate(all="ignore"):
@@ -88,8 +86,8 @@ def _median_ratios(pairs: list[Pair], metric: str, tests: int) -> Array:
     return np.array([quantile(ratios, 0.5), *median_interval(ratios, ALPHA / tests)])
 
 
-def _draw(verdict: Verdict, cells: list[CellView], ratios: Array) -> None:
-    """Along the first of p, N and d that varies, with the least favourable cell at each value."""
+def _set_curve(verdict: Verdict, cells: list[CellView], ratios: Array) -> None:
+    """Set the curve along the first of p, N and d that varies, from the worst cell at each value."""
     cube = cells[0].cube
     verdict.axis = next((axis for axis in ("p", "N", "d") if cube.sizes[axis] > 1), "p")
     label = f"Paired ratio, {verdict.metric}"
@@ -102,7 +100,7 @@ def _draw(verdict: Verdict, cells: list[CellView], ratios: Array) -> None:
 
 
 def _decide(verdict: Verdict, claim: Paired, pairs: list[Pair], ratios: Array, tests: int) -> None:
-    """The first of each pair should be better by the margin somewhere, and nowhere worse by it."""
+    """Decide whether the first of each pair is better by the margin somewhere, and nowhere worse by it."""
     cube, margin, limit = pairs[0][0].cube, claim.margin, 1 + claim.margin
     median, low, high = ratios
     better, worse = int(np.sum(high < 1 / limit)), int(np.sum(low > limit))
@@ -132,17 +130,18 @@ def _decide(verdict: Verdict, claim: Paired, pairs: list[Pair], ratios: Array, t
         reason = f"a sign test here needs {needed} seeds, and there are {cube.seeds}"
         verdict.decide(Decision("inconclusive", reason, "noisy", remedies.seeds(cube, max(2 * needed, 20))))
     elif worse and claim.left_open and (choice := claim.left_open(cell)):
-        reason = f"{found}, but this may come from our choice of {choice}"
-        verdict.decide(Decision("not_applicable", reason, "adverse"))
+        inference = f"but this may come from our choice of {choice}"
+        verdict.decide(Decision("not_applicable", found, "adverse", inference=inference))
     elif worse:
         verdict.decide(Decision("violated", found))
     elif better and high.max() <= limit:
         verdict.decide(Decision("holds", found))
-    elif low.min() >= 1 / limit and high.max() <= limit:
-        reason = f"{found}, so the difference is negligible, unless the claim's margin is made smaller"
-        verdict.decide(Decision("inconclusive", reason, "adverse", remedies.stronger_attack(cell)))
-    elif failures > cube.seeds / 4 and np.isinf(high).any():
-        verdict.decide(Decision("inconclusive", f"{found}, so mend those failures first", "adverse"))
     else:
-        reason = f"{found}, but an interval leaves the answer open"
-        verdict.decide(Decision("inconclusive", reason, "adverse", remedies.seeds(cube, 4 * cube.seeds)))
+        if low.min() >= 1 / limit and high.max() <= limit:
+            inference = "so the difference is negligible, unless the claim's margin is made smaller"
+            remedy = remedies.stronger_attack(cell)
+        elif failures > cube.seeds / 4 and np.isinf(high).any():
+            inference, remedy = "so mend those failures first", {}
+        else:
+            inference, remedy = "but an interval leaves the answer open", remedies.seeds(cube, 4 * cube.seeds)
+        verdict.decide(Decision("inconclusive", found, "adverse", remedy, inference=inference))

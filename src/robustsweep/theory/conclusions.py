@@ -7,11 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from robustsweep.core.claim import Chance, Claim, Comparison, Rate
+from robustsweep.cube.schema import option_of
 from robustsweep.theory.formulas import formula_of
 from robustsweep.theory.remedies import as_config
-from robustsweep.theory.verdict import Outcome, Remedy, Verdict
+from robustsweep.theory.verdict import Outcome, Remedy, Slice, Verdict
 
 _MOST_SLICES = 2
+_DOUBT_ORDER = ("adverse", "noisy", "hidden", "other_term", "untested", "")  # the weightiest first
 
 
 class Conclusion(NamedTuple):
@@ -20,7 +22,7 @@ class Conclusion(NamedTuple):
 
 
 def conclude(claim: Claim, verdicts: Sequence[Verdict], replay: Callable[[Verdict], str]) -> Conclusion:
-    """`replay` gives the command that shows a violation."""
+    """Conclude from one scheme's verdicts. `replay` returns the command that shows a violation."""
     metrics = list(dict.fromkeys(each.metric for each in verdicts))
     subject = f"The claim {formula_of(claim, verdicts[0].scheme, metrics)}"
     violated, upheld = _with(verdicts, "violated"), _with(verdicts, "tight", "holds")
@@ -48,10 +50,8 @@ def conclude(claim: Claim, verdicts: Sequence[Verdict], replay: Callable[[Verdic
             "inconclusive", f"{subject} is undecided {where}: {first.decision.reason}{also_holds}{settle}."
         )
     if not upheld:
-        reason = max(verdicts, key=lambda each: each.witness is not None).decision.reason
-        return Conclusion(
-            "not_applicable", f"{subject} was {'not tested: ' * ('not tested' not in reason)}{reason}."
-        )
+        grounds = max(verdicts, key=lambda each: each.witness is not None).decision.grounds
+        return Conclusion("not_applicable", f"{subject} was not tested: {grounds}.")
     return _upheld(claim, subject, upheld, verdicts)
 
 
@@ -60,10 +60,10 @@ def _with(verdicts: Sequence[Verdict], *outcomes: Outcome) -> list[Verdict]:
 
 
 def _blocking(verdicts: Sequence[Verdict], upheld: list[Verdict]) -> list[Verdict]:
-    """The inconclusive lines that leave the whole claim open, the weightiest first.
+    """Return the inconclusive lines that leave the whole claim open, the weightiest first.
 
-    A line that leans against the claim always does. One with too wide an interval, or with a hidden term,
-    does unless a line like it is decided.
+    A line that leans against the claim always leaves it open. A line with too wide an interval, or with a
+    hidden term, leaves it open unless a line like it is decided.
     """
     axes = {(each.metric, each.axis) for each in upheld}
     attacked = {(each.metric, each.axis, each.attacks) for each in upheld}
@@ -86,16 +86,14 @@ def _blocking(verdicts: Sequence[Verdict], upheld: list[Verdict]) -> list[Verdic
         return True
 
     def weight(each: Verdict) -> tuple[bool, int]:
-        order = ["adverse", "noisy", "hidden", "other_term", "untested", ""]
-        return (each.metric, each.axis) in axes and each.decision.doubt != "adverse", order.index(
-            each.decision.doubt
-        )
+        doubt = each.decision.doubt
+        return (each.metric, each.axis) in axes and doubt != "adverse", _DOUBT_ORDER.index(doubt)
 
     return sorted(filter(blocks, _with(verdicts, "inconclusive")), key=weight)
 
 
 def _merged(blocking: list[Verdict]) -> Remedy:
-    """The first change for each key, among lines with the first one's doubt. Of seeds, the most."""
+    """Return the first line's remedy, with the most seeds that any line with the same doubt asks for."""
     remedies = [
         each.decision.remedy for each in blocking if each.decision.doubt == blocking[0].decision.doubt
     ]
@@ -124,19 +122,20 @@ def _upheld(claim: Claim, subject: str, upheld: list[Verdict], verdicts: Sequenc
 
 
 def _axis(verdict: Verdict) -> str:
-    return "ε" if verdict.axis == "epsilon" else verdict.axis.removeprefix("scheme_").removeprefix("attack_")
+    _, name = option_of(verdict.axis) or ("", verdict.axis)
+    return "ε" if verdict.axis == "epsilon" else name
 
 
-def _comparisons(slices: list[str]) -> str:
-    """Each is such as `against sd, attack = gross`. A rival that they share is named once."""
-    rivals, _, places = zip(*(each.partition(", ") for each in slices), strict=True)
-    if len(slices) > 1 and len(set(rivals)) == 1:
-        return f"{rivals[0]} ({'; '.join(places)})"
-    return " and ".join(slices)
+def _comparisons(slices: list[Slice]) -> str:
+    """Name the comparisons, as in `against sd, attack = gross`. A rival that they share is named once."""
+    if len(slices) > 1 and len({each.rival for each in slices}) == 1:
+        places = "; ".join(Slice(each.settings).text for each in slices)
+        return f"against {slices[0].rival} ({places})"
+    return " and ".join(each.text for each in slices)
 
 
 def _where(claim: Claim, some: Sequence[Verdict], verdicts: Sequence[Verdict]) -> str:
-    """Such as `along N (p = 1) and along ε (2 of 3 lines)`."""
+    """Say where these lines lie, as in `along N (p = 1) and along ε (2 of 3 lines)`."""
     several_metrics = len({each.metric for each in verdicts}) > 1
     groups: dict[str, list[Verdict]] = defaultdict(list)
     for each in some:
@@ -144,16 +143,19 @@ def _where(claim: Claim, some: Sequence[Verdict], verdicts: Sequence[Verdict]) -
     parts = []
     for axis, lines in groups.items():
         alike = [each for each in verdicts if not axis or each.axis == axis]
-        metrics, slices = (
-            list(dict.fromkeys(getattr(each, key) for each in lines)) for key in ("metric", "slice")
-        )
+        metrics = list(dict.fromkeys(each.metric for each in lines))
+        slices = list(dict.fromkeys(each.fixed for each in lines))
         metric = f"for {metrics[0]}" if several_metrics and len(metrics) == 1 else ""
         if len(slices) <= _MOST_SLICES and len(lines) == len(metrics) * len(slices):
-            detail = _comparisons(slices) if not axis else "; ".join(filter(None, slices))
+            detail = (
+                _comparisons(slices) if not axis else "; ".join(each.text for each in slices if each.text)
+            )
         else:
             share = "all" if len(lines) == len(alike) else f"{len(lines)} of"
             detail = f"in {share} {len(alike)} {'lines' if axis else 'comparisons'}"
         way = "at each" if isinstance(claim, Chance) else "along"
-        place = f"{way} {_axis(lines[0])}" + f" ({detail})" * bool(detail) if axis else detail
+        place = detail
+        if axis:
+            place = f"{way} {_axis(lines[0])} ({detail})" if detail else f"{way} {_axis(lines[0])}"
         parts.append(" ".join(filter(None, [place, metric])))
     return " and ".join(parts)

@@ -7,24 +7,25 @@ import numpy as np
 
 from robustsweep.core.annotations import Array
 from robustsweep.core.claim import Claim, Rate
-from robustsweep.theory.cube import CellView, Cube, along, exact_band, worst
+from robustsweep.cube.cells import CellView, along, cells_of, exact_band, worst
+from robustsweep.cube.reader import Cube
+from robustsweep.cube.statistics import interval
 from robustsweep.theory.summary import Rows
-from robustsweep.theory.uncertainty import interval
 
 BREAKDOWN_ERROR = 0.5
 TARGET_ERROR = 0.1
 
 
 def _unavoidable(cube: Cube) -> float:
-    """On a user's table even the best fit has an error, and the default levels lie above that."""
+    """Return the error that even the best fit has on a user's table. The default levels lie above it."""
     if "reference_error" not in cube.variables:
         return 0.0
-    typical = [cell.median("reference_error") for cell in cube.cells()]
+    typical = [cell.median("reference_error") for cell in cells_of(cube)]
     return round(max(filter(math.isfinite, typical), default=0.0), 3)
 
 
 def breakdown(cube: Cube) -> Rows:
-    """The first ε of the grid at which the error passes `breakdown_error`.
+    """Tabulate the first ε of the grid at which the error passes `breakdown_error`.
 
     An error can jump, so nothing is interpolated: the interval reaches back to the last ε that
     was safe, as well as over the quantiles' exact intervals.
@@ -34,7 +35,7 @@ def breakdown(cube: Cube) -> Rows:
     if cube.sizes["p"] < 2:
         return
     level = cube.config.get("breakdown_error") or _unavoidable(cube) + BREAKDOWN_ERROR
-    for cells in along(cube.cells(), "p"):
+    for cells in along(cells_of(cube), "p"):
         cells.sort(key=lambda cell: cell.epsilon)
         epsilon = np.array([cell.epsilon for cell in cells])
         for metric in cube.errors:
@@ -52,7 +53,7 @@ def breakdown(cube: Cube) -> Rows:
 
 
 def sample_size(cube: Cube, claims: Mapping[str, Claim]) -> Rows:
-    """The N from which the error stays within `target_error`, and its growth as p falls.
+    """Tabulate the N from which the error stays within `target_error`, and its growth as p falls.
 
     `growth` is that N over the N at the study's largest p. Each claim with a sample size adds its own.
     """
@@ -63,7 +64,7 @@ def sample_size(cube: Cube, claims: Mapping[str, Claim]) -> Rows:
     if cube.sizes["N"] < 2:
         return
     target = cube.config.get("target_error") or _unavoidable(cube) + TARGET_ERROR
-    for cells in along(cube.cells(), "N"):
+    for cells in along(cells_of(cube), "N"):
         cells.sort(key=lambda cell: cell.N)
         purest = max(range(cube.sizes["p"]), key=lambda position: cells[0].moved("p", position).p)
         cleanest = sorted((cell.moved("p", purest) for cell in cells), key=lambda cell: cell.N)
@@ -84,7 +85,7 @@ def sample_size(cube: Cube, claims: Mapping[str, Claim]) -> Rows:
 
 
 def _with_band(cells: list[CellView], metric: str) -> Array:
-    """A row for each cell: its quantile, and the two ends of that quantile's interval."""
+    """Return a row for each cell: its quantile, and the two ends of that quantile's interval."""
     quantiles = cells[0].cube.quantiles(metric, cells[0].delta)
     return np.array([[quantiles[cell.index], *exact_band([cell], metric, cell.delta)] for cell in cells])
 
@@ -94,7 +95,7 @@ def _resampled(cells: list[CellView], metric: str) -> Array:
 
 
 def _needed(cells: list[CellView], error: Array, target: float) -> Array:
-    """Interpolates on log axes. 0 and infinity stand for "below the grid" and "beyond it"."""
+    """Interpolate the needed N on log axes. 0 means below the grid, and infinity means beyond it."""
     log_n = np.log([cell.N for cell in cells])
     missed = error > target
     last = len(cells) - 1 - np.argmax(missed[::-1], axis=0)

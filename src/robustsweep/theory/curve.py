@@ -6,16 +6,17 @@ import numpy as np
 
 from robustsweep.core.annotations import Array, Indices
 from robustsweep.core.claim import Rate
-from robustsweep.theory.cube import CellView, Cube, Statistic, exact_band, worst
+from robustsweep.cube.cells import CellView, exact_band, worst
+from robustsweep.cube.reader import BoundedStatistic, Cube
+from robustsweep.cube.statistics import interval
 from robustsweep.theory.exponents import slopes
 from robustsweep.theory.lines import Line
 from robustsweep.theory.terms import Terms
-from robustsweep.theory.uncertainty import interval
 from robustsweep.theory.verdict import CurvePoint, meets
 
 
 class Curve:
-    """Its points are ordered toward the limit. `error` has each one's estimate, then its resamples."""
+    """A line's points, ordered toward the limit. `error` has each point's estimate, then its resamples."""
 
     def __init__(self, claim: Rate, terms: Terms, line: Line, metric: str) -> None:
         self.claim, self.all_terms, self.line, self.metric = claim, terms, line, metric
@@ -55,7 +56,7 @@ class Curve:
         return self.claim.allowance.get(self.metric, lambda cell: 0.0)(cell)
 
     def band(self, place: int) -> tuple[float, float]:
-        """The 95% interval of one point."""
+        """Return the 95% interval of one point."""
         if self.statistic == "mean":
             return interval(self.error[place, 1:])
         return exact_band(self.cells[place], self.metric, self.delta)
@@ -68,11 +69,13 @@ class Curve:
             return (self.error[:, 0] - self.allowance) / rate
 
     def points(self, rate: Array, used: Indices) -> list[CurvePoint]:
-        """The theorem's curve meets the first fitted point, so that any drift from there shows."""
+        """Return the curve's rows. The theorem meets the first fitted point, so that any drift shows."""
         ratio = self.ratio_to(rate)
         known = [place for place in (*used, *range(len(ratio))) if 0 < ratio[place] < math.inf]
         theorem = self.allowance + rate * (ratio[known[0]] if known else 1)
-        y_label = self.cube.label(self.metric) + ", size of the mean" * (self.statistic == "mean")
+        y_label = self.cube.long_name(self.metric)
+        if self.statistic == "mean":
+            y_label += ", size of the mean"
         return [
             CurvePoint(
                 self.x[place],
@@ -88,8 +91,8 @@ class Curve:
         ]
 
 
-def _natural_statistic(cube: Cube, metric: str) -> Statistic:
-    """A quantile of zeros and ones says nothing of a rate, and their mean is a probability."""
+def _natural_statistic(cube: Cube, metric: str) -> BoundedStatistic:
+    """Return the mean for a metric of zeros and ones, whose quantile says nothing of a rate."""
     if metric not in cube.further_metrics:
         return "quantile"
     values = cube.values(metric)

@@ -13,7 +13,8 @@ from itertools import product
 import numpy as np
 
 from robustsweep.core.annotations import Array, Indices
-from robustsweep.theory.cube import CellView
+from robustsweep.cube.cells import CellView
+from robustsweep.cube.statistics import interval, widening
 from robustsweep.theory.curve import Curve
 from robustsweep.theory.exponents import (
     FEWEST_POINTS,
@@ -24,7 +25,6 @@ from robustsweep.theory.exponents import (
     span,
     start_of_fit,
 )
-from robustsweep.theory.uncertainty import interval, widening
 from robustsweep.theory.verdict import meets
 
 _USUAL_LIMITS = {"N": math.inf, "epsilon": 0.0}
@@ -35,7 +35,10 @@ _SMALLEST_GAP = 0.05  # between two terms' exponents
 
 @dataclass(frozen=True)
 class Diagonal:
-    """`excess` is how much more slowly than every term the error falls, as an exponent of the line's axis."""
+    """A path from one cell to another, along which several axes move toward their limits.
+
+    `excess` is how much more slowly than every term the error falls, as an exponent of the line's axis.
+    """
 
     excess: Exponent
     start: CellView
@@ -67,7 +70,10 @@ class Diagonals:
         return bool(self._axes) and bool(self._fall(far, near).min() >= math.log(_LEAST_FALL))
 
     def least_favourable(self, tests: int) -> Diagonal | None:
-        """None unless the curve is the nearest to the other limits, and falls too slowly for its own term."""
+        """Return the diagonal that speaks most against the claim.
+
+        There is one only if the curve is the nearest to the other limits, and falls too slowly for its term.
+        """
         if not self.exist or any(self.cells[0].position(dim) != each[-1] for dim, each in self._axes.items()):
             return None
         if (used := self._too_slow()) is None:
@@ -90,7 +96,7 @@ class Diagonals:
         return max(judged, key=lambda each: (each.refutes, each.excess.low), default=None)
 
     def _other_axes(self) -> Iterator[tuple[str, list[int]]]:
-        """Those along which a lenient term falls, and none grows."""
+        """Yield the other axes along which a lenient term falls, and none grows."""
         cube, cell, line = self.curve.cube, self.cells[-1], self.curve.line
         for axis, limit in (_USUAL_LIMITS | dict(self.curve.claim.axes)).items():
             for dim in cube.varies_along(axis) if axis in cube.settings else ():
@@ -113,7 +119,7 @@ class Diagonals:
         return cells
 
     def _fall(self, start: CellView, end: CellView) -> Array:
-        """The logarithm of the factor by which each lenient term falls."""
+        """Return the logarithm of the factor by which each lenient term falls."""
         values = self.curve.all_terms.at([start, end, *self.cells])[:2]
         if values.shape[1] != len(self._lenient):
             return np.zeros(1)
@@ -125,7 +131,7 @@ class Diagonals:
             return np.log(self.curve.measured([cell]) - self.curve.allowed(cell))
 
     def _too_slow(self) -> Indices | None:
-        """The points at which the error does not follow the lenient terms, if it is too slow on them."""
+        """Return the points that do not follow the lenient terms, if the error falls too slowly on them."""
         curve, tolerance = self.curve, self.curve.claim.tolerance
         neighbours = self._moved({dim: order[max(len(order) - 3, 0)] for dim, order in self._axes.items()})
         used = np.flatnonzero(
@@ -148,7 +154,7 @@ class Diagonals:
     def _pooled(
         self, beside: list[CellView], first: Indices, last: Indices
     ) -> tuple[Exponent, CellView, CellView] | None:
-        """Over parallel pairs, each from a cell of the line `beside` to a later one of the curve."""
+        """Pool the excess over parallel pairs, each from a cell of `beside` to a later cell of the curve."""
         x, gaps, length, pair = self.curve.x[self.places], [], 0.0, None
         for i, j in zip(first, last, strict=True):
             start, end = beside[i], self.cells[j]
@@ -165,5 +171,5 @@ class Diagonals:
 
 
 def stricter_terms(curve: Curve) -> list[int]:
-    """One term for each exponent, other than the most lenient."""
+    """Return one term for each exponent, other than the most lenient."""
     return [int(term) + 1 for term in np.flatnonzero(np.diff(curve.lenience) < -_SMALLEST_GAP)]

@@ -8,12 +8,13 @@ from itertools import product
 import numpy as np
 
 from robustsweep.core.claim import Chance, Formula, Trend
+from robustsweep.cube.cells import CellView, swept_values
+from robustsweep.cube.reader import Missing
+from robustsweep.cube.statistics import ALPHA, share_interval
 from robustsweep.theory import remedies
-from robustsweep.theory.cube import CellView, Missing
 from robustsweep.theory.exponents import FEWEST_POINTS, slopes
 from robustsweep.theory.lines import Line, lines
-from robustsweep.theory.uncertainty import ALPHA, share_interval
-from robustsweep.theory.verdict import CurvePoint, Decision, Verdict, meets
+from robustsweep.theory.verdict import CurvePoint, Decision, Slice, Verdict, meets
 
 
 def judge_chance(claim: Chance, cells: list[CellView], metrics: Sequence[str]) -> Iterator[Verdict]:
@@ -21,7 +22,7 @@ def judge_chance(claim: Chance, cells: list[CellView], metrics: Sequence[str]) -
     counts = Counter(line.scheme for line in found for cell in line.cells if meets(claim, cell))
     for metric, line in product(metrics, found):
         # The intervals hold for all of a scheme's cells at once (Bonferroni).
-        verdict, alpha = line.verdict(metric), ALPHA / max(counts[line.scheme] * len(metrics), 1)
+        verdict, alpha = line.verdict(metric, "share"), ALPHA / max(counts[line.scheme] * len(metrics), 1)
         points = {cell: _share(claim, line, cell, metric, alpha) for cell in line.cells}
         inside = {cell: point for cell, point in points.items() if point.in_hypotheses}
         verdict.curve = list(points.values())
@@ -32,16 +33,19 @@ def judge_chance(claim: Chance, cells: list[CellView], metrics: Sequence[str]) -
 
 
 def _all_cells(cells: list[CellView]) -> list[Line]:
-    """Every cell, in lines along the first of N, p and d that varies."""
+    """Return every cell, in lines along the first of N, p and d that varies."""
     axis = next((axis for axis in ("N", "p", "d") if cells[0].cube.sizes[axis] > 1), "N")
-    groups: dict[tuple[str, str], dict[float, list[CellView]]] = defaultdict(lambda: defaultdict(list))
+    groups: dict[tuple[str, Slice], dict[float, list[CellView]]] = defaultdict(lambda: defaultdict(list))
     for cell in cells:
-        groups[cell.scheme, cell.describe({"scheme", axis})][getattr(cell, axis)].append(cell)
-    return [Line(scheme, axis, axis, fixed, points, ()) for (scheme, fixed), points in sorted(groups.items())]
+        groups[cell.scheme, Slice(tuple(swept_values(cell, {"scheme", axis})))][getattr(cell, axis)].append(
+            cell
+        )
+    found = [Line(scheme, axis, axis, fixed, points, ()) for (scheme, fixed), points in groups.items()]
+    return sorted(found, key=lambda line: (line.scheme, line.fixed.text))
 
 
 def _share(claim: Chance, line: Line, cell: CellView, metric: str, alpha: float) -> CurvePoint:
-    """A trial that fails, or has no value, counts against the claim."""
+    """Return the share of trials that keep to the claim. A failed or undefined trial counts against it."""
     values, seeds = cell.cube.values(metric)[cell.index], cell.cube.seeds
     inside = meets(claim, cell)
     if claim.threshold is None:
@@ -82,9 +86,8 @@ def _decide_chance(verdict: Verdict, claim: Chance, points: dict[CellView, Curve
     if below:
         verdict.decide(Decision("violated", found))
     elif all(each.theorem <= claim.tolerance for each in points.values()):
-        verdict.decide(
-            Decision("not_applicable", f"{found}, but a claimed chance of 0 could not have failed")
-        )
+        inference = "but a claimed chance of 0 could not have failed"
+        verdict.decide(Decision("not_applicable", found, inference=inference))
     elif point.low >= least:
         verdict.decide(Decision("holds", found))
     else:
@@ -96,14 +99,14 @@ def _decide_chance(verdict: Verdict, claim: Chance, points: dict[CellView, Curve
 
 def judge_trend(claim: Trend, cells: list[CellView], metrics: Sequence[str]) -> Iterator[Verdict]:
     for metric, line in product(metrics, [line for axis in claim.axes for line in lines(cells, axis)]):
-        verdict = line.verdict(metric)
+        verdict = line.verdict(metric, "median")
         values = {cell: cell.median(metric) for cell in line.cells}
         inside = [cell for cell in line.cells if meets(claim, cell) and not math.isnan(values[cell])]
         verdict.curve = [
             CurvePoint(
                 getattr(cell, line.axis),
                 line.x_label,
-                cell.cube.label(metric),
+                cell.cube.long_name(metric),
                 y,
                 y,
                 y,

@@ -1,6 +1,6 @@
 """Measures how error/rate moves toward a limit, as an exponent with an interval.
 
-Arrays hold one row a point, ordered toward the limit. Column 0 is the estimate, and the other
+Arrays hold a row for each point, ordered toward the limit. Column 0 is the estimate, and the other
 columns are its resamples.
 """
 
@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from robustsweep.core.annotations import Array
-from robustsweep.theory.uncertainty import interval
+from robustsweep.cube.statistics import interval
 
 FEWEST_POINTS = 3
 SHORTEST_SPAN = 10.0
@@ -29,12 +29,12 @@ class Exponent:
         return f"{self.value:{style}} ({self.low:{style}} to {self.high:{style}})"
 
     def excess(self, predicted: float, sign: float) -> "Exponent":
-        """How far it lies from `predicted`, positive on the side that `sign` names."""
+        """Return the distance from `predicted`, positive on the side that `sign` names."""
         low, high = sorted((sign * (self.low - predicted), sign * (self.high - predicted)))
         return Exponent(sign * (self.value - predicted), low, high)
 
     def stays_positive(self, widening: float) -> bool:
-        """Whether the interval still lies above 0 when it is made that many times as wide."""
+        """Return whether the interval still lies above 0 when it is made that many times as wide."""
         return self.value - widening * (self.value - self.low) > 0
 
 
@@ -43,14 +43,14 @@ def span(x: Array) -> float:
 
 
 def slopes(x: Array, y: Array) -> Array:
-    """Least-squares slopes of log y on log x, for each column of y."""
+    """Return the least-squares slopes of log y on log x, for each column of y."""
     centred = np.log(x) - np.log(x).mean()
     logs = np.minimum(np.log(np.maximum(y, np.finfo(float).tiny)), _LOG_INFINITY)
     return centred.round(12) @ logs / (centred @ centred)
 
 
 def exponent(x: Array, *readings: Array) -> Exponent:
-    """The exponent of the first reading of the curve, with an interval that covers every reading."""
+    """Return the exponent of the first reading of the curve, with an interval that covers every reading."""
     fitted = [slopes(x, y) for y in readings]
     ends = np.array([interval(each[1:]) for each in fitted])
     ends = np.where(abs(ends) > _LOG_INFINITY**0.5, np.copysign(np.inf, ends), ends)
@@ -58,7 +58,7 @@ def exponent(x: Array, *readings: Array) -> Exponent:
 
 
 def start_of_fit(x: Array, ratio: Array, tolerance: float) -> int:
-    """0, unless error/rate clearly bends: then only the half nearest the limit speaks of the limit."""
+    """Return the first point to fit. If error/rate clearly bends, only the half nearest the limit counts."""
     start = min(len(x) // 2, len(x) - FEWEST_POINTS)
     while start > 0 and span(x[start:]) < SHORTEST_SPAN:
         start -= 1

@@ -26,7 +26,7 @@ def formula_of(claim: Claim, scheme: str, metrics: Sequence[str]) -> str:
 
 
 def _returned_by(function: Callable[..., Any]) -> str | None:
-    """The source of a function that is one expression, with the terms of a tuple added."""
+    """Return the source of a function that is one expression. The terms of a tuple are shown as a sum."""
     try:
         tree = ast.parse(textwrap.dedent(inspect.getsource(function)))
     except (OSError, TypeError, SyntaxError):

@@ -1,24 +1,20 @@
 """Judges one study's cube, and writes its tables."""
 
-import csv
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-import xarray as xr
-
 from robustsweep.core.calling import is_builtin
 from robustsweep.core.claim import Chance, ChanceOfOne, Claim, Comparison, Direction, Rate, Trend
-from robustsweep.core.csv_fields import csv_field
+from robustsweep.core.csv_fields import csv_writer, write_csv
 from robustsweep.core.errors import UserError, describe_with_line
 from robustsweep.core.model import Model, find_claims
-from robustsweep.theory.claim_index import listings, write_index
+from robustsweep.cube.reader import Cube, Missing, open_cube
+from robustsweep.theory.claim_index import LineRecords, listings, write_index
 from robustsweep.theory.comparisons import judge_comparison, judge_direction
 from robustsweep.theory.conclusions import conclude
 from robustsweep.theory.crossings import breakdown, sample_size
-from robustsweep.theory.cube import Cube, Missing
 from robustsweep.theory.exact import judge_chance, judge_trend
 from robustsweep.theory.lines import cells_in_scope, is_named
 from robustsweep.theory.rates import judge_rate
@@ -52,13 +48,12 @@ def judge_study(
     The claims are by default those that the cube's config names. Without a model there are none.
     """
     out.mkdir(parents=True, exist_ok=True)
-    with xr.open_dataset(cube, engine="netcdf4", cache=False) as dataset:
-        study = Cube(dataset, model.schemes.estimators if model else ())
+    with open_cube(cube, model.schemes.estimators if model else ()) as study:
         if claims is None:
             claims = find_claims(model, study.config.get("claims")) if model else {}
-        _write_verdicts(study, claims, out, config_files)
-        write_index(out, cube, listings(claims, model))
-        sized = {} if study.config.get("table") or not model else {**model.theory.claims(), **claims}
+        lines = _write_verdicts(study, claims, out, config_files)
+        write_index(out, cube, listings(claims, model), lines)
+        sized = {} if study.is_of_table or not model else {**model.theory.claims(), **claims}
         tables = (
             summary(study),
             breakdown(study),
@@ -67,42 +62,49 @@ def judge_study(
             worst_case(study),
         )
         for name, table in zip(SUMMARY_TABLES, tables, strict=True):
-            with _rows(out / f"{name}.csv") as write:
-                for row in table:
-                    write(*row)
+            write_csv(out / f"{name}.csv", table)
 
 
-def _write_verdicts(cube: Cube, claims: Mapping[str, Claim], out: Path, config_files: Sequence[str]) -> None:
+def _write_verdicts(
+    cube: Cube, claims: Mapping[str, Claim], out: Path, config_files: Sequence[str]
+) -> dict[str, LineRecords]:
+    """Write the three tables of the claims, and return each claim's records for the index."""
+    lines = {}
+    replay = partial(replay_command, config_files=config_files)
     with (
-        _rows(out / "conclusions.csv") as write_conclusion,
-        _rows(out / "verdicts.csv") as write_verdict,
-        _rows(out / "curves.csv") as write_point,
+        csv_writer(out / "conclusions.csv") as write_conclusion,
+        csv_writer(out / "verdicts.csv") as write_verdict,
+        csv_writer(out / "curves.csv") as write_point,
     ):
-        write_conclusion("claim", "scheme", "verdict", "reason")
-        write_verdict("claim", *KEY, *FINDING, "reason", "title", "statement", "bound")
-        write_point("claim", *KEY, *CurvePoint._fields)
+        write_conclusion(["claim", "scheme", "verdict", "reason"])
+        write_verdict(["claim", *KEY, *FINDING, "reason", "title", "statement", "bound"])
+        write_point(["claim", *KEY, *CurvePoint._fields])
         for name, claim in sorted(claims.items()):
-            by_scheme = defaultdict(list)
-            for verdict in _verdicts(cube, name, claim):
+            verdicts, by_scheme = _verdicts(cube, name, claim), defaultdict(list)
+            lines[name] = LineRecords(
+                measures={each.metric: each.measure for each in verdicts},
+                slices={each.slice: each.fixed for each in verdicts},
+            )
+            for verdict in verdicts:
                 by_scheme[verdict.scheme].append(verdict)
                 key, finding = ([getattr(verdict, column) for column in part] for part in (KEY, FINDING))
                 remedy = verdict.decision.remedy
                 settle = f"; to settle it, set {as_config(remedy)}" if remedy else ""
                 reason = f"{verdict.reason[0].upper()}{verdict.reason[1:]}{settle}."
-                write_verdict(name, *key, *finding, reason, claim.title, claim.statement, claim.bound)
+                write_verdict([name, *key, *finding, reason, claim.title, claim.statement, claim.bound])
                 for point in verdict.curve:
-                    write_point(name, *key, *point)
-            replay = partial(replay_command, config_files=config_files)
-            for scheme, verdicts in sorted(by_scheme.items()):
-                write_conclusion(name, scheme, *conclude(claim, verdicts, replay))
+                    write_point([name, *key, *point])
+            for scheme, own in sorted(by_scheme.items()):
+                write_conclusion([name, scheme, *conclude(claim, own, replay)])
+    return lines
 
 
 def _verdicts(cube: Cube, name: str, claim: Claim) -> list[Verdict]:
-    """A claim that cannot apply is passed over, unless it is named, or is a user's and may have a typo."""
+    """Judge one claim. If it cannot apply, say why only if the study names it or the model is the user's."""
     try:
         return verdicts_on(cube, claim)
     except Missing as reason:
-        named = cube.config.get("claims") is not None or ":" in cube.dataset.attrs.get("model", "")
+        named = cube.config.get("claims") is not None or ":" in cube.model
         verdict = Verdict(delta=cube.delta)
         verdict.decide(Decision("not_applicable", str(reason).rstrip(".?")))
         return [verdict] if named else []
@@ -116,8 +118,8 @@ def _verdicts(cube: Cube, name: str, claim: Claim) -> list[Verdict]:
 
 
 def verdicts_on(cube: Cube, claim: Claim) -> list[Verdict]:
-    """Raises `Missing` if the claim has nothing to say of this cube."""
-    if cube.config.get("table"):
+    """Return a claim's verdicts, or raise `Missing` if it has nothing to say of this cube."""
+    if cube.is_of_table:
         raise Missing("a study of a table has no true parameters, so no claim applies")
     cells = cells_in_scope(claim, cube)
     if not cells:
@@ -135,15 +137,8 @@ def verdicts_on(cube: Cube, claim: Claim) -> list[Verdict]:
     if verdicts := list(JUDGES[type(claim)](claim, cells, metrics)):
         return verdicts
     if isinstance(claim, Comparison):
-        alike = " with the same options" * claim.same_options
-        raise Missing(f"it needs a pair of schemes{alike}, such as {' and '.join(claim.pairs[0])}")
-    axes = " or ".join(getattr(claim, "axes", ())).replace("epsilon", "p below 1")
+        pair = "a pair of schemes with the same options" if claim.same_options else "a pair of schemes"
+        raise Missing(f"it needs {pair}, such as {' and '.join(claim.pairs[0])}")
+    axes = " or ".join("p below 1" if axis == "epsilon" else axis for axis in getattr(claim, "axes", ()))
     tie = getattr(claim, "tie", None)
     raise Missing(f"it needs several values of {axes}" + (f" at one value of {tie.label}" if tie else ""))
-
-
-@contextmanager
-def _rows(path: Path) -> Iterator[Callable[..., None]]:
-    with path.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        yield lambda *row: writer.writerow(map(csv_field, row))

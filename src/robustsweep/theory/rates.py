@@ -7,15 +7,15 @@ from dataclasses import replace
 import numpy as np
 
 from robustsweep.core.claim import Rate
+from robustsweep.cube.cells import CellView
+from robustsweep.cube.statistics import seeds_needed
 from robustsweep.theory import remedies
-from robustsweep.theory.cube import CellView
 from robustsweep.theory.curve import Curve
 from robustsweep.theory.diagonals import Diagonal, Diagonals, stricter_terms
 from robustsweep.theory.lines import lines
 from robustsweep.theory.slope_test import SlopeTest
 from robustsweep.theory.terms import Terms
-from robustsweep.theory.uncertainty import seeds_needed
-from robustsweep.theory.verdict import Decision, Verdict
+from robustsweep.theory.verdict import Decision, Doubt, Verdict
 
 
 def judge_rate(claim: Rate, cells: list[CellView], metrics: Sequence[str]) -> Iterator[Verdict]:
@@ -30,7 +30,7 @@ def judge_rate(claim: Rate, cells: list[CellView], metrics: Sequence[str]) -> It
 
 
 def _test(curve: Curve, tests: int) -> SlopeTest:
-    """Against the most lenient term first, since no constants can mend a failure there."""
+    """Test the curve against the most lenient term first, since no constants can mend a failure there."""
     claim, line = curve.claim, curve.line
     sample_grows = claim.tie or len({cell.N for cell in line.cells}) > 1
     floored = line.axis == "epsilon" and not sample_grows and curve.metric not in ("seconds", "iterations")
@@ -43,9 +43,8 @@ def _test(curve: Curve, tests: int) -> SlopeTest:
         return test
 
     can_resample = curve.cube.seeds >= seeds_needed(curve.delta)
-    diagonals = [
-        Diagonals(curve, term).least_favourable(tests) for term in stricter_terms(curve) * can_resample
-    ]
+    stricter = stricter_terms(curve) if can_resample else []
+    diagonals = [Diagonals(curve, term).least_favourable(tests) for term in stricter]
     diagonal = max(filter(None, diagonals), key=lambda each: (each.refutes, each.excess.low), default=None)
     follows_growing_term = test.decision.outcome == "tight" and curve.lenience[0] > claim.tolerance
     # With no exponent, a failure or an error of zero has decided already.
@@ -66,22 +65,22 @@ def _beside_a_level_term(test: SlopeTest, has_diagonals: bool) -> Decision:
     level = f"the term that does not fall along {line.symbol}"
     if not has_diagonals:
         other = "ε" if line.axis == "N" else "N"
-        reason = (
-            f"{decision.reason.partition(', so ')[0]}; without a range of {other}, {level} could explain any "
-            "error, so this test could not have failed"
-        )
+        finding = f"{decision.finding}; without a range of {other}, {level} could explain any error"
         is_adverse = test.floored and test.floor_is_known and decision.outcome == "violated"
         remedy = remedies.second_axis(line) | decision.remedy
-        return Decision("inconclusive", reason, "adverse" if is_adverse else "other_term", remedy)
+        doubt: Doubt = "adverse" if is_adverse else "other_term"
+        return Decision(
+            "inconclusive", finding, doubt, remedy, inference="so this test could not have failed"
+        )
     if decision.outcome in ("tight", "holds") or decision.doubt == "untested":
         return decision
     if decision.outcome == "inconclusive" and test.floored and test.floor_is_known:
         return decision if decision.doubt == "noisy" else replace(decision, doubt="other_term")
-    reason = f"{decision.reason.partition(', so ')[0].partition(', but ')[0]}, but {level} can explain that"
-    remedy = remedies.no_outliers(test.cube) or remedies.more_rows(line.cells[0])
     if decision.doubt == "noisy":
-        reason, remedy = decision.reason, remedies.no_outliers(test.cube) | decision.remedy
-    return Decision("inconclusive", reason, "other_term", remedy)
+        return replace(decision, doubt="other_term", remedy=remedies.no_outliers(test.cube) | decision.remedy)
+    remedy = remedies.no_outliers(test.cube) or remedies.more_rows(line.cells[0])
+    inference = f"but {level} can explain that"
+    return Decision("inconclusive", decision.finding, "other_term", remedy, inference=inference)
 
 
 def _by_diagonal(diagonal: Diagonal, test: SlopeTest) -> Decision:
@@ -92,9 +91,9 @@ def _by_diagonal(diagonal: Diagonal, test: SlopeTest) -> Decision:
         f"and its exponent in {test.line.symbol} is short by {diagonal.excess:z.2f}"
     )
     if diagonal.refutes:
-        return Decision("violated", f"{found}, so no choice of the constants explains it")
+        return Decision("violated", found, inference="so no choice of the constants explains it")
     remedy = remedies.seeds(test.cube, 4 * test.cube.seeds)
-    return Decision("inconclusive", f"{found}, which could be chance", "adverse", remedy)
+    return Decision("inconclusive", found, "adverse", remedy, inference="which could be chance")
 
 
 def _require_a_fair_chance_to_fail(test: SlopeTest) -> None:
@@ -104,5 +103,9 @@ def _require_a_fair_chance_to_fail(test: SlopeTest) -> None:
     cells = [cell for place in test.used for cell in curve.cells[place]]
     for wording, met in curve.claim.could_fail.get(curve.line.axis, {}).items():
         if not any(map(met, cells)):
-            reason = f"{test.decision.reason}, but without {wording} this test could not have failed"
-            test.decision = Decision("inconclusive", reason, "untested", remedies.stronger_attack(cells[0]))
+            caveat = f"but without {wording} this test could not have failed"
+            inference = ", ".join(filter(None, [test.decision.inference, caveat]))
+            remedy = remedies.stronger_attack(cells[0])
+            test.decision = Decision(
+                "inconclusive", test.decision.finding, "untested", remedy, inference=inference
+            )

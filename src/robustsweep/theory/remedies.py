@@ -6,9 +6,12 @@ from typing import Any
 import yaml
 
 from robustsweep.core.claim import Rate
-from robustsweep.theory.cube import CellView, Cube
+from robustsweep.core.shares import complement
+from robustsweep.cube.cells import CellView, attack_of, scheme_of
+from robustsweep.cube.reader import Cube
+from robustsweep.cube.schema import option_coordinate, option_of
+from robustsweep.cube.statistics import seeds_needed
 from robustsweep.theory.lines import Line
-from robustsweep.theory.uncertainty import seeds_needed
 from robustsweep.theory.verdict import Remedy
 
 _FACTORS = (math.sqrt(10), 10)
@@ -16,7 +19,7 @@ _LARGE_N = 10_000
 
 
 def as_config(remedy: Remedy) -> str:
-    """One `key: value` in backticks for each key."""
+    """Return the remedy as text, with each `key: value` in backticks."""
     texts = (
         yaml.safe_dump({key: value}, default_flow_style=True, sort_keys=False, width=math.inf).strip()[1:-1]
         for key, value in remedy.items()
@@ -25,7 +28,7 @@ def as_config(remedy: Remedy) -> str:
 
 
 def seeds(cube: Cube, count: int) -> Remedy:
-    first = int(cube.dataset["seed"][0])
+    first = cube.coordinate("seed")[0]
     return {"seeds": {"start": first, "count": count} if first else count}
 
 
@@ -34,29 +37,29 @@ def enough_seeds(cube: Cube, delta: float) -> Remedy:
 
 
 def no_outliers(cube: Cube) -> Remedy:
-    if "p" in cube.tied or 1 in cube.dataset["p"]:
+    if "p" in cube.tied or 1 in cube.coordinate("p"):
         return {}
     return _with_values(cube, "epsilon", [0])
 
 
 def stronger_attack(cell: CellView) -> Remedy:
-    """Outliers if there are none, and then a search."""
+    """Ask for outliers if the study has none, and otherwise for a search."""
     cube = cell.cube
-    if "p" not in cube.tied and cube.dataset["p"].min() == 1:
+    if "p" not in cube.tied and min(cube.coordinate("p")) == 1:
         return _with_values(cube, "epsilon", [0.1])
-    return {} if cell.attack.startswith("worst") else {"attack": "worst"}
+    return {} if attack_of(cell).base_name == "worst" else {"attack": "worst"}
 
 
 def more_rows(cell: CellView) -> Remedy:
     cube = cell.cube
     if "N" in cube.tied:
         return {"N": f"30 * ({cell.key(['N'])[0]})"}
-    largest = 30 * int(cube.dataset["N"].max())
+    largest = 30 * max(cube.coordinate("N"))
     return _with_values(cube, "N", [largest]) if cube.sizes["N"] > 1 else {"N": largest}
 
 
 def second_axis(line: Line) -> Remedy:
-    """A range of ε for a line along N, and of N for any other."""
+    """Ask for a range of ε beside a line along N, and for a range of N beside any other."""
     cell = line.cells[0]
     if line.axis == "N":
         return _with_values(cell.cube, "epsilon", [0, 0.01, 0.03, 0.1, 0.2])
@@ -68,7 +71,7 @@ def second_axis(line: Line) -> Remedy:
 
 
 def wider(claim: Rate, line: Line) -> Remedy:
-    """Two more values, up to a factor of 10 toward the limit."""
+    """Ask for two more values, up to a factor of 10 toward the limit."""
     points = [cells[0] for cells in line.points.values()][:: 1 if claim.axes[line.axis] else -1]
     before, last, cube = points[-2], points[-1], points[-1].cube
     moved = line.axis if line.dim in ("scheme", "attack") else line.dim
@@ -90,26 +93,24 @@ def wider(claim: Rate, line: Line) -> Remedy:
 
 
 def _with_values(cube: Cube, name: str, added: list[float]) -> Remedy:
-    values = _joined(
-        cube.dataset[name].values.ravel().tolist(), added, most=0.5 if name == "epsilon" else math.inf
-    )
-    if name == "epsilon" and "epsilon" not in cube.config:
-        return {"p": sorted(round(1 - value, 12) for value in values)}
+    values = _joined(cube.coordinate(name), added, most=0.5 if name == "epsilon" else math.inf)
+    if name == "epsilon" and not cube.is_by_epsilon:
+        return {"p": sorted(map(complement, values))}
     return {name: values}
 
 
 def _with_options(line: Line, present: list[float], added: list[float]) -> Remedy:
-    cell, option = line.cells[0], line.axis.partition("_")[2]
-    values = _joined(present, added)
+    cell, values = line.cells[0], _joined(present, added)
+    _, option = option_of(line.axis) or ("", line.axis)
     if line.dim == "attack":
-        given = {name: getattr(cell, f"attack_{name}") for name in cell.given_options("attack")}
+        given = {name: getattr(cell, option_coordinate("attack", name)) for name in attack_of(cell).given}
         return {"attack": {"name": cell.attack_name, **given, option: values}}
-    given = {name: cell.options[name] for name in cell.given_options("scheme")}
-    return {"schemes": [{"estimator": cell.estimator, **given, option: values}]}
+    scheme = scheme_of(cell)
+    return {"schemes": [{"estimator": scheme.estimator, **scheme.given, option: values}]}
 
 
 def _joined(present: list[Any], added: list[float], most: float = math.inf) -> list[Any]:
-    """Whole numbers stay whole, and the added values are rounded to two digits."""
+    """Join two lists of values. The added ones are rounded to two digits, and whole numbers stay whole."""
     present = [value for value in present if value == value]
     whole = all(value >= 1 and value == int(value) for value in present) and min(added) >= 1
     values = {*present, *(float(f"{value:.2g}") for value in added if value < most)}

@@ -10,18 +10,18 @@ from dataclasses import replace
 import numpy as np
 
 from robustsweep.core.annotations import Array
-from robustsweep.theory import remedies
-from robustsweep.theory.cube import CellView
-from robustsweep.theory.curve import Curve
-from robustsweep.theory.decision import Evidence, decide
-from robustsweep.theory.exponents import FEWEST_POINTS, SHORTEST_SPAN, exponent, slopes, span, start_of_fit
-from robustsweep.theory.uncertainty import (
+from robustsweep.cube.cells import CellView
+from robustsweep.cube.statistics import (
     ALPHA,
     seeds_for_upper_limit,
     seeds_needed,
     share_interval,
     widening,
 )
+from robustsweep.theory import remedies
+from robustsweep.theory.curve import Curve
+from robustsweep.theory.decision import Evidence, decide
+from robustsweep.theory.exponents import FEWEST_POINTS, SHORTEST_SPAN, exponent, slopes, span, start_of_fit
 from robustsweep.theory.verdict import Decision, Verdict
 
 # An error below this many sampling floors says more about the floor than about the attack.
@@ -33,7 +33,10 @@ NEGLIGIBLE = 1e-12
 
 
 class SlopeTest:
-    """`tests` counts the lines behind one conclusion. With `floored`, a sampling floor is allowed for."""
+    """The test of one curve against one rate.
+
+    `tests` counts the lines behind one conclusion. With `floored`, the test allows for a sampling floor.
+    """
 
     def __init__(self, curve: Curve, rate: Array, tests: int, *, floored: bool) -> None:
         self.curve, self.rate, self.tests, self.floored = curve, rate, tests, floored
@@ -48,7 +51,7 @@ class SlopeTest:
 
     def verdict(self) -> Verdict:
         curve = self.curve
-        verdict = replace(self.line.verdict(curve.metric), **self.exponents)  # type: ignore[arg-type]
+        verdict = replace(self.line.verdict(curve.metric, curve.statistic), **self.exponents)  # type: ignore[arg-type]
         verdict.delta = curve.delta if curve.statistic == "quantile" else math.nan
         verdict.decide(self.decision, self.notes)
         inside = [cell for place in np.flatnonzero(curve.inside) for cell in curve.cells[place]]
@@ -118,7 +121,7 @@ class SlopeTest:
         )
 
     def _mean_is_lost_in_noise(self) -> Decision | None:
-        """The size of such a mean is that of its Monte Carlo error, whose exponent is not the claim's."""
+        """Leave the line open if a mean is within its Monte Carlo error, whose exponent would be measured."""
         if self.curve.statistic != "mean":
             return None
         self.notes.append("the mean over seeds is judged")
@@ -172,7 +175,7 @@ class SlopeTest:
         return replace(self._needs_seeds(reason, 4 * max(seeds, seeds_needed(curve.delta))), doubt="adverse")
 
     def _readings(self) -> list[Array]:
-        """The part of the error that the rate must explain.
+        """Return the part of the error that the rate must explain.
 
         At fixed N the error cannot follow ε to 0. Floor and bias may add in squares or, at most,
         linearly, so there are two readings.
@@ -197,11 +200,11 @@ class SlopeTest:
             return [error * np.sqrt(1 - share**2), error * (1 - share)]
 
     def _floor(self) -> Array | None:
-        """The error with no outliers, at the limit: this scheme's at p = 1, or else the best oracle's."""
+        """Return the error with no outliers at the limit: this scheme's at p = 1, or the best oracle's."""
         if not set(self.line.tied) <= {"p", "epsilon"}:  # then each point has a floor of its own
             return None
         cell = self.curve.cells[-1][0]
-        shares, oracles = (self.cube.dataset[name].values.tolist() for name in ("p", "oracle"))
+        shares, oracles = self.cube.coordinate("p"), self.cube.coordinate("oracle")
         if 1 in shares:
             clean = [cell.moved("p", shares.index(1))]
         else:
@@ -210,7 +213,7 @@ class SlopeTest:
         return min((each for each in floors if np.isfinite(each[0])), key=lambda each: each[0], default=None)
 
     def _too_slow_for_any_floor(self, error: Array) -> bool:
-        """Differences from the last point cancel an unknown floor, and should still follow the rate's."""
+        """Test the differences from the last point, which cancel an unknown floor, against the rate's."""
         x, rate = self.curve.x[self.used], self.rate[self.used]
         above, claimed = error[:-1] - error[-1], rate[:-1] - rate[-1]
         if above[:, 0].min() < error[-1, 0] / 4 or claimed.min() <= 0:

@@ -9,8 +9,9 @@ import numpy as np
 
 from robustsweep.core.annotations import Array
 from robustsweep.core.status import CAPPED, FAILED
-from robustsweep.theory.cube import Cube, along, exact_band
-from robustsweep.theory.uncertainty import (
+from robustsweep.cube.cells import along, cells_of, exact_band
+from robustsweep.cube.reader import Cube
+from robustsweep.cube.statistics import (
     deviation_and_error,
     mean_and_error,
     median_interval,
@@ -32,7 +33,7 @@ _STATISTICS = (
 
 
 def summary(cube: Cube) -> Rows:
-    """A failed trial is an infinite error or time. It gives another metric no value, not even a sign."""
+    """Tabulate each cell's statistics. A failed trial is an infinite error or time, and no other value."""
     keys = cube.key_columns()
     yield [*keys, "metric", "trials", "failures", "capped", *_STATISTICS]
     statistics = {
@@ -40,7 +41,7 @@ def summary(cube: Cube) -> Rows:
         for metric in [*cube.errors, *cube.further_metrics, "seconds"]
     }
     failures, capped = ((cube.status == status).sum(axis=1).tolist() for status in (FAILED, CAPPED))
-    for cell in cube.cells():
+    for cell in cells_of(cube):
         where, index = cell.key(keys), cell.index
         for metric, table in statistics.items():
             yield [*where, metric, cube.seeds, failures[index], capped[index], *table[index].tolist()]
@@ -65,7 +66,7 @@ def _statistics(values: Array, is_further: bool) -> Array:
 
 
 def differences(cube: Cube) -> Rows:
-    """A scheme's error less another's on the same data. Two failures tie, and one is infinite."""
+    """Tabulate a scheme's error less another's on the same data. Two failures tie, and one is infinite."""
     dims = cube.key_columns({"scheme"})
     yield [
         *dims,
@@ -81,7 +82,7 @@ def differences(cube: Cube) -> Rows:
     ]
     if cube.sizes["scheme"] < 2:
         return
-    for cells in along(cube.cells(), "scheme"):
+    for cells in along(cells_of(cube), "scheme"):
         where, names = cells[0].key(dims), [cell.scheme for cell in cells]
         for metric in cube.errors:
             values = cube.values(metric)[[cell.index for cell in cells]]
@@ -103,12 +104,12 @@ def _pairs(values: Array) -> list[tuple[int, int]]:
 
 
 def worst_case(cube: Cube) -> Rows:
-    """Each scheme's largest (1 − δ) quantile over the study's attacks, if it has several."""
+    """Tabulate each scheme's largest (1 − δ) quantile over the study's attacks, if it has several."""
     dims = cube.key_columns({"attack"})
     yield [*dims, "metric", "worst_attack", "quantile", "low", "high", "delta", "attacks", "failures"]
     if cube.sizes.get("attack", 1) < 2:
         return
-    for cells in along(cube.cells(), "attack"):
+    for cells in along(cells_of(cube), "attack"):
         indices = [cell.index for cell in cells]
         failures = int(np.sum(cube.status[indices] == FAILED))
         for metric in cube.errors:

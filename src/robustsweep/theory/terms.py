@@ -15,10 +15,14 @@ import numpy as np
 
 from robustsweep.core.annotations import Array
 from robustsweep.core.claim import Rate
-from robustsweep.theory.cube import CellView
+from robustsweep.cube.cells import CellView
 
 _POWERS = {"sqrt": 1 / 2, "cbrt": 1 / 3, "square": 2, "float": 1, "abs": 1}
 _SUMS = {"add", "sum", "fsum", "hypot", "max", "maximum", "fmax"}
+
+
+class _OutsideDomain(ValueError):
+    """A function of `math` was given an argument outside its domain."""
 
 
 class _Sum(float):
@@ -103,7 +107,12 @@ def _traced_library_call(function: Callable[..., Any]) -> Callable[..., Any]:
     def call(*arguments: Any, **keywords: Any) -> Any:
         if name in _SUMS and len(arguments) == 1:
             arguments = (list(arguments[0]),)
-        result = function(*_plain(arguments), **keywords)
+        try:
+            result = function(*_plain(arguments), **keywords)
+        except ValueError as error:
+            if getattr(function, "__module__", None) == "math":
+                raise _OutsideDomain from error
+            raise
         if not isinstance(result, Real):
             return result
         if name in _SUMS:
@@ -124,7 +133,7 @@ _BUILTINS = vars(builtins) | {
 
 
 def _rebound(function: FunctionType) -> FunctionType:
-    """A copy of the function that sees the tracing form of each function and module that it names."""
+    """Return a copy of the function that sees the tracing form of each function and module that it names."""
 
     def seen(value: Any) -> Any:
         return _traced(value) if callable(value) or isinstance(value, ModuleType) else value
@@ -145,15 +154,24 @@ def _names_in(code: CodeType) -> set[str]:
 
 
 def _as_written(claim: Rate, cell: CellView) -> Array:
-    """NaN where the formula or the cell gives no value."""
+    """Return the rate's value, or NaN where the formula has none, as with log(1/ε) at ε = 0."""
     try:
         return np.atleast_1d(np.asarray(claim.rate(cell), dtype=float))
     except ArithmeticError:
         return np.array([np.nan])
-    except ValueError as error:
-        if type(error) is ValueError and str(error).startswith(("math domain", "expected a")):
+    except ValueError:
+        if _leaves_a_domain(claim, cell):
             return np.array([np.nan])
         raise
+
+
+def _leaves_a_domain(claim: Rate, cell: CellView) -> bool:
+    """Return whether the rate's `ValueError` comes from `math`, and not from a mistake in the rate."""
+    try:
+        _traced(claim)(cell)
+    except Exception as error:
+        return isinstance(error, _OutsideDomain)
+    return False
 
 
 def _split(claim: Rate, cell: CellView, written: Array) -> Array:
@@ -175,7 +193,7 @@ class Terms:
         self._found: dict[int, tuple[Array, Array]] = {}
 
     def at(self, cells: Sequence[CellView]) -> Array:
-        """Shape (cells, terms). If the formula's branches differ in their terms, it counts as written."""
+        """Return shape (cells, terms). A formula whose branches differ in their terms is not split."""
         for cell in cells:
             if cell.index not in self._found:
                 written = _as_written(self._claim, cell)

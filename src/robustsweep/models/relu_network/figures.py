@@ -12,13 +12,13 @@ from matplotlib.ticker import LogLocator, NullLocator, StrMethodFormatter
 
 from robustsweep.core.annotations import Array
 from robustsweep.core.status import FAILED
+from robustsweep.cube.reader import Cube
+from robustsweep.cube.statistics import quantile
 from robustsweep.models.relu_network.claims import MEDIAN, smallest_batch
 from robustsweep.models.relu_network.estimators.filters import largest_batch
-from robustsweep.report.scheme_styles import COLOURS, MARKERS
+from robustsweep.report.figures.scheme_styles import COLOURS, MARKERS
 from robustsweep.report.style import INK, SMALL_FONT_SIZE, style
 from robustsweep.report.widths import PAGE_WIDTH
-from robustsweep.theory.cube import tied_settings
-from robustsweep.theory.uncertainty import quantile
 
 MOST_SHARES = 5
 
@@ -28,14 +28,14 @@ def batch_window(cube: xr.Dataset) -> Figure | None:
     limit, so small errors are out of its reach. Beside it are the measured errors: a small batch leaves
     a floor that more samples do not lower, and past the limit most batches hold an outlier.
     """
-    cube = _batch_sizes(cube)
-    if cube.sizes["scheme"] < 2 or tied_settings(cube):
+    study = Cube(cube)
+    cube = _batch_sizes(study)
+    if cube.sizes["scheme"] < 2 or study.tied:
         return None
-    options, delta = json.loads(cube["scheme_options"].values[0]), json.loads(cube.attrs["config"])["delta"]
+    options, delta, errors = study.schemes[cube["scheme"].values[0]].options, study.delta, study.errors
     sizes = cube["scheme_batch_size"].values
     shares = cube["p"].values[-MOST_SHARES:].tolist()
     limits = [largest_batch(p, options["delta"], options["zeta"]) for p in shares]
-    errors = json.loads(cube.attrs["errors"])
     with style():
         figure = Figure(figsize=(PAGE_WIDTH, 2.75))
         window, *panels = figure.subplots(1, 1 + len(errors), sharex=True)
@@ -58,16 +58,16 @@ def batch_window(cube: xr.Dataset) -> Figure | None:
     return figure
 
 
-def _batch_sizes(cube: xr.Dataset) -> xr.Dataset:
+def _batch_sizes(study: Cube) -> xr.Dataset:
     """The most median schemes that differ in batch size alone, at the first value of each other setting."""
     families: dict[str, dict[int, int]] = {}
-    for place, text in enumerate(cube["scheme_options"].values):
-        estimator, options = cube["estimator"].values[place], json.loads(text)
-        if estimator in MEDIAN and not cube["oracle"].values[place] and (size := options.pop("batch_size")):
+    for place, scheme in enumerate(study.schemes.values()):
+        options = dict(scheme.options)
+        if scheme.estimator in MEDIAN and not scheme.oracle and (size := options.pop("batch_size")):
             families.setdefault(json.dumps(options), {})[size] = place
     family = max((families[key] for key in sorted(families)), key=len, default={})
-    others = set(cube["status"].dims) - {"p", "N", "scheme", "seed"}
-    return cube.isel(dict.fromkeys(others, 0)).isel(scheme=[family[size] for size in sorted(family)])
+    others = set(study.sizes) - {"p", "N", "scheme"}
+    return study.dataset.isel(dict.fromkeys(others, 0)).isel(scheme=[family[size] for size in sorted(family)])
 
 
 def _draw_window(axes: Axes, sizes: Array, limits: list[float], delta: float) -> None:

@@ -1,22 +1,21 @@
 """The `aggregate` job: a study's cube from its trial files, one scheme at a time."""
 
-import importlib.metadata
 import itertools
-import json
 import zipfile
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import netCDF4
 import numpy as np
 
 from robustsweep.core.errors import UserError
-from robustsweep.core.status import CAPPED, FAILED, TRIAL_VARIABLES
+from robustsweep.core.status import CAPPED, FAILED
+from robustsweep.cube.records import FoundAttack
+from robustsweep.cube.schema import CUBE_FILE
+from robustsweep.cube.searches import found_attack, write_attacks
+from robustsweep.cube.writer import CubeWriter, writing_cube
 from robustsweep.sweep.fingerprint.files import FileDigests, Files
-from robustsweep.sweep.jobs.cube_file import FORMAT_VERSION, CubeFile
-from robustsweep.sweep.jobs.found_attacks import for_the_cube, found_attack, write_attacks
 from robustsweep.sweep.jobs.repeatability import unrepeatable_warning
 from robustsweep.sweep.store import archive
 from robustsweep.sweep.store.job_specs import AggregateSpec
@@ -36,15 +35,11 @@ class _Overlap(NamedTuple):
 
 def aggregate(store: Store, order: AggregateSpec) -> None:
     facts: dict[str, Any] = {}
-    with publishing(store, order, facts) as out:
-        try:
-            with netCDF4.Dataset(out / "cube.nc", "w") as file:
-                assembly = _Assembly(file, order)
-                facts["schemes"] = [assembly.add_scheme(number) for number in range(len(order.schemes))]
-                facts["versions"] = assembly.finish(out)
-                facts |= {"reads": assembly.reads, "warnings": list(assembly.warnings)}
-        except RuntimeError as error:  # how netCDF reports a full disk
-            raise UserError(f"cannot write the cube ({error}). Is the disk full?") from None
+    with publishing(store, order, facts) as out, writing_cube(out / CUBE_FILE, order.layout) as cube:
+        assembly = _Assembly(cube, order)
+        facts["schemes"] = [assembly.add_scheme(number) for number in range(len(order.schemes))]
+        facts["versions"] = assembly.finish(out)
+        facts |= {"reads": assembly.reads, "warnings": list(assembly.warnings)}
 
 
 def _header(path: str) -> dict[str, Any]:
@@ -55,7 +50,7 @@ def _header(path: str) -> dict[str, Any]:
 
 
 class _Assembly:
-    def __init__(self, file: netCDF4.Dataset, order: AggregateSpec) -> None:
+    def __init__(self, cube: CubeWriter, order: AggregateSpec) -> None:
         self.order = order
         # Two formulas can give the same cell.
         self.places: dict[str, list[int]] = defaultdict(list)
@@ -65,7 +60,7 @@ class _Assembly:
         self.versions: dict[str, set[str]] = defaultdict(set)
         self.reads: FileDigests = {}
         self.warnings: dict[str, None] = {}
-        self.found: list[dict[str, Any]] = []
+        self.found: list[FoundAttack] = []
         files = Files()
         errors: dict[str, None] = {}
         metrics: dict[str, None] = {}
@@ -79,10 +74,8 @@ class _Assembly:
                 for name, shape in header["arrays"][overlap.piece].items():
                     shapes[name].append((overlap.cell, shape))
         self.errors, self.metrics = list(errors) or order.layout.errors, list(metrics)
-        self.cube = CubeFile(file, order.layout, [*self.errors, *self.metrics])
-        self.cube.add_array_dimensions(shapes)
-        for name in [*self.errors, *self.metrics, *TRIAL_VARIABLES]:
-            self.cube.variable(name)
+        self.cube = cube
+        cube.declare(self.errors, self.metrics, shapes)
 
     def _overlaps(self, header: dict[str, Any]) -> Iterator[_Overlap]:
         first, last = self.order.layout.seeds
@@ -117,7 +110,7 @@ class _Assembly:
                         self.versions[library].add(version)
         if np.isnan(slabs["status"]).any():
             raise UserError("some trials have gone since this run began. Run the command again.")
-        label = self.order.layout.coordinates["scheme"][1][scheme]
+        label = self.order.layout.schemes[scheme].label
         if not all(header["is_repeatable"] for header in headers.values()):
             self.warnings[unrepeatable_warning(label)] = None
         for name, slab in slabs.items():
@@ -149,21 +142,13 @@ class _Assembly:
 
     def finish(self, out: Path) -> dict[str, list[str]]:
         versions = {library: sorted(found) for library, found in self.versions.items()}
-        own = {"robustsweep": [importlib.metadata.version("robustsweep")]}
-        attributes = self.order.layout.attributes
-        self.cube.file.setncatts(
-            attributes
-            | {
-                "format_version": FORMAT_VERSION,
-                "errors": json.dumps(self.errors),
-                "metrics": json.dumps(self.metrics),
-                "notes": json.dumps([*json.loads(attributes["notes"]), *self.warnings]),
-                "fingerprints": json.dumps(json.loads(attributes["fingerprints"]) | self.read_files()),
-                "versions": json.dumps(own | versions),
-                "failure_messages": json.dumps(list(self.messages)),
-            }
+        self.cube.finish(
+            versions=versions,
+            failure_messages=self.messages,
+            warnings=self.warnings,
+            reads=self.read_files(),
+            searches=self.found,
         )
         if self.found:
-            self.cube.file.setncattr("searches", json.dumps(for_the_cube(self.found)))
             write_attacks(out / "attacks.csv", self.found, self.errors[0])
         return versions

@@ -48,7 +48,7 @@ def plot(store: Store, order: PlotSpec) -> None:
 
 
 def report(store: Store, order: ReportSpec) -> None:
-    from robustsweep.report.page import write_report
+    from robustsweep.report.page.html import write_report
 
     with publishing(store, order) as out:
         write_report(store.results, Contents(**json.loads(order.contents)), out)

@@ -5,7 +5,6 @@ and the figures of the user's model, is kept as it was stored.
 """
 
 import csv
-import json
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -13,21 +12,20 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-import xarray as xr
-
+from robustsweep.core.csv_fields import read_csv, write_csv
 from robustsweep.core.errors import UserError
 from robustsweep.core.model import ON_TABLE, Model, builtin_models, find_claims, load_model
+from robustsweep.cube.reader import open_cube
 from robustsweep.report.contents import CONTENTS, Contents, read_contents
-from robustsweep.report.gallery import IndexEntry, read_index
-from robustsweep.report.page import write_report
+from robustsweep.report.figures.gallery import IndexEntry, read_index
+from robustsweep.report.page.html import write_report
 from robustsweep.report.study import plot_study
-from robustsweep.report.tables import VERDICT_ORDER
-from robustsweep.sweep.jobs.cube_file import FORMAT_VERSION
 from robustsweep.sweep.store.page_notice import is_page_out_of_date, mark_page_out_of_date
 from robustsweep.sweep.store.paths import Store
 from robustsweep.sweep.store.receipts import read_receipt
 from robustsweep.theory import claim_index
 from robustsweep.theory.judge import SUMMARY_TABLES, judge_study
+from robustsweep.theory.verdict import VERDICT_ORDER
 
 Rows = list[dict[str, str]]
 
@@ -51,12 +49,7 @@ def rebuild(store: Store) -> list[str]:
 
 
 def _contents(store: Store) -> Contents:
-    try:
-        recorded = read_contents(store.results)
-    except (ValueError, TypeError) as error:
-        raise UserError(
-            f"{store.results / CONTENTS} is damaged ({error}). Restore it, or delete it."
-        ) from None
+    recorded = read_contents(store.results)
     present = sorted(path.parent.name for path in store.results.glob("*/cube.nc"))
     planned = (read_receipt(store.plan) or {}).get("studies", present)
     contents = recorded or Contents([study for study in planned if study in present])
@@ -77,12 +70,10 @@ def _has_unfinished_run(store: Store) -> bool:
 def _rebuild_study(store: Store, study: str, contents: Contents) -> None:
     folder = store.results / study
     cube = folder / "cube.nc"
-    with xr.open_dataset(cube, engine="netcdf4") as dataset:
-        attributes = dataset.attrs
-    if attributes.get("format_version", FORMAT_VERSION + 1) > FORMAT_VERSION:
-        raise UserError(f"{cube} was written by a newer robustsweep, or by none. Upgrade robustsweep.")
-    config, name = json.loads(attributes["config"]), attributes["model"]
-    model = load_model(name + ON_TABLE * bool(config.get("table"))) if name in builtin_models() else None
+    with open_cube(cube) as opened:
+        config, name = opened.config, opened.model
+    path = name + ON_TABLE if opened.is_of_table else name
+    model = load_model(path) if name in builtin_models() else None
     is_judged = claim_index.judges(folder, cube)
     if not is_judged and claim_index.judges(store.judged(study), cube):
         shutil.copytree(store.judged(study), folder, dirs_exist_ok=True)
@@ -146,9 +137,9 @@ def _rows(path: Path) -> Rows:
 
 
 def _append(path: Path, rows: Rows) -> None:
-    with path.open("r+", newline="", encoding="utf-8") as file:
-        header, *_ = csv.reader(file)
-        csv.DictWriter(file, header, extrasaction="ignore", lineterminator="\n").writerows(rows)
+    header, *stored = read_csv(path)
+    added = [[row.get(column, "") for column in header] for row in rows]
+    write_csv(path, [header, *stored, *added], verbatim=True)
 
 
 @contextmanager

@@ -1,12 +1,14 @@
 """What the terminal shows of a finished sweep: errors by scheme, which is best, and the conclusions."""
 
-import csv
 import json
 import shutil
 import textwrap
 from collections import Counter
 
-from robustsweep.report.answer_file import read_answer
+from tabulate import tabulate
+
+from robustsweep.core.csv_fields import read_csv
+from robustsweep.report.page.answer_file import read_answer
 from robustsweep.sweep.store.paths import Store
 
 _MOST_TABLES = 3  # studies; of more, only the first is shown
@@ -30,10 +32,10 @@ def _print_conclusions(store: Store, studies: list[str]) -> None:
     rows = []
     for study in studies:
         listed = json.loads((store.results / study / "claims.json").read_text())["claims"]
-        with (store.results / study / "conclusions.csv").open(newline="", encoding="utf-8") as file:
-            for row in csv.DictReader(file):
-                title, paper, place = listed.get(row["claim"], (row["claim"], "", 0))
-                rows.append(((paper, place), row | {"title": title, "study": study}))
+        header, *table = read_csv(store.results / study / "conclusions.csv")
+        for row in (dict(zip(header, fields, strict=True)) for fields in table):
+            title, paper, place = listed.get(row["claim"], (row["claim"], "", 0))
+            rows.append(((paper, place), row | {"title": title, "study": study}))
     conclusions = [row for _, row in sorted(rows, key=lambda pair: pair[0])]
     if not conclusions:
         return
@@ -42,9 +44,14 @@ def _print_conclusions(store: Store, studies: list[str]) -> None:
         counts = Counter(row["verdict"] for row in conclusions).most_common()
         print("  " + ", ".join(f"{count:,} {verdict.replace('_', ' ')}" for verdict, count in counts))
         conclusions = [row for row in conclusions if row["verdict"] == "violated"][:_MOST_CONCLUSIONS]
+    table = []
     for row in conclusions:
-        about = " in ".join(filter(None, [row["scheme"], row["study"] * (len(studies) > 1)]))
-        print(f"  {row['verdict'].replace('_', ' '):<15} {row['title']}" + f" ({about})" * bool(about))
+        about = " in ".join(filter(None, [row["scheme"], row["study"] if len(studies) > 1 else ""]))
+        subject = f"{row['title']} ({about})" if about else row["title"]
+        table.append([row["verdict"].replace("_", " "), " ".join(subject.split())])
+    lines = tabulate(table, tablefmt="plain", disable_numparse=True).splitlines()
+    for row, line in zip(conclusions, lines, strict=True):
+        print(f"  {line}")
         if len(rows) <= _MOST_REASONS:
             _print_wrapped(row["reason"], indent="    ")
 

@@ -48,7 +48,7 @@ def plan_stages(plan: TrialPlan) -> dict[str, Job]:
         aggregate = AggregateSpec(
             job=f"aggregate/{name}",
             folder=name,
-            code=code(["robustsweep.theory.uncertainty:quantile"], ["core", "sweep"]),
+            code=code([], ["core", "cube", "sweep"]),
             layout=cube_layout(study),
             cells=[cell.key for cell in study.cells],
             schemes=[scheme.key for scheme in study.schemes],
@@ -58,19 +58,18 @@ def plan_stages(plan: TrialPlan) -> dict[str, Job]:
         judge = JudgeSpec(
             job=f"judge/{name}",
             folder=name,
-            code=code(study.claim_roots.values(), ["core", "theory"]),
+            code=code(study.claim_roots.values(), ["core", "cube", "theory"]),
             papers=[[paper, *claims] for paper, claims in model.model.theory.papers.items()],
             model=model.path,
             config_files=sweep.config_files,
             model_schemes=sorted(
-                {one.variant.label.partition("[")[0] for one in study.schemes}
-                & {*model.model.schemes.estimators}
+                {one.variant.base_name for one in study.schemes} & {*model.model.schemes.estimators}
             ),
         )
         plot = PlotSpec(
             job=f"plot/{name}",
             folder=name,
-            code=code([root for root, _ in study.figure_roots.values()], ["report", "theory"]),
+            code=code([root for root, _ in study.figure_roots.values()], ["cube", "report", "theory"]),
             model=model.path,
             figures=list(model.model.presentation.figures),
             styles=study.styles,
@@ -82,7 +81,7 @@ def plan_stages(plan: TrialPlan) -> dict[str, Job]:
     report = ReportSpec(
         job="report",
         folder=".",
-        code=code([], ["report"]),
+        code=code([], ["cube", "report"]),
         contents=Contents(
             names, sweep.figures, sweep.tables, {each.name: each.styles for each in sweep.studies}
         ).as_json(),

@@ -25,7 +25,7 @@ _MODULES = {
     "aggregate": ["robustsweep.sweep.jobs.aggregate"],
     "judge": ["robustsweep.sweep.jobs.publish", "robustsweep.theory.judge"],
     "plot": ["robustsweep.sweep.jobs.publish", "robustsweep.report.study", "matplotlib.backends.backend_pdf"],
-    "report": ["robustsweep.sweep.jobs.publish", "robustsweep.report.page"],
+    "report": ["robustsweep.sweep.jobs.publish", "robustsweep.report.page.html"],
 }
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from robustsweep.core.recipes import DataRecipe, SchemeRecipe
 from robustsweep.sweep.fingerprint.code import Code
@@ -10,6 +10,7 @@ from robustsweep.sweep.fingerprint.files import FileDigests
 from robustsweep.sweep.store.seeds import Piece
 
 if TYPE_CHECKING:
+    from robustsweep.cube.layout import CubeLayout
     from robustsweep.search.space import Candidate, SearchSpace
     from robustsweep.sweep.store.paths import Store
 
@@ -90,30 +91,10 @@ class StageSpec(JobSpec):
     after: dict[str, str] = field(default_factory=dict)  # the stages that it starts from, with their keys
 
 
-class SearchedCell(NamedTuple):
-    coordinates: dict[str, Any]
-    position: dict[str, int]  # along each of the cube's dimensions
-    floor: float | None
-
-
-@dataclass(frozen=True, kw_only=True)
-class CubeLayout:
-    dimensions: list[str]
-    coordinates: dict[str, tuple[list[str], list[Any]]]  # name → its dimensions, and its values in C order
-    seeds: tuple[int, int]
-    sizes: list[tuple[int, int]]  # each cell's N and d
-    errors: list[str]  # the error functions' names, for a cube in which no trial finished
-    labels: dict[str, str]
-    part_axes: dict[str, list[str]]
-    attributes: dict[str, str]
-    delta: float
-    searched: dict[int, SearchedCell]  # by the cell's number
-
-
 @dataclass(frozen=True, kw_only=True)
 class AggregateSpec(StageSpec):
     runs = "robustsweep.sweep.jobs.aggregate:aggregate"
-    layout: CubeLayout
+    layout: "CubeLayout"
     cells: list[str]
     schemes: list[str]
     timeout: float

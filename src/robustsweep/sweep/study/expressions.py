@@ -33,7 +33,7 @@ _OPERATORS = simpleeval.DEFAULT_OPERATORS | {ast.Pow: math.pow}
 
 class Expression:
     def __init__(self, text: str, names: Collection[str]) -> None:
-        """`names` are the settings that it may use."""
+        """Parse and check a formula, which may use the settings in `names`."""
         self.text = " ".join(text.split())
         if len(self.text) > _LONGEST:
             raise UserError(f"it is longer than {_LONGEST} characters. Shorten it.")
@@ -54,8 +54,8 @@ class Expression:
             if ast.unparse(function) not in FUNCTIONS:
                 raise unknown_name_error("function", ast.unparse(function), FUNCTIONS)
         used = {node.id for node in nodes if isinstance(node, ast.Name) and node not in called}
-        for name in sorted(used.difference(names, CONSTANTS)):
-            raise unknown_name_error("setting", name, names)
+        if unknown := used.difference(names, CONSTANTS):
+            raise unknown_name_error("setting", min(unknown), names)
         self.uses = used.intersection(names)
         self._evaluator = simpleeval.SimpleEval(operators=_OPERATORS, functions=FUNCTIONS)
 

@@ -16,6 +16,7 @@ from robustsweep.core.annotations import Positive
 from robustsweep.core.errors import UserError, error_context
 from robustsweep.core.options import coerce, format_value, is_plain, parse_number, with_known_keys
 from robustsweep.core.settings import REQUIRED, Setting
+from robustsweep.core.shares import complement
 from robustsweep.sweep.study.config import nonempty
 from robustsweep.sweep.study.expressions import Expression
 from robustsweep.sweep.study.limits import MAX_CELLS, check_size
@@ -26,7 +27,7 @@ _EPSILON = Setting(Annotated[float, Ge(0), Lt(1)], 0.0)
 
 @dataclass(frozen=True)
 class Tied:
-    """In place of a setting's value. `key` is the setting as the config names it: `epsilon` sets p."""
+    """A formula in place of a setting's value. `key` names it as the config does: `epsilon` sets p."""
 
     key: str
     setting: Setting
@@ -35,6 +36,11 @@ class Tied:
     @property
     def label(self) -> str:
         return f"1 - ({self.expression.text})" if self.key == "epsilon" else self.expression.text
+
+    @property
+    def epsilon_label(self) -> str:
+        """The formula for ε, if this is a formula for p or for ε."""
+        return self.expression.text if self.key == "epsilon" else f"1 - ({self.expression.text})"
 
     def value(self, settings: Mapping[str, Any]) -> Any:
         try:
@@ -48,7 +54,7 @@ class Tied:
 
 class Grid:
     def __init__(self, settings: Mapping[str, Setting], given: Mapping[str, Any], delta: float) -> None:
-        """`given` holds the study's keys that are settings, or `epsilon`."""
+        """Build the grid from `given`, which holds the study's keys that are settings, or `epsilon`."""
         if "p" in given and "epsilon" in given:
             raise UserError("p and epsilon are both given, but epsilon is 1 − p. Keep one.")
         self._delta = delta
@@ -60,7 +66,8 @@ class Grid:
             if key in given:
                 self.values[name] = _values(key, given[key], setting, names)
             elif setting.default is REQUIRED:
-                raise UserError(f"the key {key!r} is missing. Add it{', or epsilon' * (key == 'p')}.")
+                fix = "Add it, or epsilon" if key == "p" else "Add it"
+                raise UserError(f"the key {key!r} is missing. {fix}.")
             else:
                 self.values[name] = [_default(key, setting)]
         listed = [key for key, value in given.items() if isinstance(value, list) or _is_log_grid(value)]
@@ -71,14 +78,21 @@ class Grid:
         self.cells = list(self._cells())  # each one's settings, in C order over the axes
 
     def labels(self, name: str) -> list[Any]:
-        """A setting's values, or where some are formulas, their texts."""
+        """Return a setting's values, or their texts if some are formulas."""
         values = self.values[name]
         if name not in self.tied:
             return values
         return [value.label if isinstance(value, Tied) else format_value(value) for value in values]
 
+    def epsilon_labels(self) -> list[float | str]:
+        """Return ε for each value of p. A formula gives its text, in terms of ε."""
+        return [
+            value.epsilon_label if isinstance(value, Tied) else complement(value)
+            for value in self.values["p"]
+        ]
+
     def _tied_in_order(self) -> list[str]:
-        """Each after those that it uses."""
+        """Return the tied settings, each after those that its formula uses."""
         uses = {
             name: {"p" if used == "epsilon" else used for each in ties for used in each.expression.uses}
             for name, values in self.values.items()
@@ -97,13 +111,13 @@ class Grid:
             cell = first | dict(zip(self.axes, chosen, strict=True))
             for name in self.tied:
                 if isinstance(cell[name], Tied):
-                    epsilon = {} if isinstance(cell["p"], Tied) else {"epsilon": round(1 - cell["p"], 12)}
+                    epsilon = {} if isinstance(cell["p"], Tied) else {"epsilon": complement(cell["p"])}
                     cell[name] = cell[name].value(cell | epsilon | {"delta": self._delta})
             yield cell
 
 
 def _default(key: str, setting: Setting) -> Any:
-    """In the form that the same value would take in a config, so that both name the same trials."""
+    """Return the default in the form that it would take in a config, so that both name the same trials."""
     try:
         coerced = coerce(key, setting.default, setting.annotation)
     except UserError:  # as for `m: int = None`
@@ -138,8 +152,8 @@ def _values(key: str, given: Any, setting: Setting, names: list[str]) -> list[An
 
 
 def _as_stored(key: str, value: Any) -> Any:
-    """Rounded, so that `epsilon: 0.07` and `p: 0.93` are one cell."""
-    return round(1 - value, 12) if key == "epsilon" else value
+    """Return a value as the grid stores it, with ε as p."""
+    return complement(value) if key == "epsilon" else value
 
 
 def _typed(key: str, value: Any, setting: Setting) -> Any:
@@ -160,7 +174,7 @@ def _like_default(value: Any, setting: Setting) -> Any:
 
 
 def _generated(key: str, value: float, setting: Setting) -> Any:
-    """A computed value, rounded so that it can be typed: to an integer where the setting is one."""
+    """Round a computed value so that it can be typed: to an integer where the setting is one."""
     number = float(f"{value:.12g}")
     kinds = _number_types(setting.annotation)
     is_count = kinds == {int} or (not kinds and type(setting.default) is not float and number.is_integer())
@@ -188,7 +202,7 @@ def _log_grid(entry: Mapping[Any, Any]) -> list[float]:
 
 
 def _expression(key: str, entry: Any, setting: Setting, names: list[str]) -> Expression | None:
-    """None for a value. Text is a formula where the setting is a number."""
+    """Return the entry as a formula, or None if it is a value. For a numeric setting, text is a formula."""
     if not isinstance(parse_number(entry), str) or re.fullmatch(r"[\d.,; ]*|None|(?i:true|false)", entry):
         return None
     untyped = setting.annotation is Any
@@ -206,7 +220,7 @@ def _expression(key: str, entry: Any, setting: Setting, names: list[str]) -> Exp
 
 
 def _takes_text(key: str, entry: str, setting: Setting) -> bool:
-    """As `float | Literal["auto"]` does."""
+    """Return whether a numeric setting also accepts this text, as `float | Literal["auto"]` may."""
     try:
         return setting.annotation is not Any and isinstance(coerce(key, entry, setting.annotation), str)
     except UserError:

@@ -18,7 +18,7 @@ from robustsweep.sweep.fingerprint.digests import digest
 from robustsweep.sweep.fingerprint.files import FileDigests
 from robustsweep.sweep.study.limits import Size
 from robustsweep.sweep.study.study_model import StudyModel
-from robustsweep.sweep.study.variants import NO_ATTACK, SearchRequest, Variant
+from robustsweep.sweep.study.variants import NO_ATTACK, AttackVariant, SchemeVariant, SearchRequest
 
 _DRAWING = "robustsweep.core.draw:Sampler"
 _FITTING = "robustsweep.core.trial:Fitter"
@@ -51,7 +51,7 @@ class Scheme:
     recipe: SchemeRecipe
     fit_code: Code
     metrics_code: Code
-    variant: Variant
+    variant: SchemeVariant
     depends: FileDigests
     search_key: str  # of the fit alone, whatever is recorded of it
 
@@ -94,7 +94,7 @@ class Keys:
             self._data_codes[attack] = self._code(_DRAWING, entries, data.contamination, known)
         return self._data_codes[attack]
 
-    def cell(self, settings: dict[str, Any], attack: Variant, table: str | None, size: Size) -> Cell:
+    def cell(self, settings: dict[str, Any], attack: AttackVariant, table: str | None, size: Size) -> Cell:
         recipe = DataRecipe(
             model=self.model.path,
             arrays=self.model.arrays,
@@ -109,7 +109,9 @@ class Keys:
             code_digest = digest([code_digest, depends])
         return Cell(f"{request}-{code_digest}", recipe, code, size, depends)
 
-    def scheme(self, variant: Variant, *, trace: bool, keep_estimates: bool, metrics: list[str]) -> Scheme:
+    def scheme(
+        self, variant: SchemeVariant, *, trace: bool, keep_estimates: bool, metrics: list[str]
+    ) -> Scheme:
         recipe = SchemeRecipe(
             model=self.model.path,
             estimator=variant.name,
@@ -139,5 +141,5 @@ class Keys:
         return Scheme(key, recipe, fit_code, metrics_code, variant, depends, search_key)
 
 
-def readable_name(variant: Variant) -> str:
+def readable_name(variant: SchemeVariant) -> str:
     return re.sub(r"\W", "_", variant.name.rpartition(":")[2], flags=re.ASCII)[:60]

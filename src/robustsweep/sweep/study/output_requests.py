@@ -9,10 +9,11 @@ from annotated_types import Ge, Le
 
 from robustsweep.core.errors import UserError, error_context, resolve_name, unknown_name_error
 from robustsweep.core.options import format_value, parse_number
+from robustsweep.cube.layout import as_coordinate
+from robustsweep.cube.schema import option_coordinate
 from robustsweep.report.mathematics import check_label
 from robustsweep.report.widths import COLUMN_WIDTH, PAGE_WIDTH
 from robustsweep.sweep.study.config import Names, Section, nonempty, require_mapping, validated
-from robustsweep.sweep.study.coordinates import setting_coordinates
 from robustsweep.sweep.study.study import Study
 
 _WIDTHS = {"column": COLUMN_WIDTH, "1": COLUMN_WIDTH, "page": PAGE_WIDTH, "2": PAGE_WIDTH}
@@ -92,24 +93,31 @@ def table_request(given: Any, studies: Mapping[str, Study]) -> dict[str, Any]:
 
 def _common(output: _OutputConfig, studies: Sequence[Study]) -> dict[str, Any]:
     request: dict[str, Any] = {}
-    labels = {study.name: [scheme.variant.label for scheme in study.schemes] for study in studies}
     if output.schemes is not None:
-        # A name without its options stands for all its variants.
-        names = {study: [*own, *(label.partition("[")[0] for label in own)] for study, own in labels.items()}
-        known = dict.fromkeys(name for own in names.values() for name in own)
-        request["schemes"] = [
-            resolve_name("scheme", name, known) for name in nonempty("schemes", output.schemes)
-        ]
-        for study in (study for study in names if set(names[study]).isdisjoint(request["schemes"])):
-            raise UserError(f"the study {study} has none of its schemes. Add one, or drop the study.")
-    for study, own in labels.items() if output.relative_to is not None else ():
-        with error_context(f"relative_to, in the study {study}"):
-            request["relative_to"] = resolve_name("scheme", output.relative_to, own)
+        request["schemes"] = _schemes(nonempty("schemes", output.schemes), studies)
+    if output.relative_to is not None:
+        for study in studies:
+            labels = [scheme.variant.label for scheme in study.schemes]
+            with error_context(f"relative_to, in the study {study.name}"):
+                request["relative_to"] = resolve_name("scheme", output.relative_to, labels)
     if output.statistic is not None:
         request["statistic"] = _statistic(output.statistic)
     if output.width is not None:
         request["width"] = _inches(output.width)
     return request
+
+
+def _schemes(typed: list[str], studies: Sequence[Study]) -> list[str]:
+    """Resolve the names of the schemes to show. A name without its options stands for all its variants."""
+    names = {}
+    for study in studies:
+        variants = [scheme.variant for scheme in study.schemes]
+        names[study.name] = [each.label for each in variants] + [each.base_name for each in variants]
+    known = dict.fromkeys(name for own in names.values() for name in own)
+    chosen = [resolve_name("scheme", name, known) for name in typed]
+    if without := [study for study, own in names.items() if set(own).isdisjoint(chosen)]:
+        raise UserError(f"the study {without[0]} has none of its schemes. Add one, or drop the study.")
+    return chosen
 
 
 def _statistic(given: Any) -> str | float:
@@ -141,23 +149,27 @@ def _swept(study: Study) -> list[str]:
 
 
 def _dimension(kind: str, name: Any, among: Sequence[str]) -> str:
-    """ε lies along the cube's dimension p."""
+    """Resolve a setting's name to a dimension of the cube. ε lies along the dimension p."""
     found = _with_epsilon(kind, name, among)
     return "p" if found == "epsilon" else found
 
 
 def _with_epsilon(kind: str, name: Any, among: Sequence[str]) -> str:
-    return resolve_name(kind, "epsilon" if name == "ε" else name, [*among, *["epsilon"] * ("p" in among)])
+    known = [*among, "epsilon"] if "p" in among else among
+    return resolve_name(kind, "epsilon" if name == "ε" else name, known)
 
 
 def _axis(name: str, study: Study) -> str:
-    """A swept setting, `scheme`, or an option that a scheme or an attack sweeps."""
-    owners = {"attack": study.attacks, "scheme": [scheme.variant for scheme in study.schemes]}
+    """Resolve an axis: a swept setting, `scheme`, or an option that a scheme or an attack sweeps."""
+    owners = {
+        "attack": [attack.given for attack in study.attacks],
+        "scheme": [scheme.variant.given for scheme in study.schemes],
+    }
     options = {
-        option: f"{owner}_{option}"
+        option: option_coordinate(owner, option)
         for owner, variants in owners.items()
-        for option in dict.fromkeys(option for variant in variants for option in variant.given)
-        if len({format_value(each.given[option]) for each in variants if option in each.given}) > 1
+        for option in dict.fromkeys(option for given in variants for option in given)
+        if len({format_value(given[option]) for given in variants if option in given}) > 1
     }
     settings = [*_swept(study), "scheme"]
     with error_context(f"study {study.name}"):
@@ -168,7 +180,7 @@ def _axis(name: str, study: Study) -> str:
 
 
 def _cells(given: Any, studies: Sequence[Study]) -> dict[str, dict[str, list[Any]]]:
-    """By study and dimension, the values to keep, as the cube spells them."""
+    """Return the values to keep, as the cube stores them, by study and dimension."""
     found: dict[str, dict[str, list[Any]]] = {study.name: {} for study in studies}
     with error_context("cells"):
         for typed, wanted in require_mapping(given).items():
@@ -184,31 +196,34 @@ def _cells(given: Any, studies: Sequence[Study]) -> dict[str, dict[str, list[Any
 
 
 def _values(name: str, wanted: list[Any], study: Study) -> list[Any]:
+    """Return the wanted values of one setting, as the cube stores them."""
+    # The ways to type each stored value. An attack's name stands for all its variants.
+    spellings: list[list[Any]]
     if name == "attack":
-        stored = spellings = study.labels("attack")
+        stored, spellings = study.labels("attack"), [[each.label, each.base_name] for each in study.attacks]
+    elif name == "epsilon":
+        stored, spellings = study.labels("p"), [[each] for each in study.grid.epsilon_labels()]
     else:
-        stored = spellings = setting_coordinates(study)["p" if name == "epsilon" else name][1]
-        if name == "epsilon":
-            spellings = [
-                p.removeprefix("1 - (")[:-1] if isinstance(p, str) else round(1 - p, 12) for p in stored
-            ]
+        stored = as_coordinate(study.labels(name))
+        spellings = [[each] for each in stored]
     values = []
     for typed in wanted:
-        if not (
-            matches := [value for value, each in zip(stored, spellings, strict=True) if _spells(typed, each)]
-        ):
-            raise unknown_name_error(f"value of {name}", format_value(typed), map(format_value, spellings))
+        matches = [
+            value
+            for value, ways in zip(stored, spellings, strict=True)
+            if any(_spells(typed, way) for way in ways)
+        ]
+        if not matches:
+            choices = (format_value(ways[0]) for ways in spellings)
+            raise unknown_name_error(f"value of {name}", format_value(typed), choices)
         values += matches
     is_numeric = all(type(value) in (int, float) for value in stored)
     return [value for value in stored if value in values] if is_numeric else list(dict.fromkeys(values))
 
 
 def _spells(typed: Any, value: Any) -> bool:
-    """Figures round a generated value, and an attack's name stands for all its variants."""
+    """Return whether `typed` means this value, also if it is rounded as figures round a generated value."""
     number = parse_number(typed)
     if type(number) in (int, float) and type(value) in (int, float):
         return number == value if type(value) is int else math.isclose(number, value, rel_tol=1e-5)
-    return format_value(typed).strip().lower() in (
-        format_value(value).lower(),
-        format_value(value).lower().partition("[")[0],
-    )
+    return format_value(typed).strip().lower() == format_value(value).lower()

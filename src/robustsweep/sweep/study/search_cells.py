@@ -15,7 +15,7 @@ from robustsweep.sweep.study.config import StudyConfig
 from robustsweep.sweep.study.grid import Grid
 from robustsweep.sweep.study.keys import Cell, CellSearch, Keys, request_of
 from robustsweep.sweep.study.study_model import StudyModel
-from robustsweep.sweep.study.variants import Variant, held_within
+from robustsweep.sweep.study.variants import AttackVariant, SchemeVariant, held_within
 
 _SEARCHING = (
     "robustsweep.search.worst:find_worst",
@@ -25,7 +25,7 @@ _SEARCHING = (
 _MOST_PROBED_CELLS = 200
 
 
-def scheme_coordinates(scheme: Variant, delta: float) -> dict[str, Any]:
+def scheme_coordinates(scheme: SchemeVariant, delta: float) -> dict[str, Any]:
     """What a hypothesis may ask of a cell, besides its settings and its attack."""
     return {
         "scheme": scheme.label,
@@ -38,8 +38,12 @@ def scheme_coordinates(scheme: Variant, delta: float) -> dict[str, Any]:
 
 
 def with_held_searches(
-    model: StudyModel, config: StudyConfig, grid: Grid, attacks: list[Variant], schemes: list[Variant]
-) -> tuple[list[Variant], list[str]]:
+    model: StudyModel,
+    config: StudyConfig,
+    grid: Grid,
+    attacks: list[AttackVariant],
+    schemes: list[SchemeVariant],
+) -> tuple[list[AttackVariant], list[str]]:
     """Adds a search inside the hypotheses of each claim that limits the attack. Also returns notes.
 
     A built-in claim gets one only if the study names it, since each costs as much as the free search.
@@ -61,14 +65,14 @@ def with_held_searches(
     return attacks + [held_within(attack, name) for attack in free for name in claims], []
 
 
-def _limits_on_attack(claim: Claim, grid: Grid, schemes: list[Variant], delta: float) -> Iterator[str]:
+def _limits_on_attack(claim: Claim, grid: Grid, schemes: list[SchemeVariant], delta: float) -> Iterator[str]:
     in_scope = [
         cell
         for cell in grid.cells
         if all(cell[name] in values for name, values in claim.scope.items() if name in cell)
     ]
     for scheme in schemes:
-        if not claim.schemes or {scheme.name, scheme.label, scheme.label.split("[")[0]} & {*claim.schemes}:
+        if not claim.schemes or {scheme.name, scheme.label, scheme.base_name} & {*claim.schemes}:
             for cell in in_scope[:: 1 + len(in_scope) // _MOST_PROBED_CELLS]:
                 coordinates = offered_settings(cell) | scheme_coordinates(scheme, delta)
                 yield from on_the_attack(claim, TrialView(coordinates, scheme.resolved))
@@ -78,8 +82,8 @@ def searched_cells(
     keys: Keys,
     grid: Grid,
     unattacked: list[Cell],
-    attack: Variant,
-    others: list[Variant],
+    attack: AttackVariant,
+    others: list[AttackVariant],
     delta: float,
     claim_roots: Mapping[str, str],
 ) -> list[Cell]:

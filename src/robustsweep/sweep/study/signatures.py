@@ -48,12 +48,13 @@ def scheme_signature(model: StudyModel, name: str, given: Collection[str] = ()) 
         raise UserError(f"{name} should take ({', '.join(model.arrays)}) first.")
     needed = required_by(function, arrays).difference(given)
     offered = OFFERED_TO_ESTIMATORS | model.model.data.known.keys() | (needed & OFFERED_IF_REQUIRED)
-    for secret in (needed | (set(positional_names(function)[:arrays]) - {*model.arrays})) & {
-        "truth",
-        "clean",
-    }:
-        raise UserError(f"{name} asks for {secret!r}, which no estimator may see. Remove that parameter.")
-    for setting in (needed & model.settings.keys()) - offered:
+    asked = needed | (set(positional_names(function)[:arrays]) - {*model.arrays})
+    if secrets := asked & {"truth", "clean"}:
+        raise UserError(
+            f"{name} asks for {min(secrets)!r}, which no estimator may see. Remove that parameter."
+        )
+    if unknown := (needed & model.settings.keys()) - offered:
+        setting = min(unknown)
         raise UserError(
             f"the option {setting!r} of {name} has no default, so it must be given. An estimator is told "
             f"a setting only if its model lists it, as in Model(..., known=[{setting!r}])."
@@ -74,7 +75,7 @@ def attack_signature(model: StudyModel, name: str, given: Collection[str] = ()) 
     function = model.model.data.attacks[name].load()
     _require_visible_parameters(name, function)
     in_order = takes_arrays_first(function, len(model.arrays), OFFERED_TO_ATTACKS)
-    arrays = len(model.arrays) * in_order
+    arrays = len(model.arrays) if in_order else 0
     settings = required_by(function, arrays).intersection([*model.settings, "epsilon"]).difference(given)
     offered = {
         *OFFERED_TO_ATTACKS,
@@ -98,8 +99,8 @@ def _require_visible_parameters(name: str, function: Function) -> None:
 
 
 def check_metrics(model: StudyModel, own: Collection[str]) -> None:
-    """Of the model, and the study's `own`."""
-    settings = [*model.settings, "epsilon", "settings", *["table"] * model.on_table]
+    """Check the names and parameters of the model's metrics, and of the study's `own`."""
+    settings = [*model.settings, "epsilon", "settings", *(["table"] if model.on_table else [])]
     offered = [*sorted(OFFERED_TO_METRICS), *model.arrays, *settings, *model.model.data.known]
     scoring = model.model.scoring
     entries = [*scoring.errors.items(), *scoring.measures.items(), *scoring.metrics.items()]
@@ -107,9 +108,9 @@ def check_metrics(model: StudyModel, own: Collection[str]) -> None:
     for path, entry in [*entries, *((path, scoring.metrics[path]) for path in own)]:
         function, name = entry.load(), path.rpartition(":")[2]
         _require_visible_parameters(name, function)
-        for parameter in sorted(required_by(function).difference(offered)):
+        if unknown := required_by(function).difference(offered):
             raise UserError(
-                f"the metric {name} asks for an {unknown_name_error('value', parameter, offered)}"
+                f"the metric {name} asks for an {unknown_name_error('value', min(unknown), offered)}"
             )
         if name in seen:
             raise UserError(f"the metric {name} has the name of a setting, or of another result. Rename it.")

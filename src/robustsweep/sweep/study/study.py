@@ -32,7 +32,7 @@ from robustsweep.sweep.study.search_cells import searched_cells, with_held_searc
 from robustsweep.sweep.study.signatures import check_metrics
 from robustsweep.sweep.study.study_model import SampleShape, StudyModel
 from robustsweep.sweep.study.styles import chosen_styles
-from robustsweep.sweep.study.variants import NO_ATTACK, Variant, attack_variants, scheme_variants
+from robustsweep.sweep.study.variants import NO_ATTACK, AttackVariant, attack_variants, scheme_variants
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +41,7 @@ class Study:
     config: StudyConfig
     model: StudyModel
     grid: Grid
-    attacks: list[Variant]
+    attacks: list[AttackVariant]
     axes: list[str]  # p, N, d, then what was given as a list
     cells: list[Cell]  # in C order over those
     schemes: list[Scheme]
@@ -66,8 +66,8 @@ class Study:
     def styles(self) -> dict[str, Any]:
         """The labels and colours that the config chooses."""
         return {
-            "scheme": chosen_styles(each.variant for each in self.schemes),
-            "attack": chosen_styles(self.attacks),
+            "scheme": chosen_styles((each.variant.record, each.variant.style) for each in self.schemes),
+            "attack": chosen_styles((each.record, each.style) for each in self.attacks),
         }
 
     @property
@@ -172,7 +172,7 @@ def _read_table(entry: Any, model: StudyModel, given: dict[str, Any]) -> tuple[A
     return table, notes
 
 
-def _attacks(model: StudyModel, entries: Any, grid: Grid, *, has_share: bool) -> list[Variant]:
+def _attacks(model: StudyModel, entries: Any, grid: Grid, *, has_share: bool) -> list[AttackVariant]:
     if entries is not None and not has_share:
         raise UserError("an attack is named, but no share of outliers. Add the key 'epsilon' or 'p'.")
     default = next(iter(model.model.data.attacks), None)
@@ -186,7 +186,7 @@ def _attacks(model: StudyModel, entries: Any, grid: Grid, *, has_share: bool) ->
     return [NO_ATTACK]
 
 
-def _notes(model: StudyModel, attacks: list[Variant]) -> list[str]:
+def _notes(model: StudyModel, attacks: list[AttackVariant]) -> list[str]:
     notes = [
         f"The option {option} of the attack {attack.name} is {format_value(value)}, and does not follow the "
         "setting of that name. Without a default, the attack would be given the setting."
@@ -208,7 +208,7 @@ def _cells(
     keys: Keys,
     grid: Grid,
     sizes: list[Size],
-    attacks: list[Variant],
+    attacks: list[AttackVariant],
     axes: list[str],
     table: Array | None,
     delta: float,
@@ -216,7 +216,7 @@ def _cells(
 ) -> list[Cell]:
     table_key = None if table is None else digest([table.shape, hashlib.sha256(table.tobytes()).hexdigest()])
 
-    def under(attack: Variant) -> list[Cell]:
+    def under(attack: AttackVariant) -> list[Cell]:
         if attack.search:
             return searched_cells(keys, grid, under(NO_ATTACK), attack, attacks, delta, claim_roots)
         return [

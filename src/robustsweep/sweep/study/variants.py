@@ -3,12 +3,12 @@
 import inspect
 import itertools
 import math
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeVar
 
 from robustsweep.core.calling import Function, asked_by
-from robustsweep.core.errors import UserError, error_context, resolve_name, unknown_name_error
+from robustsweep.core.errors import UserError, error_context, nearest_name, resolve_name, unknown_name_error
 from robustsweep.core.model import find_claims
 from robustsweep.core.model_parts import Estimator
 from robustsweep.core.options import (
@@ -19,12 +19,13 @@ from robustsweep.core.options import (
     parse_number,
     with_known_keys,
 )
+from robustsweep.cube.records import AttackRecord, SchemeRecord, format_label
 from robustsweep.search.ranges import is_search
 from robustsweep.search.space import WORST, SearchSpace, asks_for_search, search_space
 from robustsweep.sweep.study.config import as_list, nonempty
 from robustsweep.sweep.study.signatures import Signature, attack_signature, check_class, scheme_signature
 from robustsweep.sweep.study.study_model import StudyModel
-from robustsweep.sweep.study.styles import split_style, styled
+from robustsweep.sweep.study.styles import Style, split_style, styles_of
 
 _MAX_VARIANTS = 1000
 
@@ -35,36 +36,71 @@ class SearchRequest:
     within: str | None  # the claim whose hypotheses hold it
 
 
-@dataclass(frozen=True)
-class Variant:
-    """One scheme or one attack."""
+@dataclass(frozen=True, kw_only=True)
+class _Variant:
+    """One combination of the options of a config's entry."""
 
-    label: str
-    name: str  # in the model, or the import path
-    given: dict[str, Any] = field(default_factory=dict)  # the options set in the config
-    passed: dict[str, Any] = field(default_factory=dict)  # those, and the ones that its name fixes
-    resolved: dict[str, Any] = field(default_factory=dict)  # those, and the defaults
-    oracle: bool = False
-    told_clean_fraction: bool = False
-    is_class: bool = False
-    cost: float = 0.0
+    name: str  # of its function in the model, or its import path
+    base_name: str  # its label without the options
+    shown: dict[str, str] = field(default_factory=dict)  # the options that its label shows, as text
+    given: dict[str, Any] = field(default_factory=dict)  # the options that the config sets
+    passed: dict[str, Any] = field(default_factory=dict)  # the given options, and those that its name fixes
+    resolved: dict[str, Any] = field(default_factory=dict)  # the passed options, and the defaults
     depends: tuple[str, ...] = ()  # more files for its fingerprint
+    style: Style = field(default_factory=Style)
+
+    @property
+    def label(self) -> str:
+        return format_label(self.base_name, self.shown)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SchemeVariant(_Variant):
+    """An estimator with one value of each option."""
+
+    oracle: bool
+    told_clean_fraction: bool
+    is_class: bool
+    cost: float
+
+    @property
+    def record(self) -> SchemeRecord:
+        return SchemeRecord(
+            self.base_name,
+            self.shown,
+            self.given,
+            self.resolved,
+            self.name,
+            self.oracle,
+            self.told_clean_fraction,
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class AttackVariant(_Variant):
+    """An attack with one value of each option, or a search for one."""
+
     search: SearchRequest | None = None
-    style: dict[str, Any] = field(default_factory=dict)  # for figures and tables
+
+    @property
+    def record(self) -> AttackRecord:
+        return AttackRecord(self.base_name, self.shown, self.given, self.resolved)
 
 
-NO_ATTACK = Variant("none", "none")
+NO_ATTACK = AttackVariant(name="none", base_name="none")
+
+_Kind = TypeVar("_Kind", bound=_Variant)
 
 
-def scheme_variants(model: StudyModel, entries: Any) -> list[Variant]:
-    found: list[Variant] = []
+def scheme_variants(model: StudyModel, entries: Any) -> list[SchemeVariant]:
+    found: list[SchemeVariant] = []
     for number, entry in enumerate(nonempty("schemes", entries), 1):
         with error_context(f"schemes, entry {number}"):
             found += _variants_of_scheme(model, entry)
     return _distinct("scheme", found)
 
 
-def _variants_of_scheme(model: StudyModel, entry: Any) -> Iterator[Variant]:
+def _variants_of_scheme(model: StudyModel, entry: Any) -> Iterator[SchemeVariant]:
     keys, options = _split(entry, "estimator", ("estimator", "name", "oracle"))
     typed = keys.get("estimator", keys.get("name"))
     if not isinstance(typed, str):
@@ -74,15 +110,15 @@ def _variants_of_scheme(model: StudyModel, entry: Any) -> Iterator[Variant]:
     oracle = coerce("oracle", keys.get("oracle", estimator.oracle), bool)
     signature = scheme_signature(model, name, [*map(str, options), *estimator.fixed])
     title = _title(keys["name"]) if {"name", "estimator"} <= keys.keys() else None
-    marks = {"oracle": oracle} if oracle != estimator.oracle and title is None else {}
+    marks = {"oracle": format_value(oracle)} if oracle != estimator.oracle and title is None else {}
     told = asked_by(signature.function).intersection(signature.offered, {"clean_fraction", "epsilon", "p"})
     style, options = split_style(options, signature.options)
-    for variant in styled(_expand(title, name, signature, options, estimator.fixed, marks), style):
+    for variant in _styled(_expand(title, name, signature, options, estimator.fixed), style):
         if inspect.isclass(signature.function):
             check_class(model, signature.function, variant.passed)
-        yield replace(
-            variant,
-            name=_name_in_model(model, name, signature.function),
+        name_in_model = _name_in_model(model, name, signature.function)
+        yield SchemeVariant(
+            **vars(replace(variant, name=name_in_model, shown=variant.shown | marks)),
             oracle=oracle,
             told_clean_fraction=bool(told),
             is_class=inspect.isclass(signature.function),
@@ -91,13 +127,13 @@ def _variants_of_scheme(model: StudyModel, entry: Any) -> Iterator[Variant]:
 
 
 def _name_in_model(model: StudyModel, name: str, function: Function) -> str:
-    """So that a model's claims speak of its estimator also when a study names that by its path."""
+    """Return the model's name for an estimator that is given by its path, so that the claims cover it."""
     own = (key for key, entry in model.model.schemes.estimators.items() if entry == Estimator(function))
     return next(own, name) if ":" in name else name
 
 
-def attack_variants(model: StudyModel, entries: Any) -> list[Variant]:
-    found: list[Variant] = []
+def attack_variants(model: StudyModel, entries: Any) -> list[AttackVariant]:
+    found: list[AttackVariant] = []
     for entry in nonempty("attack", entries):
         with error_context("attack"):
             keys, options = _split(entry, "name", ("name",))
@@ -109,13 +145,20 @@ def attack_variants(model: StudyModel, entries: Any) -> list[Variant]:
             signature = None if is_worst else attack_signature(model, name, [*map(str, options)])
             style, options = split_style(options, signature.options if signature else ())
             if signature is None or asks_for_search(model.model, {"name": name, **options}):
-                found += styled(_searches(model, name, options), style)
+                found += _styled(_searches(model, name, options), style)
             else:
-                found += styled(_expand(None, name, signature, options, {}, {}), style)
+                fixed = (AttackVariant(**vars(each)) for each in _expand(None, name, signature, options, {}))
+                found += _styled(fixed, style)
     return _distinct("attack", found)
 
 
-def _searches(model: StudyModel, name: str, options: dict[str, Any]) -> Iterator[Variant]:
+def _styled(variants: Iterable[_Kind], style: Mapping[str, Any]) -> list[_Kind]:
+    variants = list(variants)
+    styles = styles_of(style, [variant.given for variant in variants])
+    return [replace(variant, style=own) for variant, own in zip(variants, styles, strict=True)]
+
+
+def _searches(model: StudyModel, name: str, options: dict[str, Any]) -> Iterator[AttackVariant]:
     depends, options = _depends((), options)
     for typed in _combinations(name, options):
         held = [key for key in typed if str(key).lower() == "within"]
@@ -129,40 +172,41 @@ def _searches(model: StudyModel, name: str, options: dict[str, Any]) -> Iterator
             for key, value in typed.items()
             if is_search(value)
         }
-        search = SearchRequest(space, None)
-        variant = Variant(_search_label(name, given | ranges), name, given, {}, given | ranges)
-        variant = replace(variant, depends=depends, search=search)
+        variant = AttackVariant(
+            name=name,
+            base_name=name,
+            shown=_shown_of_search(given | ranges),
+            given=given,
+            resolved=given | ranges,
+            depends=depends,
+            search=SearchRequest(space, None),
+        )
         yield held_within(variant, *claims) if claims else variant
 
 
-def held_within(attack: Variant, claim: str) -> Variant:
+def held_within(attack: AttackVariant, claim: str) -> AttackVariant:
+    """Return the same search, held inside the hypotheses of a claim."""
     assert attack.search is not None
     resolved = attack.resolved | {"within": claim}
     return replace(
         attack,
-        label=_search_label(attack.name, resolved),
+        shown=_shown_of_search(resolved),
         given=attack.given | {"within": claim},
         resolved=resolved,
         search=replace(attack.search, within=claim),
-        style=attack.style and attack.style | {"swept": attack.style.get("swept", {}) | {"within": claim}},
+        style=attack.style.with_swept("within", claim),
     )
 
 
-def _search_label(name: str, options: dict[str, Any]) -> str:
-    spelt = {
-        key: " to ".join(map(format_value, value["search"])) if is_search(value) else value
+def _shown_of_search(options: dict[str, Any]) -> dict[str, str]:
+    return {
+        key: " to ".join(map(format_value, value["search"])) if is_search(value) else format_value(value)
         for key, value in sorted(options.items())
     }
-    return _label(name, spelt)
-
-
-def _label(name: str, shown: dict[str, Any]) -> str:
-    suffix = ",".join(f"{key}={format_value(value)}" for key, value in shown.items())
-    return name + (f"[{suffix}]" if suffix else "")
 
 
 def _combinations(name: str, options: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    """One for each combination of the options that are lists."""
+    """Return the options once for each combination of those that are lists."""
     grids = [nonempty(key, value) for key, value in options.items()]
     if (count := math.prod(map(len, grids))) > _MAX_VARIANTS:
         raise UserError(f"{name} expands to {count:,} variants; the limit is {_MAX_VARIANTS:,}.")
@@ -177,16 +221,14 @@ def _name(kind: str, name: str, built_in: Collection[str]) -> str:
 
 
 def _split(entry: Any, main: str, reserved: Collection[str]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """An entry's own keys, and the options for its function."""
+    """Separate an entry's own keys from the options for its function."""
     if not isinstance(entry, Mapping):
         return {main: entry}, {}
     own = {key: value for key, value in entry.items() if str(key).lower() in reserved}
     keys = with_known_keys("key", own, reserved)
-    if main not in keys:
-        for key in entry.keys() - own.keys():
-            error = unknown_name_error("key", key, [main])
-            if "Did you mean" in str(error):
-                raise error
+    misspelt = [key for key in entry if key not in own and nearest_name(key, [main])]
+    if main not in keys and misspelt:
+        raise unknown_name_error("key", misspelt[0], [main])
     return keys, {key: value for key, value in entry.items() if key not in own}
 
 
@@ -208,8 +250,7 @@ def _expand(
     signature: Signature,
     options: dict[str, Any],
     fixed: Mapping[str, Any],
-    marks: dict[str, Any],
-) -> Iterator[Variant]:
+) -> Iterator[_Variant]:
     function = signature.function
     depends, options = _depends(signature.options, options)
     defaults = {
@@ -237,18 +278,25 @@ def _expand(
                     )
         given = {key: value for key, value in passed.items() if key not in fixed}
         swept = [key for key, value in zip(given, options.values(), strict=True) if isinstance(value, list)]
-        shown = {key: given[key] for key in sorted(swept if title else given)} | marks
-        yield Variant(_label(title or name, shown), name, given, passed, defaults | passed, depends=depends)
+        yield _Variant(
+            name=name,
+            base_name=title or name,
+            shown={key: format_value(given[key]) for key in sorted(swept if title else given)},
+            given=given,
+            passed=passed,
+            resolved=defaults | passed,
+            depends=depends,
+        )
 
 
 def _depends(taken: Collection[str], options: dict[str, Any]) -> tuple[tuple[str, ...], dict[str, Any]]:
-    """The key `depends` apart from the options, unless the function has an option of that name."""
+    """Separate the key `depends` from the options, unless the function has an option of that name."""
     own = [key for key in options if str(key).lower() == "depends" and key not in taken]
     files = tuple(coerce("depends", file, str) for key in own for file in as_list(options[key]))
     return files, {key: value for key, value in options.items() if key not in own}
 
 
-def _distinct(kind: str, variants: list[Variant]) -> list[Variant]:
+def _distinct(kind: str, variants: list[_Kind]) -> list[_Kind]:
     seen = set()
     for variant in variants:
         if variant.label in seen:

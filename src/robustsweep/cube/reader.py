@@ -1,0 +1,322 @@
+"""The one reader of cubes, from a file or from an xarray Dataset in memory."""
+
+import json
+import math
+import mmap
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from functools import cache, cached_property, lru_cache
+from pathlib import Path
+from typing import Any, Literal
+
+import netCDF4
+import numpy as np
+import xarray as xr
+
+from robustsweep.core.annotations import Array
+from robustsweep.core.errors import UserError, unknown_name_error
+from robustsweep.core.options import format_value
+from robustsweep.core.shares import complement
+from robustsweep.core.status import FAILED
+from robustsweep.cube.older_cubes import completed
+from robustsweep.cube.records import AttackRecord, FoundAttack, SchemeRecord
+from robustsweep.cube.schema import FORMAT_VERSION, option_of, tied_setting_of, value_coordinate
+from robustsweep.cube.statistics import RESAMPLES, quantile, resampled_mean, resampled_quantile, seeds_needed
+
+CHUNK_TRIALS = 250_000
+CACHED_CELLS = 20_000  # 160 MB of resampled quantiles
+_READ_WHOLE_BYTES = 4_000_000  # A smaller cube is read once, and a larger one a variable at a time.
+
+# What a rate bounds: the (1 − δ) quantile of a metric's size, or the size of its mean.
+BoundedStatistic = Literal["quantile", "mean"]
+
+
+class Missing(UserError, AttributeError):
+    """A claim asks for something that this study does not have."""
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[xr.Dataset]:
+    """Open the file through a memory map, because HDF5 would `flock` a file that it opened itself."""
+    try:
+        with path.open("rb") as file:
+            image = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        store = xr.backends.NetCDF4DataStore(netCDF4.Dataset(path, memory=image))
+    except (OSError, ValueError) as error:
+        raise UserError(f"cannot read the cube {path} ({error}). Run the sweep again.") from None
+    with closing(store):
+        dataset = xr.open_dataset(store, engine=xr.backends.StoreBackendEntrypoint, cache=False)
+        if dataset.attrs.get("format_version", FORMAT_VERSION + 1) > FORMAT_VERSION:
+            raise UserError(f"{path} was written by a newer robustsweep, or by none. Upgrade robustsweep.")
+        yield dataset
+
+
+@contextmanager
+def open_cube(path: Path, model_schemes: Collection[str] = ()) -> Iterator["Cube"]:
+    """Open a cube, whose trials can be read until the context ends."""
+    with _opened(path) as dataset:
+        yield Cube(dataset.load() if dataset.nbytes <= _READ_WHOLE_BYTES else dataset, model_schemes)
+
+
+def load_dataset(path: Path) -> xr.Dataset:
+    """Read a whole cube into memory, as it is stored. The file is not locked, and is closed afterwards."""
+    with _opened(path) as dataset:
+        dataset.load().set_close(None)
+        return dataset
+
+
+class Cube:
+    """A study's trials, with its design as records.
+
+    A cell is one scheme at one point of the grid. Cells are numbered in C order over `sizes`.
+
+    Args:
+        dataset: A cube of any release, or a part of one that keeps the dimensions p, N, d, scheme and seed.
+        model_schemes: The names of the model's own estimators, for `SchemeRecord.is_named`.
+    """
+
+    def __init__(self, dataset: xr.Dataset, model_schemes: Collection[str] = ()) -> None:
+        self.dataset, self.model_schemes = completed(dataset), model_schemes
+        self.study: str = self.dataset.attrs.get("study", "STUDY")
+        self.model: str = self.dataset.attrs.get("model", "")
+        self.config: dict[str, Any] = self._attribute("config")
+        self.errors: list[str] = self._attribute("errors")
+        # These may be signed or 0/1, and are NaN where undefined.
+        self.further_metrics: list[str] = self._attribute("metrics")
+        self.delta: float = self.config.get("delta") or 0.1
+        self.is_of_table = bool(self.config.get("table"))
+        self.is_by_epsilon = "epsilon" in self.config  # whether the config gave ε in place of p
+
+        status = self.dataset["status"]
+        self.seeds: int = status.sizes["seed"]
+        self.sizes = {str(dim): size for dim, size in status.sizes.items() if dim != "seed"}
+        self.variables = [
+            str(name) for name in self.dataset.data_vars if self.dataset.variables[name].dims == status.dims
+        ]
+        coordinates = [str(name) for name in status.coords if name != "seed"]
+        # The settings that a formula gives.
+        self.tied = [name for name in map(tied_setting_of, coordinates) if name]
+        self.settings = {*coordinates, *self.tied}
+
+        self.column = cache(self._column)
+        self.varies_along = cache(self._varies_along)
+        self.moved = lru_cache(100)(self._moved)
+        self.values = cache(self._values)
+        self.quantiles = cache(self._quantiles)
+        self.resampled = lru_cache(CACHED_CELLS)(self._resampled)
+
+    def select(self, positions: Mapping[str, Sequence[int] | slice]) -> "Cube":
+        """Return the part of the cube at these positions along some dimensions."""
+        return Cube(self.dataset.isel(positions), self.model_schemes) if positions else self
+
+    # The design
+
+    def coordinate(self, name: str) -> list[Any]:
+        """Return a coordinate's values, flattened."""
+        return self.dataset.variables[name].values.ravel().tolist()
+
+    def _attribute(self, name: str) -> Any:
+        return json.loads(self.dataset.attrs[name])
+
+    @cached_property
+    def _labels(self) -> dict[str, Any]:
+        return self._attribute("labels")
+
+    @cached_property
+    def schemes(self) -> dict[str, SchemeRecord]:
+        """The schemes in the cube's order, by label."""
+        estimators, oracles = self.coordinate("estimator"), self._flags("oracle")
+        told = self._flags("told_clean_fraction")
+        records = (
+            SchemeRecord(*variant, estimators[place], oracles[place], told[place])
+            for place, variant in enumerate(self._variants("scheme"))
+        )
+        return dict(zip(self.coordinate("scheme"), records, strict=True))
+
+    @cached_property
+    def attacks(self) -> dict[str, AttackRecord]:
+        """The attacks in the cube's order, by label."""
+        records = (AttackRecord(*variant) for variant in self._variants("attack"))
+        return dict(zip(self.coordinate("attack"), records, strict=True))
+
+    def _flags(self, name: str) -> list[bool]:
+        if name not in self.settings:
+            return [False] * self.sizes["scheme"]
+        return list(map(bool, self.coordinate(name)))
+
+    def _variants(self, owner: str) -> Iterator[tuple[str, dict[str, str], dict[str, Any], dict[str, Any]]]:
+        """Yield the fields that schemes and attacks have in common."""
+        columns = {option: self.coordinate(name) for name, option in self.option_coordinates(owner).items()}
+        texts = self.coordinate(f"{owner}_options") if f"{owner}_options" in self.settings else None
+        for place, label in enumerate(self.coordinate(owner)):
+            options = json.loads(texts[place]) if texts else {}
+            given = {
+                option: options.get(option, values[place])
+                for option, values in columns.items()
+                if not is_unset(values[place])
+            }
+            base_name, shown = self._labels[owner][label]
+            yield base_name, shown, given, options
+
+    def option_coordinates(self, owner: str) -> dict[str, str]:
+        """Return each option that the config sets on a scheme, or on an attack, by its coordinate's name."""
+        held = {name: option_of(name) for name in sorted(self.settings)}
+        return {name: found[1] for name, found in held.items() if found and found[0] == owner}
+
+    def epsilon_of(self, p: float | str) -> float | str:
+        """Return ε at a value of the coordinate p. For a tied ε, that is what the config gave."""
+        return self._labels["epsilon"][p] if isinstance(p, str) else complement(p)
+
+    def long_name(self, name: str) -> str:
+        """Return a variable's or a coordinate's name for a reader."""
+        attributes = self.dataset.variables[name].attrs if name in self.dataset.variables else {}
+        owner, option = option_of(name) or ("", name)
+        return attributes.get("long_name", (option if owner == "scheme" else name).replace("_", " "))
+
+    def key_columns(self, without: Collection[str] = ()) -> list[str]:
+        """Return the columns that name a table's row: the dimensions, and the tied values that they fix."""
+        tied = [
+            value_coordinate(name) for name in self.tied if set(self.varies_along(name)).isdisjoint(without)
+        ]
+        return [dim for dim in self.sizes if dim not in without] + tied
+
+    def _varies_along(self, setting: str) -> list[str]:
+        """Return the dimensions along which a setting's value changes."""
+        variable = self.dataset.variables[value_coordinate(setting) if setting in self.tied else setting]
+        values = variable.values
+        return [
+            str(dim) for axis, dim in enumerate(variable.dims) if (values != values.take([0], axis)).any()
+        ]
+
+    # How the cube was made
+
+    @cached_property
+    def notes(self) -> list[str]:
+        return self._attribute("notes")
+
+    @cached_property
+    def versions(self) -> dict[str, list[str]]:
+        return self._attribute("versions")
+
+    @cached_property
+    def fingerprints(self) -> dict[str, Any]:
+        return self._attribute("fingerprints")
+
+    @cached_property
+    def failure_messages(self) -> list[str]:
+        return self._attribute("failure_messages")
+
+    @cached_property
+    def searches(self) -> list[FoundAttack]:
+        """The winner of each search. JSON has no infinity, so an infinite error is stored as null."""
+        found = []
+        for stored in json.loads(self.dataset.attrs.get("searches", "[]")):
+            fields = {name: stored.get(name) for name in FoundAttack._fields}
+            fields |= {name: math.inf for name in ("error", "median") if fields[name] is None}
+            found.append(FoundAttack(**fields))
+        return found
+
+    @cached_property
+    def found_attacks(self) -> dict[int, FoundAttack]:
+        """The winners by cell. They are matched by value, since the dataset may be a part of a cube."""
+        if not self.searches:
+            return {}
+
+        def key(values: Sequence[Any]) -> tuple[str, ...]:
+            return tuple(format_value(None if is_unset(value) else value) for value in values)
+
+        names = list(self.searches[0].cell)
+        winners = {key([each.scheme, *map(each.cell.get, names)]): each for each in self.searches}
+        keys = map(key, zip(*map(self.setting_column, ["scheme", *names]), strict=True))
+        return {number: winners[each] for number, each in enumerate(keys) if each in winners}
+
+    # The cells
+
+    @cached_property
+    def _numbers(self) -> xr.Variable:
+        shape = tuple(self.sizes.values())
+        return xr.Variable(list(self.sizes), np.arange(math.prod(shape)).reshape(shape))
+
+    def sorted_numbers(self) -> list[int]:
+        """Return the cells' numbers, in an order that does not depend on the order of the config's lists."""
+        order = {dim: np.argsort(self.dataset.variables[dim].values) for dim in self.sizes}
+        return self._numbers.isel(order).values.ravel().tolist()
+
+    def _over_cells(self, variable: xr.Variable) -> list[Any]:
+        return variable.set_dims(self.sizes).values.ravel().tolist()
+
+    def _column(self, name: str) -> list[Any]:
+        """Return a coordinate's value in each cell."""
+        return self._over_cells(self.dataset.variables[name])
+
+    def setting_column(self, name: str) -> list[Any]:
+        """Return a setting's value in each cell. A tied setting gives its numbers, and not its formula."""
+        if name not in self.settings:
+            raise Missing(str(unknown_name_error("setting", name, self.settings)))
+        return self.column(value_coordinate(name) if name in self.tied else name)
+
+    def _moved(self, dim: str, position: int) -> list[int]:
+        """Return, for each cell, the one that has this position along `dim` and is otherwise the same."""
+        return self._over_cells(self._numbers.isel({dim: position}))
+
+    # The trials
+
+    def by_cell(self, name: str) -> Any:
+        """Return a variable as it is stored, with shape (cells, seeds)."""
+        return self.dataset.variables[name].transpose(..., "seed").values.reshape(-1, self.seeds)
+
+    @cached_property
+    def status(self) -> Any:
+        return self.by_cell("status")
+
+    def _values(self, metric: str) -> Array:
+        """Return a metric with shape (cells, seeds), and with infinity for a failed trial."""
+        if metric not in self.variables:
+            raise Missing(str(unknown_name_error("metric", metric, self.variables)))
+        return np.where(self.status == FAILED, np.inf, self.by_cell(metric))
+
+    def reduce(self, metric: str, function: Callable[[Array], Array]) -> Array:
+        """Apply a `function` from (..., seeds) to (..., k) to `values`, and return shape (cells, k).
+
+        A large cube is read in chunks.
+        """
+        if self.status.size <= CHUNK_TRIALS:
+            return function(self.values(metric))
+        from dask.array.core import normalize_chunks
+
+        data = self.dataset[[metric, "status"]]
+        free = tuple(-1 if dim == "seed" else "auto" for dim in data["status"].dims)
+        chunks = normalize_chunks(free, data["status"].shape, limit=8 * CHUNK_TRIALS, dtype=float)
+        data = data.chunk(dict(zip(data["status"].dims, chunks, strict=True)))
+        width = function(np.ones((1, 1))).shape[-1]
+        reduced = xr.apply_ufunc(
+            function,
+            data[metric].variable.where(data["status"].variable != FAILED, np.inf),
+            input_core_dims=[["seed"]],
+            output_core_dims=[["result"]],
+            dask="parallelized",
+            output_dtypes=[float],
+            dask_gufunc_kwargs={"output_sizes": {"result": width}},
+        )
+        # netCDF4 is not thread-safe.
+        return reduced.compute(scheduler="synchronous").values.reshape(-1, width)
+
+    def _quantiles(self, metric: str, delta: float) -> Array:
+        """Return each cell's (1 − δ) quantile of the metric's size, since the metric may be signed."""
+        return self.reduce(metric, lambda values: quantile(np.abs(values), 1 - delta)[..., None])[:, 0]
+
+    def _resampled(self, metric: str, delta: float, index: int, statistic: BoundedStatistic) -> Array:
+        """Return a cell's statistic, followed by its resamples, which are NaN with too few seeds."""
+        values = self.values(metric)[index]
+        enough = self.seeds >= seeds_needed(delta)
+        if statistic == "mean":
+            estimate, resamples = values.mean(), resampled_mean(values) if enough else None
+        else:
+            estimate = self.quantiles(metric, delta)[index]
+            resamples = resampled_quantile(np.abs(values), 1 - delta) if enough else None
+        return np.append(estimate, np.full(RESAMPLES, np.nan) if resamples is None else resamples)
+
+
+def is_unset(value: Any) -> bool:
+    """Return whether a value stands for None, which a coordinate stores as NaN or as empty text."""
+    return value is None or value != value or value == ""

@@ -1,0 +1,1 @@
+"""The page `report.html`, and the answer that it shares with the terminal."""
