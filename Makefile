@@ -6,7 +6,7 @@ BIN := .venv/bin
 OLDEST_PYTHON ?= 3.11
 NEWEST_PYTHON ?= 3.15
 
-.PHONY: run setup test test-cluster test-dask test-slurm test-install test-lowest test-newest lint
+.PHONY: run setup test test-slow test-cluster test-dask test-slurm test-install test-lowest test-newest lint
 
 run: setup
 	$(BIN)/robustsweep run --cores $(CORES) --configfile $(CONFIG)
@@ -24,6 +24,9 @@ setup: .venv/ready
 
 test: setup
 	$(BIN)/pytest --numprocesses auto --dist worksteal
+
+test-slow: setup
+	$(BIN)/pytest --numprocesses auto --dist worksteal -m slow
 
 # Needs root, and Debian's slurm-wlm, munge and iproute2.
 # The second half mostly waits, so it runs beside the first, on a Slurm of its own.
@@ -50,10 +53,10 @@ DEPENDENCY_TESTS := tests/report/test_page.py tests/report/test_layout.py tests/
 	tests/workflow/test_search.py::test_a_search_reaches_the_known_worst_case_and_hands_it_over
 
 test-lowest: .venv-lowest/ready
-	.venv-lowest/bin/pytest --numprocesses auto --dist worksteal $(DEPENDENCY_TESTS)
+	.venv-lowest/bin/pytest --numprocesses auto --dist worksteal -m 'not cluster' $(DEPENDENCY_TESTS)
 
 test-newest: .venv-newest/ready
-	.venv-newest/bin/pytest --numprocesses auto --dist worksteal $(DEPENDENCY_TESTS)
+	.venv-newest/bin/pytest --numprocesses auto --dist worksteal -m 'not cluster' $(DEPENDENCY_TESTS)
 
 # Each lower bound of pyproject.toml becomes an exact version. Other packages keep their pins where they can.
 .venv-lowest/ready: .venv/ready

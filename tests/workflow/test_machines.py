@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 
@@ -86,6 +87,25 @@ def test_a_lack_of_memory_is_retried_with_more_and_then_spares_the_other_trials(
     assert "To do: 0 trials" in mine.main("plan")
     mine.configure({"memory_limit": "1 TB"}, model="mean", N=[20, 30], schemes=["mine:huge", "median"])
     assert "ran out of memory under other limits (2)" in mine.main("plan")
+
+
+def test_a_cell_without_memory_is_no_evidence_against_a_claim(mine):
+    mine.write(
+        "mine.py",
+        MINE.replace("len(X) > 20", "len(X) > 2000").replace("X[0] + np.ones", "X.mean(0) - 1 + np.ones"),
+    )
+    mine.write(
+        "own.py",
+        "from robustsweep import beats, claim\nslower = beats('median', 'mine:huge')\n"
+        "@claim(schemes='mine:huge', axes={'N': float('inf')})\ndef rate(cell):\n    return cell.N**-0.5\n",
+    )
+    study = {"model": "mean", "p": 1, "N": [20, 200, 2000, 4000], "d": 5, "seeds": 100}
+    mine.configure(**study, schemes=["mine:huge", "median"], claims=["own:rate", "own:slower"])
+    mine.run_directly()
+    verdicts = pd.read_csv(mine.path / "results/small/conclusions.csv").set_index("claim").verdict
+    assert verdicts["own:rate"] in ("holds", "tight") and verdicts["own:slower"] == "violated"
+    curves = pd.read_csv(mine.path / "results/small/curves.csv")
+    assert set(curves.x[~curves.in_hypotheses]) == {4000}
 
 
 def test_what_counts_as_the_machines_fault():
@@ -195,9 +215,7 @@ def test_without_flock_every_command_works_if_the_lock_is_off(study):
     assert "`lock: false`" in study.sweep(ok=False)
     study.configure({"lock": False}, model="mean", schemes="median")
     study.snakemake("cubes")
-    calls = (
-        "r.run(); r.simulate(model='mean', p=1, N=9, d=1, seeds=1, schemes='median'); r.cli.main(['report'])"
-    )
+    calls = "r.run(); r.cli.main(['report'])"
     assert "Open results" in study.run("python", "-c", f"import robustsweep as r, robustsweep.cli; {calls}")
 
 

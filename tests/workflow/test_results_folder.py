@@ -103,6 +103,9 @@ def test_no_name_in_the_folder_reaches_outside_it(paper):
         receipt = json.loads(path.read_text())
         receipt["files"] |= {"../marker.txt": "0", str(paper.path / "marker.pdf"): "0"}
         path.write_text(json.dumps(receipt))
+    paper.edit("results/paper/figures/captions.json", '"stem": "', '"stem": "../../../marker", "was": "')
+    with pytest.raises(SystemExit, match=r"captions\.json"):
+        paper.main("report")
     paper.sweep()
     paper.write("config/config.yaml", f"studies: {{other: {STUDY % 0.3}}}")
     paper.main("clean", "--yes")

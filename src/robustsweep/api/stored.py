@@ -16,6 +16,7 @@ import xarray as xr
 from robustsweep.api.plain_values import as_plain_values
 from robustsweep.core.errors import UserError
 from robustsweep.core.yaml_text import format_yaml
+from robustsweep.cube.reader import load_dataset
 from robustsweep.sweep.fingerprint.digests import digest_bytes
 from robustsweep.sweep.plan.outdated import marking_page_if_refused
 from robustsweep.sweep.store.foreign_files import require_own_store
@@ -61,10 +62,7 @@ def run(
     _relay([sys.executable, "-u", "-m", "robustsweep", "run", f"--configfile={path}", *options])
     results = Path(checked.results).expanduser()
     # Read whole, since the next run replaces the files.
-    return {
-        str(study): xr.load_dataset(results / str(study) / "cube.nc", engine="netcdf4")
-        for study in checked.studies
-    }
+    return {str(study): load_dataset(results / str(study) / "cube.nc") for study in checked.studies}
 
 
 def _saved(config: Mapping[str, Any]) -> Path:

@@ -91,7 +91,7 @@ def _chosen_schemes(backlog: Backlog, names: list[str]) -> list[SchemeBacklog]:
     """A name without options takes every variant, and no name takes every scheme."""
 
     def names_of(scheme: Scheme) -> list[str]:
-        return [scheme.variant.label, scheme.variant.label.partition("[")[0], scheme.variant.name]
+        return [scheme.variant.label, scheme.variant.base_name, scheme.variant.name]
 
     schemes = [scheme for study in backlog.sweep.studies for scheme in study.schemes]
     known = dict.fromkeys(name for scheme in schemes for name in names_of(scheme))

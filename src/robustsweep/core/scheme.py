@@ -12,6 +12,7 @@ from robustsweep.core.fit import Fit
 from robustsweep.core.global_generators import GlobalGenerators
 from robustsweep.core.model_parts import SchemesPart
 from robustsweep.core.randomness import ESTIMATOR, stream
+from robustsweep.core.shares import complement
 
 OFFERED_TO_ESTIMATORS = frozenset({"rng", "clean_fraction", "trace"})
 OFFERED_IF_REQUIRED = frozenset({"epsilon", "clean_test"})
@@ -52,7 +53,7 @@ class SchemeRunner:
         if "rng" in self.asked:
             offered["rng"] = stream(seed, ESTIMATOR)
         if self.needs_epsilon:
-            offered["epsilon"] = round(1 - clean_fraction, 12)
+            offered["epsilon"] = complement(clean_fraction)
 
         def call() -> Fit:
             result = self._call(*inputs, clean_fraction=clean_fraction, **offered)

@@ -1,21 +1,21 @@
 """The `aggregate` job: a study's cube from its trial files, one scheme at a time."""
 
 import importlib.metadata
-import json
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import netCDF4
 import numpy as np
 
 from robustsweep.core.errors import UserError
-from robustsweep.core.status import CAPPED, FAILED, TRIAL_VARIABLES
+from robustsweep.core.status import CAPPED, FAILED
+from robustsweep.cube.records import FoundAttack
+from robustsweep.cube.schema import CUBE_FILE
+from robustsweep.cube.searches import found_attack, write_attacks
+from robustsweep.cube.writer import CubeWriter, writing_cube
 from robustsweep.sweep.jobs import entry
-from robustsweep.sweep.jobs.cube_file import FORMAT_VERSION, CubeFile
-from robustsweep.sweep.jobs.found_attacks import for_the_cube, found_attack, write_attacks
 from robustsweep.sweep.jobs.trial_process import inherited_dependencies
 from robustsweep.sweep.store.job_specs import AggregateSpec
 from robustsweep.sweep.store.receipts import publishing
@@ -36,27 +36,24 @@ class _Overlap(NamedTuple):
 
 
 def run(settings: RunSettings, spec: AggregateSpec) -> None:
-    with publishing(settings.store, spec) as (out, receipt):
+    with (
+        publishing(settings.store, spec) as (out, receipt),
+        writing_cube(out / CUBE_FILE, spec.layout) as cube,
+    ):
         receipt.dependencies = inherited_dependencies(settings, spec)
-        try:
-            with netCDF4.Dataset(out / "cube.nc", "w") as file:
-                assembly = _Assembly(file, spec)
-                receipt.facts["schemes"] = [
-                    assembly.add_scheme(number) for number in range(len(spec.schemes))
-                ]
-                assembly.finish(out, receipt.dependencies.files)
-        except RuntimeError as error:  # how netCDF reports a full disk
-            raise UserError(f"cannot write the cube ({error}). Is the disk full?") from None
+        assembly = _Assembly(cube, spec)
+        receipt.facts["schemes"] = [assembly.add_scheme(number) for number in range(len(spec.schemes))]
+        assembly.finish(out, receipt.dependencies.files)
 
 
 class _Assembly:
-    def __init__(self, file: netCDF4.Dataset, spec: AggregateSpec) -> None:
-        self.spec = spec
+    def __init__(self, cube: CubeWriter, spec: AggregateSpec) -> None:
+        self.cube, self.spec = cube, spec
         self.messages: dict[str, int] = {}
         self.memory_failures: set[int] = set()  # among those messages
         self.versions: dict[str, set[str]] = defaultdict(set)
         self.notes: list[str] = []
-        self.found: list[dict[str, Any]] = []
+        self.found: list[FoundAttack] = []
         errors: dict[str, None] = {}
         metrics: dict[str, None] = {}
         shapes = defaultdict(list)
@@ -68,10 +65,7 @@ class _Assembly:
                     for name, shape in trials.header.arrays[overlap.piece].items():
                         shapes[name].append((overlap.cell, shape))
         self.errors, self.metrics = list(errors) or spec.layout.errors, list(metrics)
-        self.cube = CubeFile(file, spec.layout, [*self.errors, *self.metrics])
-        self.cube.add_array_dimensions(shapes)
-        for name in [*self.errors, *self.metrics, *TRIAL_VARIABLES]:
-            self.cube.variable(name)
+        cube.declare(self.errors, self.metrics, shapes)
 
     def _files(self, scheme: int) -> Iterator[tuple[TrialFile, list[_Overlap]]]:
         """Open each of a scheme's files in turn, and find the trials to take from it."""
@@ -112,7 +106,7 @@ class _Assembly:
         if np.isnan(slabs["status"]).any():
             raise UserError("some trials have gone since this run began. Run the command again.")
         layout = self.spec.layout
-        label = layout.coordinates["scheme"][1][scheme]
+        label = layout.schemes[scheme].label
         for name, slab in slabs.items():
             self.cube.write_values(name, scheme, slab)
         for cell, winner in sorted(winners.items(), key=lambda item: (item[1]["epsilon"], item[0])):
@@ -156,28 +150,15 @@ class _Assembly:
         ]
 
     def finish(self, out: Path, read_files: dict[str, str]) -> None:
-        versions = {library: sorted(found) for library, found in self.versions.items()}
-        own = {"robustsweep": [importlib.metadata.version("robustsweep")]}
-        attributes = self.spec.layout.attributes
-        self.cube.file.setncatts(
-            attributes
-            | {
-                "format_version": FORMAT_VERSION,
-                "errors": json.dumps(self.errors),
-                "metrics": json.dumps(self.metrics),
-                "notes": json.dumps([*json.loads(attributes["notes"]), *self.notes]),
-                "fingerprints": json.dumps(
-                    json.loads(attributes["fingerprints"])
-                    | read_files
-                    | _package_versions(self.spec.libraries)
-                ),
-                "versions": json.dumps(own | versions),
-                "failure_messages": json.dumps(list(self.messages)),
-                "memory_failures": json.dumps(sorted(self.memory_failures)),
-            }
+        self.cube.finish(
+            versions={library: sorted(found) for library, found in self.versions.items()},
+            failure_messages=self.messages,
+            memory_failures=self.memory_failures,
+            warnings=self.notes,
+            reads=read_files | _package_versions(self.spec.libraries),
+            searches=self.found,
         )
         if self.found:
-            self.cube.file.setncattr("searches", json.dumps(for_the_cube(self.found)))
             write_attacks(out / "attacks.csv", self.found, self.errors[0])
 
 

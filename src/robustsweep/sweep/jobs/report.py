@@ -4,7 +4,7 @@ import json
 import sys
 
 from robustsweep.report.contents import Contents
-from robustsweep.report.page import write_report
+from robustsweep.report.page.html import write_report
 from robustsweep.sweep.jobs import entry
 from robustsweep.sweep.store.job_specs import ReportSpec
 from robustsweep.sweep.store.receipts import publishing

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from robustsweep.core.errors import UserError
+from robustsweep.core.shares import complement
 from robustsweep.search.space import Candidate
 from robustsweep.search.worst import NoWinner, Winner, find_worst
 from robustsweep.sweep.fingerprint.dependencies import Dependencies, Dependency
@@ -152,7 +153,7 @@ def _search(spec: SearchSpec, watch: Watch, start_from: Path | None) -> None:
         "attack": winner.candidate.attack,
         "options": dict(winner.candidate.options),
         "entry": winner.candidate.entry,
-        "epsilon": round(1 - cell.settings["p"], 12),
+        "epsilon": complement(cell.settings["p"]),
         "search_error": winner.error,
         "best_start": winner.best_start and winner.best_start.entry,
         "best_start_error": winner.best_start_error,
@@ -168,7 +169,7 @@ def _find(spec: SearchSpec, evaluate: _Evaluations) -> Winner:
     if before := evaluate.after:
         (cell,) = spec.cells.values()
         found = Candidate(before["attack"], before["options"])
-        starts += [found, found.carried(before["epsilon"], round(1 - cell.settings["p"], 12))]
+        starts += [found, found.carried(before["epsilon"], complement(cell.settings["p"]))]
     try:
         return find_worst(spec.space, evaluate, quantile=1 - spec.delta, starts=starts)
     except NoWinner:

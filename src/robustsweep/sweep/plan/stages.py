@@ -100,7 +100,7 @@ class StagePlan:
             model=study.model.path,
             config_files=self._sweep.config_files,
             model_schemes=sorted(
-                {one.variant.label.partition("[")[0] for one in study.schemes} & {*model.schemes.estimators}
+                {one.variant.base_name for one in study.schemes} & {*model.schemes.estimators}
             ),
         )
 

@@ -61,12 +61,12 @@ def _foreign_files(store: Store, own: ConfigRecord) -> Iterator[Path]:
 def _has_our_cube(folder: Path) -> bool:
     if not (folder / "cube.nc").is_file():
         return False
-    import netCDF4  # Most plans never need it.
+    from robustsweep.cube.reader import open_cube  # It imports xarray, which most plans never need.
 
     try:
-        with netCDF4.Dataset(folder / "cube.nc") as cube:
-            return {"format_version", "fingerprints", "failure_messages"} <= set(cube.ncattrs())
-    except OSError:
+        with open_cube(folder / "cube.nc"):
+            return True
+    except (UserError, KeyError):
         return False
 
 

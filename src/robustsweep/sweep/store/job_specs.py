@@ -1,7 +1,7 @@
 """What each job is told to compute. How it is run is in `saved_plan.RunSettings`."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from robustsweep.core.recipes import DataRecipe, SchemeRecipe
 from robustsweep.sweep.fingerprint.code import Code
@@ -11,6 +11,7 @@ from robustsweep.sweep.store.replays import Covered
 from robustsweep.sweep.store.seeds import Piece, Trial
 
 if TYPE_CHECKING:
+    from robustsweep.cube.layout import CubeLayout
     from robustsweep.search.space import Candidate, SearchSpace
 
 MOST_SHARING = 8  # cells that share clean samples. More would save little, and each adds a piece to a file.
@@ -94,29 +95,9 @@ class StageSpec(JobSpec):
     after: dict[str, str] = field(default_factory=dict)  # the stages that it starts from, with their keys
 
 
-class SearchedCell(NamedTuple):
-    coordinates: dict[str, Any]
-    position: dict[str, int]  # along each of the cube's dimensions
-    floor: float | None
-
-
-@dataclass(frozen=True, kw_only=True)
-class CubeLayout:
-    dimensions: list[str]
-    coordinates: dict[str, tuple[list[str], list[Any]]]  # name → its dimensions, and its values in C order
-    seeds: tuple[int, int]
-    sizes: list[tuple[int, int]]  # each cell's N and d
-    errors: list[str]  # the error functions' names, for a cube in which no trial finished
-    labels: dict[str, str]
-    part_axes: dict[str, list[str]]
-    attributes: dict[str, str]
-    delta: float
-    searched: dict[int, SearchedCell]  # by the cell's number
-
-
 @dataclass(frozen=True, kw_only=True)
 class AggregateSpec(StageSpec):
-    layout: CubeLayout
+    layout: "CubeLayout"
     cells: list[str]
     places: list[str]  # each cell in words, for messages
     schemes: list[str]
