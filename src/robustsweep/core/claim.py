@@ -14,7 +14,10 @@ CellView: TypeAlias = Any
 Formula = Callable[[CellView], float]
 Conditions = Mapping[str, Callable[[CellView], bool]]
 
-_MINIMAX = "no curve could refute a bound on the worst case over all attacks"
+# The summary of a metric's size over seeds that a comparison ranks by. A number is a quantile's level.
+RiskStatistic: TypeAlias = Literal["mean", "rmse", "median"] | float
+RISK_NAMES = {"mean": "mean {}", "rmse": "root mean squared {}", "median": "median {}"}
+
 _PROXY = "this metric only bounds the claim's own from above, and so could not refute it"
 
 
@@ -87,8 +90,8 @@ class Rate(Claim):
     samples: Callable[[Any, float], float] | None = None
 
     def __post_init__(self) -> None:
-        if not self.untestable and (self.bound == "lower" or self.proxy):
-            object.__setattr__(self, "untestable", _MINIMAX if self.bound == "lower" else _PROXY)
+        if self.proxy and not self.untestable:
+            object.__setattr__(self, "untestable", _PROXY)
 
     def __call__(self, cell: Any) -> float | tuple[float, ...]:
         """A decorated function can still be called, also by another claim."""
@@ -97,7 +100,7 @@ class Rate(Claim):
 
 @dataclass(frozen=True, kw_only=True)
 class Paired(Claim):
-    """A claim about the ratios of two cells' values, seed by seed.
+    """A claim about the ratio of two cells' risks, on the same seeds.
 
     Attributes:
         margin: A ratio between 1/(1 + margin) and 1 + margin is a negligible difference.
@@ -105,6 +108,7 @@ class Paired(Claim):
             reproduced there or not, but not violated.
     """
 
+    statistic: RiskStatistic = "mean"
     margin: float = 0.1
     left_open: Callable[[Any], str] | None = None
 
@@ -176,7 +180,7 @@ def claim(
         metrics: The cube variables that it bounds. By default the model's errors.
         schemes: The estimators or scheme names that it speaks of. By default all.
         axes: Each axis to judge it along, and its limit. By default N → ∞ and epsilon → 0.
-        bound: A lower bound is read as minimax: it speaks of the worst attack.
+        bound: A lower bound speaks of the worst attack, so only a line with no outliers can refute it.
         hypotheses: Each one's wording, and a function that says whether a cell meets it.
         delta: The failure probability. By default the study's.
         more: Further fields of `Rate`, such as `statistic`, `scope`, `caveats` and `tolerance`.
@@ -190,10 +194,12 @@ def claim(
         raise UserError(f"claim: {unknown_name_error('statistic', more['statistic'], ['quantile', 'mean'])}")
     if delta is not None and not 0 < delta < 1:
         raise UserError(f"claim: delta is {delta!r}, but should lie between 0 and 1.")
+    if delta is not None and "delta" in axes:
+        raise UserError("claim: delta is given, but it is also an axis. Keep one.")
     hypotheses = _checked("claim", hypotheses)
     fields = Rate.__dataclass_fields__.keys() - {"rate"}
-    for name in more.keys() - fields:
-        raise UserError(f"claim: {unknown_name_error('argument', name, sorted(fields))}")
+    if unknown := more.keys() - fields:
+        raise UserError(f"claim: {unknown_name_error('argument', min(unknown), sorted(fields))}")
 
     def decorate(rate: Callable[[Any], Any]) -> Rate:
         if not callable(rate):
@@ -217,16 +223,19 @@ def beats(
     loser: str | Sequence[str],
     *,
     metrics: str | Sequence[str] = (),
+    statistic: RiskStatistic = "mean",
     margin: float = 0.1,
     hypotheses: Conditions | None = None,
 ) -> Comparison:
-    """The claim that one scheme has smaller errors than others on the same data.
+    """The claim that one scheme has a smaller risk than others on the same data.
 
         mine_wins = beats("mine", ["mm", "lts"])
 
     Args:
         winner: A scheme's or an estimator's name, as is each `loser`.
-        margin: Errors within this share of each other count as level.
+        statistic: The risk: the `mean`, `rmse` or `median` of the errors, or a quantile's level, such as 0.9.
+            A failed trial is an infinite error.
+        margin: Risks within this share of each other count as level.
     """
     losers = _names(loser)
     if not losers or not all(isinstance(name, str) for name in (winner, *losers)):
@@ -235,17 +244,26 @@ def beats(
         raise UserError(f"beats: {winner} is on both sides. Name the winner first, and then its rivals.")
     if not margin >= 0:
         raise UserError(f"beats: margin is {margin!r}, but should be 0 or more, such as 0.1 for 10%.")
+    if statistic not in RISK_NAMES and not (isinstance(statistic, float) and 0 < statistic < 1):
+        raise UserError(
+            f'beats: statistic is {statistic!r}, but should be "mean", "rmse", "median" or a level such as 0.9.'
+        )
     title = f"{winner} beats {' and '.join(losers)}"
     return Comparison(
         name=re.sub(r"\W+", "_", title),
         title=title,
-        statement=f"On the same data, {winner} has the smaller error, by more than {margin:.0%}.",
+        statement=f"On the same data, {winner} has the smaller {risk_name(statistic)}, by more than {margin:.0%}.",
         pairs=tuple((winner, name) for name in losers),
         metrics=_names(metrics),
+        statistic=statistic,
         margin=margin,
         same_options=False,
         hypotheses=_checked("beats", hypotheses),
     )
+
+
+def risk_name(statistic: RiskStatistic, metric: str = "error") -> str:
+    return RISK_NAMES[statistic].format(metric) if isinstance(statistic, str) else f"{statistic:g} quantile of {metric}"
 
 
 def with_probability(
@@ -286,7 +304,7 @@ def with_probability(
 
 
 class ChanceOfOne(Chance):
-    """It is also a decorator, which gives it a threshold."""
+    """The claim that a metric is 1. As a decorator, it takes the decorated function as its threshold."""
 
     def __call__(self, threshold: Formula) -> Chance:
         return replace(Chance(**vars(self)), threshold=threshold, **_wording(threshold))

@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from robustsweep.core.annotations import Array
-from robustsweep.cube.statistics import interval, mean_and_error, quantile, resampled_quantile
+from robustsweep.cube.statistics import interval, mean_and_error, quantile, resampled_quantiles
 
 Statistic: TypeAlias = str | float  # "mean", "median", or a quantile's level
 _Z = 1.96
@@ -63,7 +63,7 @@ def _quantile(values: Array, level: float, reference: Array | None) -> tuple[flo
     value = float(quantile(own, level)) / base
     if len(own) < _FEWEST_SEEDS or np.isinf(value):
         return value, np.nan, np.nan, np.nan
-    resampled = resampled_quantile(own, level) / (1 if other is None else resampled_quantile(other, level))
+    [resampled] = resampled_quantiles(own, [level]) / (1 if other is None else resampled_quantiles(other, [level]))
     return (
         value,
         float(resampled.std(ddof=1)) if np.isfinite(resampled).all() else np.inf,

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import netCDF4
 import numpy as np
@@ -21,14 +21,10 @@ from robustsweep.core.status import FAILED
 from robustsweep.cube.older_cubes import completed
 from robustsweep.cube.records import AttackRecord, FoundAttack, SchemeRecord
 from robustsweep.cube.schema import FORMAT_VERSION, option_of, tied_setting_of, value_coordinate
-from robustsweep.cube.statistics import RESAMPLES, quantile, resampled_mean, resampled_quantile, seeds_needed
+from robustsweep.cube.statistics import quantile
 
 CHUNK_TRIALS = 250_000
-CACHED_CELLS = 20_000  # 160 MB of resampled quantiles
 _READ_WHOLE_BYTES = 4_000_000  # A smaller cube is read once, and a larger one a variable at a time.
-
-# What a rate bounds: the (1 − δ) quantile of a metric's size, or the size of its mean.
-BoundedStatistic = Literal["quantile", "mean"]
 
 
 class Missing(UserError, AttributeError):
@@ -83,7 +79,6 @@ class Cube:
         self.errors: list[str] = self._attribute("errors")
         # These may be signed or 0/1, and are NaN where undefined.
         self.further_metrics: list[str] = self._attribute("metrics")
-        self.delta: float = self.config.get("delta") or 0.1
         self.is_of_table = bool(self.config.get("table"))
         self.is_by_epsilon = "epsilon" in self.config  # whether the config gave ε in place of p
 
@@ -103,7 +98,6 @@ class Cube:
         self.moved = lru_cache(100)(self._moved)
         self.values = cache(self._values)
         self.quantiles = cache(self._quantiles)
-        self.resampled = lru_cache(CACHED_CELLS)(self._resampled)
 
     def select(self, positions: Mapping[str, Sequence[int] | slice]) -> "Cube":
         """Return the part of the cube at these positions along some dimensions."""
@@ -255,6 +249,13 @@ class Cube:
             raise Missing(str(unknown_name_error("setting", name, self.settings)))
         return self.column(value_coordinate(name) if name in self.tied else name)
 
+    @cached_property
+    def deltas(self) -> list[float]:
+        """Each cell's δ, which is a dimension only where the config lists its values."""
+        if "delta" in self.settings:
+            return self.column("delta")
+        return [self.config.get("delta") or 0.1] * math.prod(self.sizes.values())
+
     def _moved(self, dim: str, position: int) -> list[int]:
         """Return, for each cell, the one that has this position along `dim` and is otherwise the same."""
         return self._over_cells(self._numbers.isel({dim: position}))
@@ -311,20 +312,13 @@ class Cube:
         # netCDF4 is not thread-safe.
         return reduced.compute(scheduler="synchronous").values.reshape(-1, width)
 
-    def _quantiles(self, metric: str, delta: float) -> Array:
+    def _quantiles(self, metric: str) -> Array:
         """Return each cell's (1 − δ) quantile of the metric's size, since the metric may be signed."""
-        return self.reduce(metric, lambda values: quantile(np.abs(values), 1 - delta)[..., None])[:, 0]
-
-    def _resampled(self, metric: str, delta: float, index: int, statistic: BoundedStatistic) -> Array:
-        """Return a cell's statistic, followed by its resamples, which are NaN with too few seeds."""
-        values = self.values(metric)[index]
-        enough = self.seeds >= seeds_needed(delta)
-        if statistic == "mean":
-            estimate, resamples = values.mean(), resampled_mean(values) if enough else None
-        else:
-            estimate = self.quantiles(metric, delta)[index]
-            resamples = resampled_quantile(np.abs(values), 1 - delta) if enough else None
-        return np.append(estimate, np.full(RESAMPLES, np.nan) if resamples is None else resamples)
+        deltas, place = np.unique(self.deltas, return_inverse=True)
+        table = self.reduce(
+            metric, lambda values: np.stack([quantile(np.abs(values), 1 - each) for each in deltas], axis=-1)
+        )
+        return table[np.arange(len(table)), place]
 
 
 def is_unset(value: Any) -> bool:

@@ -5,17 +5,18 @@ The exact intervals equal those of `scipy.stats`, which takes a second to import
 
 import math
 import warnings
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import bdtr, betaincinv, ndtri, stdtrit
+from scipy.special import bdtr, betaincinv
 
-from robustsweep.core.annotations import Array
+from robustsweep.core.annotations import Array, Indices
 
 ALPHA = 0.05  # intervals cover 95%
 RESAMPLES = 1000
-LARGEST_RESAMPLE = 5000
+_WEIGHTED_SEEDS = 4096  # Seeds this far apart share their weights, as in a cluster bootstrap.
 
 
 def seeds_needed(delta: float) -> int:
@@ -26,15 +27,6 @@ def seeds_needed(delta: float) -> int:
 def seeds_for_upper_limit(delta: float) -> int:
     """Return the fewest seeds whose largest value bounds the (1 − δ) quantile with 97.5% confidence."""
     return math.ceil(math.log(ALPHA / 2) / math.log(1 - delta))
-
-
-def widening(tests: int, seeds: int, delta: float) -> float:
-    """Return the factor that widens a bootstrap interval to a one-sided family-wise error rate of α.
-
-    A quantile rests on the few seeds beyond it, so Bonferroni's level is taken from Student's t.
-    """
-    freedom = 2 * seeds * min(delta, 1 - delta)
-    return max(1.0, float(stdtrit(freedom, 1 - ALPHA / tests) / ndtri(1 - ALPHA / 2)))
 
 
 def _neighbours(size: int, level: float) -> tuple[int, int, float]:
@@ -61,43 +53,44 @@ def quantile_of_finite(values: Array, level: float) -> Array:
 
 
 @cache
-def _draws(seeds: int) -> NDArray[np.int16]:
-    """Return how often each resample draws each seed, with shape (seeds, resamples)."""
-    counts = np.random.default_rng(0).multinomial(seeds, np.full(seeds, 1 / seeds), RESAMPLES)
-    return np.ascontiguousarray(counts.T, dtype=np.int16)
+def _weights() -> NDArray[np.float32]:
+    """Return the weights of Rubin's Bayesian bootstrap, with shape (seeds, resamples).
+
+    A weight belongs to a seed's number. So cells stay paired on the seeds that they share, however many
+    others each has.
+    """
+    return np.random.default_rng(0).standard_exponential((_WEIGHTED_SEEDS, RESAMPLES), dtype=np.float32)
 
 
-def resampled_quantile(values: Array, level: float) -> Array:
-    """Return the quantile of each bootstrap resample. All cells draw the same seeds, and so stay paired."""
-    seeds = len(values)
-    if seeds > LARGEST_RESAMPLE:  # the spread of the first m seeds' quantile, shrunk by √(m/n)
-        first = values[:LARGEST_RESAMPLE]
-        resampled, whole = resampled_quantile(first, level), quantile(values, level)
-        with np.errstate(invalid="ignore"):
-            deviation = (resampled - quantile(first, level)) * math.sqrt(LARGEST_RESAMPLE / seeds)
-            return np.where(np.isfinite(deviation), whole + deviation, np.maximum(resampled, whole))
-    below, above, weight = _neighbours(seeds, level)
-    largest_first = np.argsort(values)[::-1]
-    # A resample's kth largest value is where its draws, counted from the top, reach k. That is many
-    # times faster than sorting it, and seldom needs more than the upper tail.
-    depth = seeds - below
-    for tail in (depth + 5 * math.isqrt(depth) + 5, seeds):
-        drawn = np.cumsum(_draws(seeds)[largest_first[:tail]], axis=0, dtype=np.int16)
-        if drawn[-1].min() >= depth:
-            break
-    places = ((drawn < seeds - rank).sum(axis=0, dtype=np.int16) for rank in (below, above))
-    lower, upper = (values[largest_first[place]] for place in places)
-    return _between(lower, upper, weight)
+def _rows(count: int, seeds: Indices | None) -> Indices:
+    return (np.arange(count) if seeds is None else seeds) % _WEIGHTED_SEEDS
 
 
-def resampled_mean(values: Array) -> Array:
-    """Return the mean of each bootstrap resample. With many seeds, the first ones' spread is scaled down."""
+def _weighted_sum(rows: Indices, values: Array | None = None) -> Array:
+    """Return each resample's weighted sum of the values, or its total weight."""
+    used, place = np.unique(rows, return_inverse=True)
+    return np.bincount(place, values) @ _weights()[used]
+
+
+def resampled_quantiles(values: Array, levels: Sequence[float], seeds: Indices | None = None) -> Array:
+    """Return these quantiles of each bootstrap resample, with shape (levels, resamples)."""
+    order, count = np.argsort(values), len(values)
+    rows = _rows(count, seeds)[order]
+    # A resample's quantile lies within six standard deviations of the sample's own rank.
+    reach = max(6 * math.sqrt(count * level * (1 - level)) for level in levels) + 6
+    start, stop = max(int(count * min(levels) - reach), 0), int(count * max(levels) + reach)
+    below, total = _weighted_sum(rows[:start]), _weighted_sum(rows)
+    cumulative = np.cumsum(_weights()[rows[start:stop]], axis=0)[:-1]
+    places = [(cumulative < (level * total - below).astype(np.float32)).sum(axis=0) for level in levels]
+    return values[order[start + np.array(places)]]
+
+
+def resampled_mean(values: Array, seeds: Indices | None = None) -> Array:
+    """Return the mean of each bootstrap resample."""
     if not np.isfinite(values).all():
         return np.full(RESAMPLES, values.mean())
-    first = values[:LARGEST_RESAMPLE]
-    deviations = (first - first.mean()) @ _draws(len(first)) / len(first)
-    scale = values.std() / (first.std() or 1) * math.sqrt(len(first) / len(values))
-    return values.mean() + deviations * scale
+    rows = _rows(len(values), seeds)
+    return _weighted_sum(rows, values) / _weighted_sum(rows)
 
 
 def interval(resampled: Array, alpha: float = ALPHA) -> tuple[float, float]:
@@ -124,6 +117,14 @@ def quantile_interval(
     ordered = np.concatenate([-edge, np.sort(values), edge], axis=-1)
     low, high = _interval_ranks(values.shape[-1], level, alpha)
     return ordered[..., low], ordered[..., high]
+
+
+def largest_quantile_interval(samples: Sequence[Array], delta: float) -> tuple[float, float]:
+    """Return the exact interval for the largest (1 − δ) quantile of some sizes, or NaN with too few seeds."""
+    if any(len(sizes) < seeds_needed(delta) or np.isnan(sizes).any() for sizes in samples):
+        return math.nan, math.nan
+    low = max(float(quantile_interval(sizes, 1 - delta, ALPHA / len(samples))[0]) for sizes in samples)
+    return max(low, 0.0), max(float(quantile_interval(sizes, 1 - delta)[1]) for sizes in samples)
 
 
 def median_interval(values: Array, alpha: float = ALPHA) -> tuple[Array, Array]:

@@ -1,1 +1,1 @@
-"""What a claim is, and how a cube is judged against one."""
+"""The judge, which turns a study's cells and claims into verdicts, and the tables that need no claim."""

@@ -1,4 +1,4 @@
-"""Where a scheme's (1 − δ) quantile crosses a level: its breakdown point, and the N that it needs."""
+"""Where a scheme's (1 − δ) quantile crosses a level: the ε that it tolerates, and the N that it needs."""
 
 import math
 from collections.abc import Mapping
@@ -7,9 +7,9 @@ import numpy as np
 
 from robustsweep.core.annotations import Array
 from robustsweep.core.claim import Claim, Rate
-from robustsweep.cube.cells import CellView, along, cells_of, exact_band, worst
+from robustsweep.cube.positions import Position, along, exact_band
 from robustsweep.cube.reader import Cube
-from robustsweep.cube.statistics import interval
+from robustsweep.cube.statistics import RESAMPLES, interval, quantile_of_finite, resampled_quantiles, seeds_needed
 from robustsweep.theory.summary import Rows
 
 BREAKDOWN_ERROR = 0.5
@@ -20,7 +20,7 @@ def _unavoidable(cube: Cube) -> float:
     """Return the error that even the best fit has on a user's table. The default levels lie above it."""
     if "reference_error" not in cube.variables:
         return 0.0
-    typical = [cell.median("reference_error") for cell in cells_of(cube)]
+    typical = quantile_of_finite(cube.values("reference_error"), 0.5).tolist()
     return round(max(filter(math.isfinite, typical), default=0.0), 3)
 
 
@@ -35,7 +35,7 @@ def breakdown(cube: Cube) -> Rows:
     if cube.sizes["p"] < 2:
         return
     level = cube.config.get("breakdown_error") or _unavoidable(cube) + BREAKDOWN_ERROR
-    for cells in along(cells_of(cube), "p"):
+    for cells in along(cube, "p"):
         cells.sort(key=lambda cell: cell.epsilon)
         epsilon = np.array([cell.epsilon for cell in cells])
         for metric in cube.errors:
@@ -64,7 +64,7 @@ def sample_size(cube: Cube, claims: Mapping[str, Claim]) -> Rows:
     if cube.sizes["N"] < 2:
         return
     target = cube.config.get("target_error") or _unavoidable(cube) + TARGET_ERROR
-    for cells in along(cells_of(cube), "N"):
+    for cells in along(cube, "N"):
         cells.sort(key=lambda cell: cell.N)
         purest = max(range(cube.sizes["p"]), key=lambda position: cells[0].moved("p", position).p)
         cleanest = sorted((cell.moved("p", purest) for cell in cells), key=lambda cell: cell.N)
@@ -84,17 +84,23 @@ def sample_size(cube: Cube, claims: Mapping[str, Claim]) -> Rows:
             yield [*where, metric, target, *np.ceil([estimate, low, high]), growth[0], *ends, *claimed, note]
 
 
-def _with_band(cells: list[CellView], metric: str) -> Array:
+def _with_band(cells: list[Position], metric: str) -> Array:
     """Return a row for each cell: its quantile, and the two ends of that quantile's interval."""
-    quantiles = cells[0].cube.quantiles(metric, cells[0].delta)
-    return np.array([[quantiles[cell.index], *exact_band([cell], metric, cell.delta)] for cell in cells])
+    quantiles = cells[0].cube.quantiles(metric)
+    return np.array([[quantiles[cell.index], *exact_band([cell], metric)] for cell in cells])
 
 
-def _resampled(cells: list[CellView], metric: str) -> Array:
-    return np.array([worst([cell], metric, cell.delta) for cell in cells])
+def _resampled(cells: list[Position], metric: str) -> Array:
+    """Return a row for each cell: its quantile, and then its resamples, which are NaN with too few seeds."""
+    cube, rows = cells[0].cube, np.full((len(cells), 1 + RESAMPLES), np.nan)
+    for row, cell in zip(rows, cells, strict=True):
+        row[0] = cube.quantiles(metric)[cell.index]
+        if cube.seeds >= seeds_needed(cell.delta):
+            [row[1:]] = resampled_quantiles(np.abs(cube.values(metric)[cell.index]), [1 - cell.delta])
+    return rows
 
 
-def _needed(cells: list[CellView], error: Array, target: float) -> Array:
+def _needed(cells: list[Position], error: Array, target: float) -> Array:
     """Interpolate the needed N on log axes. 0 means below the grid, and infinity means beyond it."""
     log_n = np.log([cell.N for cell in cells])
     missed = error > target

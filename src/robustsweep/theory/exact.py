@@ -1,70 +1,96 @@
 """Judges the claims that hide no constant: a probability, and a monotone trend."""
 
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
 from robustsweep.core.claim import Chance, Formula, Trend
-from robustsweep.cube.cells import CellView, swept_values
+from robustsweep.cube.cells import Cell
 from robustsweep.cube.reader import Missing
-from robustsweep.cube.statistics import ALPHA, share_interval
-from robustsweep.theory import remedies
+from robustsweep.cube.statistics import share_interval
+from robustsweep.theory.cell_view import CellView, meets
 from robustsweep.theory.exponents import FEWEST_POINTS, slopes
-from robustsweep.theory.lines import Line, lines
-from robustsweep.theory.verdict import CurvePoint, Decision, Slice, Verdict, meets
+from robustsweep.theory.lines import Design, Line, Point
+from robustsweep.theory.needs import MoreSeeds
+from robustsweep.theory.verdict import CurvePoint, Decision, ErrorRates, Slice, Verdict, undecided
+from robustsweep.theory.wording import setting_text
 
 
-def judge_chance(claim: Chance, cells: list[CellView], metrics: Sequence[str]) -> Iterator[Verdict]:
-    found = [line for axis in claim.axes for line in lines(cells, axis)] if claim.axes else _all_cells(cells)
+class _Share(NamedTuple):
+    """How many of a cell's trials keep to a claim. A failed or undefined trial counts against it."""
+
+    cell: Cell
+    kept: int
+    claimed: float
+    is_inside: bool
+
+    @property
+    def value(self) -> float:
+        return self.kept / len(self.cell.seeds)
+
+    def bounds(self, alpha: float) -> tuple[float, float]:
+        """Return the exact bounds, each of which is wrong with probability `alpha`."""
+        return share_interval(self.kept, len(self.cell.seeds), 2 * alpha)
+
+
+def judge_chance(claim: Chance, design: Design, metrics: Sequence[str], rates: ErrorRates) -> Iterator[Verdict]:
+    found = [line for axis in claim.axes for line in design.lines(axis)] if claim.axes else _all_cells(design)
     counts = Counter(line.scheme for line in found for cell in line.cells if meets(claim, cell))
     for metric, line in product(metrics, found):
-        # The intervals hold for all of a scheme's cells at once (Bonferroni).
-        verdict, alpha = line.verdict(metric, "share"), ALPHA / max(counts[line.scheme] * len(metrics), 1)
-        points = {cell: _share(claim, line, cell, metric, alpha) for cell in line.cells}
-        inside = {cell: point for cell, point in points.items() if point.in_hypotheses}
-        verdict.curve = list(points.values())
+        verdict = line.verdict(metric, "share")
+        shares = [(point.x, _share(claim, cell, metric)) for point in line.points for cell in point.cells]
+        verdict.curve = [
+            CurvePoint(
+                x,
+                design.x_label(line.axis),
+                "share of seeds",
+                *(share.value, *share.bounds(0.025)),
+                *(share.claimed, share.is_inside),
+                line.axis != "p",
+            )
+            for x, share in shares
+        ]
+        inside = [share for _, share in shares if share.is_inside]
         if inside:
-            _decide_chance(verdict, claim, inside)
-        verdict.add_hypothesis_notes(claim, line.cells, list(inside))
+            _decide_chance(verdict, claim, design, inside, rates.shared_by(counts[line.scheme] * len(metrics)))
+        verdict.record_hypotheses(claim, line.cells, [share.cell for share in inside])
         yield verdict
 
 
-def _all_cells(cells: list[CellView]) -> list[Line]:
-    """Return every cell, in lines along the first of N, p and d that varies."""
-    axis = next((axis for axis in ("N", "p", "d") if cells[0].cube.sizes[axis] > 1), "N")
-    groups: dict[tuple[str, Slice], dict[float, list[CellView]]] = defaultdict(lambda: defaultdict(list))
-    for cell in cells:
-        groups[cell.scheme, Slice(tuple(swept_values(cell, {"scheme", axis})))][getattr(cell, axis)].append(
-            cell
+def _all_cells(design: Design) -> list[Line]:
+    """Return every cell, in lines along the first of N, ε and d that has several numbers."""
+    numeric = [name for name in design.swept if not any(design.is_tied(cell, name) for cell in design.cells)]
+    axis = next((axis for axis in ("N", "epsilon", "p", "d") if axis in numeric), "N")
+    return [
+        Line(
+            design.scheme_of(cells[0]),
+            axis,
+            Slice(design.named_values(cells[0], {*design.swept} - {axis})),
+            sorted((Point(cell.settings[axis], (cell,)) for cell in cells), key=lambda point: point.x),
         )
-    found = [Line(scheme, axis, axis, fixed, points, ()) for (scheme, fixed), points in groups.items()]
-    return sorted(found, key=lambda line: (line.scheme, line.fixed.text))
+        for cells in design.groups([axis])
+    ]
 
 
-def _share(claim: Chance, line: Line, cell: CellView, metric: str, alpha: float) -> CurvePoint:
-    """Return the share of trials that keep to the claim. A failed or undefined trial counts against it."""
-    values, seeds = cell.cube.values(metric)[cell.index], cell.cube.seeds
-    inside = meets(claim, cell)
+def _share(claim: Chance, cell: Cell, metric: str) -> _Share:
+    values, is_inside = cell.values(metric), meets(claim, cell)
     if claim.threshold is None:
         if not np.isin(values[np.isfinite(values)], (0, 1)).all():
             raise Missing(f"{metric} is not 0 or 1. Name such a metric in `metrics`, or decorate a bound")
-        count = int(np.sum(values == 1))
+        kept = int(np.sum(values == 1))
     else:
         limit = _limit(claim.threshold, cell)
-        count, inside = int(np.sum(np.abs(values) <= limit)), inside and math.isfinite(limit)
-    ends = share_interval(count, seeds, alpha)
-    x, chance = getattr(cell, line.axis), claim.chance(cell) if callable(claim.chance) else claim.chance
-    return CurvePoint(
-        x, line.x_label, "share of seeds", count / seeds, *ends, chance, inside, line.axis != "p"
-    )
+        kept, is_inside = int(np.sum(np.abs(values) <= limit)), is_inside and math.isfinite(limit)
+    return _Share(cell, kept, claim.chance(CellView(cell)) if callable(claim.chance) else claim.chance, is_inside)
 
 
-def _limit(threshold: Formula, cell: CellView) -> float:
+def _limit(threshold: Formula, cell: Cell) -> float:
     try:
-        limit = threshold(cell)
+        limit = threshold(CellView(cell))
     except ArithmeticError:  # such as log(1/ε) at ε = 0
         return math.nan
     if isinstance(limit, bool | np.bool_):
@@ -72,68 +98,60 @@ def _limit(threshold: Formula, cell: CellView) -> float:
     return float(limit)
 
 
-def _decide_chance(verdict: Verdict, claim: Chance, points: dict[CellView, CurvePoint]) -> None:
-    below = [cell for cell, point in points.items() if point.high < point.theorem - claim.tolerance]
-    cell = verdict.witness = min(below or points, key=lambda cell: points[cell].low - points[cell].theorem)
-    point, cube = points[cell], cell.cube
-    verdict.predicted, verdict.measured = point.theorem, point.measured
-    verdict.low, verdict.high = point.low, point.high
-    found = (
-        f"at worst, at {point.x_label} = {point.x:g}, the chance is {point.measured:.3f} "
-        f"({point.low:.3f} to {point.high:.3f}) against a claimed {point.theorem:z.3g} or more"
-    )
-    least = point.theorem - claim.tolerance
+def _decide_chance(verdict: Verdict, claim: Chance, design: Design, shares: list[_Share], rates: ErrorRates) -> None:
+    below = [each for each in shares if each.bounds(rates.accusing_each)[1] < each.claimed - claim.tolerance]
+    unsure = [each for each in shares if each.bounds(rates.passing)[0] < each.claimed - claim.tolerance]
+    shown = min(below or unsure or shares, key=lambda each: each.value - each.claimed)
+    verdict.witness, verdict.predicted, verdict.measured = shown.cell, shown.claimed, shown.value
+    verdict.low, verdict.high = shown.bounds(0.025)
+    where = design.describe(shown.cell, {*design.swept} - {design.coordinate_of(verdict.axis)})
+    finding = f"the probability is {shown.value:.3f} (claimed: {shown.claimed:z.3g} or more)"
+    if where:
+        finding = f"at {where}, where it is lowest, {finding}"
     if below:
-        verdict.decide(Decision("violated", found))
-    elif all(each.theorem <= claim.tolerance for each in points.values()):
-        inference = "but a claimed chance of 0 could not have failed"
-        verdict.decide(Decision("not_applicable", found, inference=inference))
-    elif point.low >= least:
-        verdict.decide(Decision("holds", found))
+        verdict.decision = Decision("violated", finding)
+    elif all(each.claimed <= claim.tolerance for each in shares):
+        verdict.decision = Decision("not_applicable", finding, "but a claimed chance of 0 could not have failed")
+    elif not unsure:
+        verdict.decision = Decision("holds", finding)
     else:
-        gap, reach = abs(point.measured - least), max(point.measured - point.low, point.high - point.measured)
-        factor = min(max(1.5 * (reach / max(gap, 1e-3)) ** 2, 2), 20)
-        remedy = remedies.seeds(cube, math.ceil(factor * cube.seeds / 10) * 10)
-        verdict.decide(Decision("inconclusive", found, "adverse", remedy))
+        gap, reach = abs(shown.value - shown.claimed + claim.tolerance), (verdict.high - verdict.low) / 2
+        factor = min(max(2 * (reach / max(gap, 1e-3)) ** 2, 2), 20)
+        need = MoreSeeds(tuple(each.cell for each in unsure), math.ceil(factor * len(shown.cell.seeds) / 10) * 10)
+        inference = "but the interval is too wide"
+        if not claim.tolerance and verdict.high >= shown.claimed:
+            inference += ", and an exact probability needs a `tolerance`"
+        verdict.decision = undecided(finding, inference, "noisy", need)
 
 
-def judge_trend(claim: Trend, cells: list[CellView], metrics: Sequence[str]) -> Iterator[Verdict]:
-    for metric, line in product(metrics, [line for axis in claim.axes for line in lines(cells, axis)]):
+def judge_trend(claim: Trend, design: Design, metrics: Sequence[str], rates: ErrorRates) -> Iterator[Verdict]:
+    for metric, line in product(metrics, [line for axis in claim.axes for line in design.lines(axis)]):
         verdict = line.verdict(metric, "median")
-        values = {cell: cell.median(metric) for cell in line.cells}
+        values = {cell: CellView(cell).median(metric) for cell in line.cells}
         inside = [cell for cell in line.cells if meets(claim, cell) and not math.isnan(values[cell])]
+        labels = design.x_label(line.axis), design.trials.long_name(metric)
         verdict.curve = [
-            CurvePoint(
-                getattr(cell, line.axis),
-                line.x_label,
-                cell.cube.long_name(metric),
-                y,
-                y,
-                y,
-                math.nan,
-                cell in inside,
-                True,
-            )
+            CurvePoint(design.value(cell, line.axis), *labels, y, y, y, math.nan, cell in inside, True)
             for cell, y in values.items()
         ]
         if inside:
             _decide_trend(verdict, line, claim.rises)
-        verdict.add_hypothesis_notes(claim, line.cells, inside)
+        verdict.record_hypotheses(claim, line.cells, inside)
         yield verdict
 
 
 def _decide_trend(verdict: Verdict, line: Line, rises: bool) -> None:
     x, y = np.array([(point.x, point.measured) for point in verdict.curve if point.in_hypotheses]).T
     if len(x) < FEWEST_POINTS:
-        reason = f"a trend needs {FEWEST_POINTS} values of {line.symbol}, and there are {len(x)}"
-        verdict.decide(Decision("inconclusive", reason, "untested"))
+        finding = f"a trend needs {FEWEST_POINTS} values of {line.symbol}"
+        verdict.decision = undecided(finding, f"and there are {len(x)}", "untested")
         return
     verdict.measured = verdict.low = verdict.high = float(slopes(x, y))
-    verb = "rise" if rises else "fall"
+    verb, places = "rise" if rises else "fall", list(map(setting_text, x.tolist()))
     wrong = np.flatnonzero(np.diff(y) * (1 if rises else -1) <= 0)
     if len(wrong):
-        reason = f"it does not {verb} from {line.symbol} = {x[wrong[0]]:g} to {x[wrong[0] + 1]:g}"
-        verdict.decide(Decision("violated", reason))
+        finding = f"it does not {verb} from {line.symbol} = {places[wrong[0]]} to {places[wrong[0] + 1]}"
+        verdict.decision = Decision("violated", finding)
     else:
-        ends = f"from {y[0]:.3g} at {line.symbol} = {x[0]:g} to {y[-1]:.3g} at {x[-1]:g}"
-        verdict.decide(Decision("holds", f"it {verb}s at every step, {ends}"))
+        ends = f"from {y[0]:.3g} at {line.symbol} = {places[0]} to {y[-1]:.3g} at {places[-1]}"
+        verdict.decision = Decision("holds", f"it {verb}s at every step, {ends}")

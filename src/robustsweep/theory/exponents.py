@@ -1,69 +1,71 @@
-"""Measures how error/rate moves toward a limit, as an exponent with an interval.
+"""Exponents of a curve on log axes, with bootstrap intervals.
 
-Arrays hold a row for each point, ordered toward the limit. Column 0 is the estimate, and the other
-columns are its resamples.
+Arrays hold a row for each point. Column 0 is the estimate, and the other columns are its resamples.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtri, stdtrit
 
 from robustsweep.core.annotations import Array
-from robustsweep.cube.statistics import interval
+from robustsweep.cube.statistics import ALPHA, interval
 
 FEWEST_POINTS = 3
 SHORTEST_SPAN = 10.0
-BEND_ALPHA = 0.01
 
 # A finite stand-in for log ∞, so that a failure tilts a line instead of making it NaN.
 _LOG_INFINITY = 1e9
 
 
 @dataclass(frozen=True)
-class Exponent:
+class Estimate:
+    """A number with its 95% bootstrap interval, from which bounds at other levels are scaled.
+
+    A quantile rests on the few seeds beyond it, so the scaling follows Student's t with that `freedom`.
+    """
+
     value: float
     low: float
+    centre: float  # the median of the resamples
     high: float
+    freedom: float
 
-    def __format__(self, style: str) -> str:
-        return f"{self.value:{style}} ({self.low:{style}} to {self.high:{style}})"
+    @classmethod
+    def of(cls, resampled: Array, freedom: float) -> "Estimate":
+        numbers = np.array([resampled[0], *interval(resampled[1:]), np.median(resampled[1:])])
+        is_infinite = abs(numbers) > _LOG_INFINITY**0.5
+        value, low, high, centre = np.where(is_infinite, np.copysign(np.inf, numbers), numbers).tolist()
+        return cls(value, low, centre, high, freedom)
 
-    def excess(self, predicted: float, sign: float) -> "Exponent":
-        """Return the distance from `predicted`, positive on the side that `sign` names."""
-        low, high = sorted((sign * (self.low - predicted), sign * (self.high - predicted)))
-        return Exponent(sign * (self.value - predicted), low, high)
+    def at_least(self, alpha: float) -> float:
+        """Return the lower confidence bound that is wrong with probability `alpha`."""
+        return self._bound(self.low, alpha)
 
-    def stays_positive(self, widening: float) -> bool:
-        """Return whether the interval still lies above 0 when it is made that many times as wide."""
-        return self.value - widening * (self.value - self.low) > 0
+    def at_most(self, alpha: float) -> float:
+        """Return the upper confidence bound that is wrong with probability `alpha`."""
+        return self._bound(self.high, alpha)
+
+    def _bound(self, end: float, alpha: float) -> float:
+        if math.isinf(self.centre):
+            return end
+        return self.centre + float(stdtrit(self.freedom, alpha) / ndtri(ALPHA / 2)) * (end - self.centre)
 
 
 def span(x: Array) -> float:
     return round(float(x.max() / x.min()), 6)
 
 
+def is_long_enough(x: Array) -> bool:
+    return len(x) >= FEWEST_POINTS and span(x) >= SHORTEST_SPAN
+
+
+def logarithm(y: Array) -> Array:
+    return np.minimum(np.log(np.maximum(y, np.finfo(float).tiny)), _LOG_INFINITY)
+
+
 def slopes(x: Array, y: Array) -> Array:
     """Return the least-squares slopes of log y on log x, for each column of y."""
     centred = np.log(x) - np.log(x).mean()
-    logs = np.minimum(np.log(np.maximum(y, np.finfo(float).tiny)), _LOG_INFINITY)
-    return centred.round(12) @ logs / (centred @ centred)
-
-
-def exponent(x: Array, *readings: Array) -> Exponent:
-    """Return the exponent of the first reading of the curve, with an interval that covers every reading."""
-    fitted = [slopes(x, y) for y in readings]
-    ends = np.array([interval(each[1:]) for each in fitted])
-    ends = np.where(abs(ends) > _LOG_INFINITY**0.5, np.copysign(np.inf, ends), ends)
-    return Exponent(float(fitted[0][0]), float(ends.min()), float(ends.max()))
-
-
-def start_of_fit(x: Array, ratio: Array, tolerance: float) -> int:
-    """Return the first point to fit. If error/rate clearly bends, only the half nearest the limit counts."""
-    start = min(len(x) // 2, len(x) - FEWEST_POINTS)
-    while start > 0 and span(x[start:]) < SHORTEST_SPAN:
-        start -= 1
-    if start <= 0:
-        return 0
-    bend = slopes(x[start:], ratio[start:]) - slopes(x[: start + 1], ratio[: start + 1])
-    low, high = interval(bend[1:], BEND_ALPHA)
-    return start if abs(bend[0]) > tolerance and (low > 0 or high < 0) else 0
+    return centred.round(12) @ logarithm(y) / (centred @ centred)

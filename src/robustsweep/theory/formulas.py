@@ -1,4 +1,4 @@
-"""A claim in a few symbols or words, for the sentence that concludes on it."""
+"""A claim in a few symbols or words, to stand beside its conclusion."""
 
 import ast
 import inspect
@@ -7,10 +7,11 @@ import textwrap
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from robustsweep.core.claim import Chance, Claim, Comparison, Rate
+from robustsweep.core.claim import Chance, Claim, Rate
+from robustsweep.theory.wording import symbol
 
 
-def formula_of(claim: Claim, scheme: str, metrics: Sequence[str]) -> str:
+def formula_of(claim: Claim, metrics: Sequence[str]) -> str:
     if claim.formula:
         return claim.formula
     quantity = " and ".join(filter(None, metrics)) or " and ".join(claim.metrics) or "error"
@@ -20,9 +21,7 @@ def formula_of(claim: Claim, scheme: str, metrics: Sequence[str]) -> str:
         limit = claim.threshold and _returned_by(claim.threshold)
         if limit or claim.threshold is None:
             return f"P({quantity} {f'≤ {limit}' if limit else '= 1'}) ≥ {chance}"
-    if isinstance(claim, Comparison):
-        return f"that {scheme or claim.pairs[0][0]} has the smaller {quantity}"
-    return f"“{claim.statement.removesuffix('.')}”"
+    return claim.statement.removesuffix(".")
 
 
 def _returned_by(function: Callable[..., Any]) -> str | None:
@@ -42,4 +41,5 @@ def _returned_by(function: Callable[..., Any]) -> str | None:
         return None
     text = " + ".join(map(ast.unparse, body.elts if isinstance(body, ast.Tuple) else [body]))
     text = re.sub(rf"\b({definition.args.args[0].arg}|math|np|numpy)\.", "", text)
-    return re.sub(r"\bepsilon\b", "ε", text).replace(" ** ", "^").replace(" * ", "·").replace(" / ", "/")
+    text = re.sub(r"\b(epsilon|delta)\b", lambda found: symbol(found[0]), text)
+    return text.replace(" ** ", "^").replace(" * ", "·").replace(" / ", "/")

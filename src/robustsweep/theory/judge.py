@@ -1,30 +1,22 @@
-"""Judges one study's cube, and writes its tables."""
+"""The judge's entry point: from a claim and a list of cells to a conclusion for each scheme."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
-from functools import partial
-from pathlib import Path
+from collections.abc import Callable, Iterator, Sequence
 
-from robustsweep.core.calling import is_builtin
 from robustsweep.core.claim import Chance, ChanceOfOne, Claim, Comparison, Direction, Rate, Trend
-from robustsweep.core.csv_fields import csv_writer, write_csv
-from robustsweep.core.errors import UserError, describe_with_line
-from robustsweep.core.model import Model, find_claims
-from robustsweep.cube.reader import Cube, Missing, open_cube
-from robustsweep.theory.claim_index import LineRecords, listings, write_index
+from robustsweep.cube.cells import Cell, Trials
+from robustsweep.cube.reader import Missing
+from robustsweep.theory.cell_view import meets
 from robustsweep.theory.comparisons import judge_comparison, judge_direction
-from robustsweep.theory.conclusions import conclude
-from robustsweep.theory.crossings import breakdown, sample_size
+from robustsweep.theory.conclusions import Conclusion, conclude
 from robustsweep.theory.exact import judge_chance, judge_trend
-from robustsweep.theory.lines import cells_in_scope, is_named
+from robustsweep.theory.lines import Design, is_positive
+from robustsweep.theory.needs import FurtherPoint
 from robustsweep.theory.rates import judge_rate
-from robustsweep.theory.remedies import as_config
-from robustsweep.theory.replay_command import replay_command
-from robustsweep.theory.summary import differences, summary, worst_case
-from robustsweep.theory.verdict import CurvePoint, Decision, Verdict
+from robustsweep.theory.verdict import ErrorRates, Verdict, undecided
+from robustsweep.theory.wording import listed, symbol
 
-JUDGES: dict[type, Callable[..., Iterator[Verdict]]] = {
+_JUDGES: dict[type, Callable[..., Iterator[Verdict]]] = {
     Rate: judge_rate,
     Comparison: judge_comparison,
     Chance: judge_chance,
@@ -32,117 +24,65 @@ JUDGES: dict[type, Callable[..., Iterator[Verdict]]] = {
     Trend: judge_trend,
     Direction: judge_direction,
 }
-SUMMARY_TABLES = ("summary", "breakdown", "sample_size", "differences", "worst_case")
-KEY = ("scheme", "metric", "axis", "slice")
-FINDING = ("predicted", "measured", "low", "high", "constant", "delta", "attacks", "verdict")
+_ONE_LOOK = ErrorRates()
 
 
-def judge_study(
-    cube: Path,
-    out: Path,
-    model: Model | None,
-    config_files: Sequence[str] = (),
-    claims: Mapping[str, Claim] | None = None,
-) -> None:
-    """Write the conclusions, the verdicts, their curves and the summary tables into the folder `out`.
-
-    The claims are by default those that the cube's config names. Without a model there are none.
-    """
-    out.mkdir(parents=True, exist_ok=True)
-    with open_cube(cube, model.schemes.estimators if model else ()) as study:
-        if claims is None:
-            claims = find_claims(model, study.config.get("claims")) if model else {}
-        lines = _write_verdicts(study, claims, out, config_files)
-        write_index(out, cube, listings(claims, model), lines)
-        sized = {} if study.is_of_table or not model else {**model.theory.claims(), **claims}
-        tables = (
-            summary(study),
-            breakdown(study),
-            sample_size(study, sized),
-            differences(study),
-            worst_case(study),
-        )
-        for name, table in zip(SUMMARY_TABLES, tables, strict=True):
-            write_csv(out / f"{name}.csv", table)
+def judge_claim(claim: Claim, trials: Trials, error_rates: ErrorRates = _ONE_LOOK) -> list[Conclusion]:
+    """Return a conclusion for each scheme, or raise `Missing` if the claim has nothing to say of the study."""
+    design = Design(claim, trials)
+    metrics = claim.metrics or trials.errors
+    _require_subjects(claim, design, metrics)
+    lines, cells = defaultdict(list), defaultdict(list)
+    for verdict in _JUDGES[type(claim)](claim, design, metrics, error_rates):
+        lines[verdict.scheme].append(verdict)
+    if not lines:
+        raise Missing(_lack_of_lines(claim))
+    for cell in design.cells:
+        cells[design.scheme_of(cell)].append(cell)
+    return [_conclude(claim, design, cells[scheme], lines[scheme]) for scheme in sorted(lines)]
 
 
-def _write_verdicts(
-    cube: Cube, claims: Mapping[str, Claim], out: Path, config_files: Sequence[str]
-) -> dict[str, LineRecords]:
-    """Write the three tables of the claims, and return each claim's records for the index."""
-    lines = {}
-    replay = partial(replay_command, config_files=config_files)
-    with (
-        csv_writer(out / "conclusions.csv") as write_conclusion,
-        csv_writer(out / "verdicts.csv") as write_verdict,
-        csv_writer(out / "curves.csv") as write_point,
-    ):
-        write_conclusion(["claim", "scheme", "verdict", "reason"])
-        write_verdict(["claim", *KEY, *FINDING, "reason", "title", "statement", "bound"])
-        write_point(["claim", *KEY, *CurvePoint._fields])
-        for name, claim in sorted(claims.items()):
-            verdicts, by_scheme = _verdicts(cube, name, claim), defaultdict(list)
-            lines[name] = LineRecords(
-                measures={each.metric: each.measure for each in verdicts},
-                slices={each.slice: each.fixed for each in verdicts},
-            )
-            for verdict in verdicts:
-                by_scheme[verdict.scheme].append(verdict)
-                key, finding = ([getattr(verdict, column) for column in part] for part in (KEY, FINDING))
-                remedy = verdict.decision.remedy
-                settle = f"; to settle it, set {as_config(remedy)}" if remedy else ""
-                reason = f"{verdict.reason[0].upper()}{verdict.reason[1:]}{settle}."
-                write_verdict([name, *key, *finding, reason, claim.title, claim.statement, claim.bound])
-                for point in verdict.curve:
-                    write_point([name, *key, *point])
-            for scheme, own in sorted(by_scheme.items()):
-                write_conclusion([name, scheme, *conclude(claim, own, replay)])
-    return lines
+def _conclude(claim: Claim, design: Design, cells: list[Cell], lines: list[Verdict]) -> Conclusion:
+    """Conclude, after adding an open verdict for each axis that the study varies but no line tests."""
+    inside = [cell for cell in cells if meets(claim, cell)]
+    is_tested = any(line.verdict != "not_applicable" for line in lines)
+    tested = {axis for line in lines if line.verdict != "not_applicable" for axis in (line.axis, *line.moves)}
+    not_varied = []
+    for axis in getattr(claim, "axes", ()):
+        if axis in tested or not is_tested:
+            continue
+        values = {value: cell for cell in inside if (value := design.value(cell, axis)) == 0 or is_positive(value)}
+        if len(values) < 2 or not isinstance(claim, Rate):
+            not_varied.append(axis)
+            continue
+        toward = 1 if claim.axes[axis] else -1
+        last = max(filter(None, values), key=lambda value: toward * value)
+        need = FurtherPoint(axis, values[last], tuple({axis: last * 10 ** (toward * step)} for step in (0.5, 1)))
+        finding = f"the study varies {symbol(axis)}"
+        decision = undecided(finding, "but no line has enough values of it above 0", "untested", need)
+        lines.append(Verdict(scheme=lines[0].scheme, metric=lines[0].metric, axis=axis, decision=decision))
+    return conclude(claim, lines, not_varied)
 
 
-def _verdicts(cube: Cube, name: str, claim: Claim) -> list[Verdict]:
-    """Judge one claim. If it cannot apply, say why only if the study names it or the model is the user's."""
-    try:
-        return verdicts_on(cube, claim)
-    except Missing as reason:
-        named = cube.config.get("claims") is not None or ":" in cube.model
-        verdict = Verdict(delta=cube.delta)
-        verdict.decide(Decision("not_applicable", str(reason).rstrip(".?")))
-        return [verdict] if named else []
-    except Exception as error:
-        if is_builtin(getattr(claim, "rate", None)):
-            raise
-        raise UserError(
-            f"the claim {name} raised {describe_with_line(error)}. Its rate and each hypothesis "
-            "take one argument, the cell, and the rate returns a number, such as cell.N ** -0.5."
-        ) from error
-
-
-def verdicts_on(cube: Cube, claim: Claim) -> list[Verdict]:
-    """Return a claim's verdicts, or raise `Missing` if it has nothing to say of this cube."""
-    if cube.is_of_table:
-        raise Missing("a study of a table has no true parameters, so no claim applies")
-    if cube.lacked_memory:
-        has_memory = {"enough memory for every trial": lambda cell: cell.index not in cube.lacked_memory}
-        claim = replace(claim, hypotheses={**has_memory, **claim.hypotheses})
-    cells = cells_in_scope(claim, cube)
-    if not cells:
+def _require_subjects(claim: Claim, design: Design, metrics: Sequence[str]) -> None:
+    """Raise `Missing` unless the study has the schemes and the metrics that the claim speaks of."""
+    if not design.cells:
         scope = (f"{setting} = {' or '.join(map(str, values))}" for setting, values in claim.scope.items())
         wanted = " with ".join([" or ".join(claim.schemes) or "schemes", *scope])
         raise Missing(f"it speaks of {wanted}, which this study does not run")
-    metrics = claim.metrics or cube.errors
     for metric in metrics:
-        cube.values(metric)  # names a misspelt metric before anything else goes wrong
+        design.cells[0].values(metric)
     if isinstance(claim, Comparison) and not claim.same_options:
         for name in dict.fromkeys(name for pair in claim.pairs for name in pair):
-            if not any(is_named(cell, name) for cell in cells):
-                present = ", ".join(sorted({cell.scheme for cell in cells}))
+            if not any(design.is_named(cell, name) for cell in design.cells):
+                present = ", ".join(sorted({cell.scheme.label for cell in design.cells}))
                 raise Missing(f"it needs a pair of schemes, but this study has no {name}, only {present}")
-    if verdicts := list(JUDGES[type(claim)](claim, cells, metrics)):
-        return verdicts
+
+
+def _lack_of_lines(claim: Claim) -> str:
     if isinstance(claim, Comparison):
         pair = "a pair of schemes with the same options" if claim.same_options else "a pair of schemes"
-        raise Missing(f"it needs {pair}, such as {' and '.join(claim.pairs[0])}")
-    axes = " or ".join("p below 1" if axis == "epsilon" else axis for axis in getattr(claim, "axes", ()))
+        return f"it needs {pair}, such as {' and '.join(claim.pairs[0])}"
+    axes = listed(("ε above 0" if axis == "epsilon" else axis for axis in getattr(claim, "axes", ())), "or")
     tie = getattr(claim, "tie", None)
-    raise Missing(f"it needs several values of {axes}" + (f" at one value of {tie.label}" if tie else ""))
+    return f"it needs several values of {axes}" + (f" at one value of {tie.label}" if tie else "")

@@ -1,111 +1,209 @@
-"""Judges a big-O claim along each line of cells."""
+"""Judges a big-O claim along each line of cells, and along the paths that its terms and hypotheses call for."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from robustsweep.core.claim import Rate
-from robustsweep.cube.cells import CellView
-from robustsweep.cube.statistics import seeds_needed
-from robustsweep.theory import remedies
-from robustsweep.theory.curve import Curve
-from robustsweep.theory.diagonals import Diagonal, Diagonals, stricter_terms
-from robustsweep.theory.lines import lines
+from robustsweep.theory import paths
+from robustsweep.theory.cell_view import CellView, meets, unmet
+from robustsweep.theory.curve import SAME_EXPONENT, Curve, Measurements
+from robustsweep.theory.exponents import SHORTEST_SPAN
+from robustsweep.theory.lines import Design, Line
+from robustsweep.theory.needs import FurtherPoint, StrongerAttack
 from robustsweep.theory.slope_test import SlopeTest
 from robustsweep.theory.terms import Terms
-from robustsweep.theory.verdict import Decision, Doubt, Verdict
+from robustsweep.theory.verdict import Decision, ErrorRates, TermFinding, Verdict, undecided
+from robustsweep.theory.wording import listed, symbol
+
+# A path tests a term only if, as written, it reaches this share of the largest one.
+_VISIBLE_SHARE = 1 / 3
+_COSTS = ("seconds", "iterations")  # They have no sampling floor.
 
 
-def judge_rate(claim: Rate, cells: list[CellView], metrics: Sequence[str]) -> Iterator[Verdict]:
-    pooled, terms = claim.bound == "lower", Terms(claim)
-    found = [line for axis in claim.axes for line in lines(cells, axis, pool_attacks=pooled, tie=claim.tie)]
-    counts = Counter(line.scheme for line in found)
+def judge_rate(claim: Rate, design: Design, metrics: Sequence[str], rates: ErrorRates) -> Iterator[Verdict]:
+    lines, terms = defaultdict(list), Terms(claim)
+    for axis in claim.axes:
+        for line in design.lines(axis, pool_attacks=claim.bound == "lower", tie=claim.tie):
+            lines[line.scheme].append(line)
     for metric in metrics:
-        for line in found:
-            test = _test(Curve(claim, terms, line, metric), counts[line.scheme] * len(metrics))
-            _require_a_fair_chance_to_fail(test)
-            yield test.verdict()
+        measurements, balances = Measurements(claim, design, terms, metric), defaultdict(list)
+        if claim.bound == "upper" and not claim.tie:
+            for balance in paths.balances(measurements):
+                balances[design.scheme_of(balance.plane[0])].append(balance)
+        for scheme, own in lines.items():
+            yield from _judge_scheme(measurements, own, balances[scheme], rates.shared_by(len(metrics)))
 
 
-def _test(curve: Curve, tests: int) -> SlopeTest:
-    """Test the curve against the most lenient term first, since no constants can mend a failure there."""
-    claim, line = curve.claim, curve.line
-    sample_grows = claim.tie or len({cell.N for cell in line.cells}) > 1
-    floored = line.axis == "epsilon" and not sample_grows and curve.metric not in ("seconds", "iterations")
-    falling = np.flatnonzero(curve.lenience < -claim.tolerance)
-    has_level_term = claim.bound == "upper" and len(falling) and falling[0] > 0
-    test = SlopeTest(curve, curve.terms[:, 0], tests, floored=floored and not has_level_term)
-    if test.decision.outcome == "violated" and claim.meets_floor and not floored:
-        test = SlopeTest(curve, test.rate, tests, floored=True)
-    if test.decision.outcome in ("violated", "not_applicable") or claim.bound == "lower":
-        return test
+def _judge_scheme(
+    measurements: Measurements, lines: list[Line], balances: list[paths.Balance], rates: ErrorRates
+) -> list[Verdict]:
+    balanced = [path for each in balances for path in paths.paths_across(measurements, each.direction, each.plane)]
+    rates = rates.shared_by(len(lines) + len(balanced))
+    on_lines, on_paths = ([_test(Curve(measurements, each), rates) for each in some] for some in (lines, balanced))
+    inside: dict[str, SlopeTest] = {}
+    for test in on_lines:
+        _follow_hypotheses(test, inside)
+    for test in on_paths:
+        _follow_hypotheses(test, None)
+    for test in (*on_lines, *on_paths):
+        _require_a_fair_chance_to_fail(test)
+    passed = {axis for test in (*on_lines, *inside.values()) if test.decision.passes for axis in _axes_of(test)}
+    for test in on_lines:
+        # A line that allows no test is like one that was not run, if another line tests its axis.
+        if test.decision.doubt == "untested" and test.line.axis in passed:
+            test.decision = Decision("not_applicable", test.decision.finding, test.decision.inference)
+    verdicts = [*map(_with_terms, on_lines), *(test.verdict() for test in (*on_paths, *inside.values()))]
+    return verdicts + list(_hidden_terms(on_lines, on_paths, balances))
 
-    can_resample = curve.cube.seeds >= seeds_needed(curve.delta)
-    stricter = stricter_terms(curve) if can_resample else []
-    diagonals = [Diagonals(curve, term).least_favourable(tests) for term in stricter]
-    diagonal = max(filter(None, diagonals), key=lambda each: (each.refutes, each.excess.low), default=None)
-    follows_growing_term = test.decision.outcome == "tight" and curve.lenience[0] > claim.tolerance
-    # With no exponent, a failure or an error of zero has decided already.
-    if has_level_term and test.exponents and not follows_growing_term:
-        test = SlopeTest(curve, curve.terms[:, falling[0]], tests, floored=floored)
-        test.decision = _beside_a_level_term(test, Diagonals(curve, int(falling[0])).exist)
-    elif test.decision.outcome == "holds" and stricter_terms(curve):
-        as_written = SlopeTest(curve, curve.total, tests, floored=floored)
-        test = as_written if as_written.decision.outcome == "tight" else test
-    if diagonal and diagonal.excess.value > claim.tolerance:
-        test.decision, test.witness = _by_diagonal(diagonal, test), diagonal.end
+
+def _axes_of(test: SlopeTest) -> set[str]:
+    return {test.line.axis, *test.line.free}
+
+
+def _has_floor(curve: Curve) -> bool:
+    return curve.line.axis == "epsilon" and "N" not in curve.line.powers and curve.metric not in _COSTS
+
+
+def _test(curve: Curve, rates: ErrorRates) -> SlopeTest:
+    """Test the curve against the term that outlasts the others, since no constants can mend a failure there."""
+    claim = curve.claim
+    if np.isnan(curve.growth).all():
+        return SlopeTest(curve, curve.total, rates)
+    lasting = int(np.nanargmax(curve.growth))
+    floored = _has_floor(curve) and curve.growth[lasting] < -claim.tolerance
+    if claim.bound == "lower":
+        return _test_lower_bound(curve, rates, floored=floored)
+    rate = curve.terms[:, curve.alike(lasting)].sum(axis=1)
+    test = SlopeTest(curve, rate, rates, floored=floored)
+    if claim.meets_floor and not floored and not test.decision.passes:
+        return SlopeTest(curve, rate, rates, floored=True)
+    # A floor only slows an error down, so a curve that passes with its floor left in needs no more.
+    if test.floor and not test.decision.passes and (whole := SlopeTest(curve, rate, rates)).decision.passes:
+        return whole
     return test
 
 
-def _beside_a_level_term(test: SlopeTest, has_diagonals: bool) -> Decision:
-    """A term that does not fall can explain any error on the line, so the line alone refutes nothing."""
-    decision, line = test.decision, test.line
-    level = f"the term that does not fall along {line.symbol}"
-    if not has_diagonals:
-        other = "ε" if line.axis == "N" else "N"
-        finding = f"{decision.finding}; without a range of {other}, {level} could explain any error"
-        is_adverse = test.floored and test.floor_is_known and decision.outcome == "violated"
-        remedy = remedies.second_axis(line) | decision.remedy
-        doubt: Doubt = "adverse" if is_adverse else "other_term"
-        return Decision(
-            "inconclusive", finding, doubt, remedy, inference="so this test could not have failed"
-        )
-    if decision.outcome in ("tight", "holds") or decision.doubt == "untested":
-        return decision
-    if decision.outcome == "inconclusive" and test.floored and test.floor_is_known:
-        return decision if decision.doubt == "noisy" else replace(decision, doubt="other_term")
-    if decision.doubt == "noisy":
-        return replace(decision, doubt="other_term", remedy=remedies.no_outliers(test.cube) | decision.remedy)
-    remedy = remedies.no_outliers(test.cube) or remedies.more_rows(line.cells[0])
-    inference = f"but {level} can explain that"
-    return Decision("inconclusive", decision.finding, "other_term", remedy, inference=inference)
+def _test_lower_bound(curve: Curve, rates: ErrorRates, *, floored: bool) -> SlopeTest:
+    """Pass on the whole rate, and refute only on its fastest term. Under attack, a stronger one may exist."""
+    test = SlopeTest(curve, curve.total, rates, floored=floored)
+    if test.decision.doubt != "adverse" and test.decision.outcome != "violated":
+        return test
+    finding, fastest = test.decision.finding, int(np.nanargmin(curve.growth))
+    if any(cell.settings["p"] < 1 for cell in curve.cells):
+        if test.exceeds_tolerance or test.decision.outcome == "violated":
+            need = StrongerAttack(test.last_cell)
+            test.decision = undecided(finding, "but a stronger attack may attain the bound", "untested", need)
+    elif test.decision.outcome == "violated" and len(curve.alike(fastest)) < np.isfinite(curve.growth).sum():
+        return _test_fastest_term(test, fastest)
+    return test
 
 
-def _by_diagonal(diagonal: Diagonal, test: SlopeTest) -> Decision:
-    start, end = diagonal.start, diagonal.end
-    same = [dim for dim in test.cube.sizes if start.position(dim) == end.position(dim)]
-    found = (
-        f"from {start.describe(same)} to {end.describe(same)} the error falls more slowly than every term, "
-        f"and its exponent in {test.line.symbol} is short by {diagonal.excess:z.2f}"
-    )
-    if diagonal.refutes:
-        return Decision("violated", found, inference="so no choice of the constants explains it")
-    remedy = remedies.seeds(test.cube, 4 * test.cube.seeds)
-    return Decision("inconclusive", found, "adverse", remedy, inference="which could be chance")
+def _test_fastest_term(test: SlopeTest, term: int) -> SlopeTest:
+    alone = SlopeTest(test.curve, test.curve.terms[:, term], test.error_rates)
+    if alone.decision.outcome == "violated":
+        return alone
+    inference = "but the slower term may have a small constant"
+    test.decision = undecided(test.decision.finding, inference, "adverse", test.further())
+    return test
+
+
+def _follow_hypotheses(test: SlopeTest, inside: dict[str, SlopeTest] | None) -> None:
+    """Keep a line that leaves the hypotheses from refuting, and test a path that stays in them instead.
+
+    `inside` collects those paths' tests.
+    """
+    curve, decision = test.curve, test.decision
+    if decision.passes or decision.outcome == "not_applicable":
+        return
+    last = test.last_cell
+    beyond = curve.cells_at(np.arange(np.flatnonzero(curve.inside)[-1] + 1, len(curve.points)))
+    cut_by = unmet(curve.claim.hypotheses, beyond)
+    left = cut_by or paths.hypotheses_left(curve, last)
+    if not left:
+        return
+    asks_for_range = any(isinstance(need, FurtherPoint) for need in decision.needs)
+    if decision.outcome == "inconclusive" and not (asks_for_range or test.exceeds_tolerance):
+        return
+    direction = paths.direction_inside(curve, last)
+    need = paths.cells_inside(curve, last, direction)
+    doubt = decision.doubt or "adverse"
+    # Near the edge, a drift that is not clearly beyond the tolerance has no room to go on.
+    if not test.exceeds_tolerance and (cut_by or paths.hypotheses_left(curve, last, SHORTEST_SPAN)):
+        doubt = "untested"
+    inference = f"but the line leaves the hypothesis {listed(left[:1])} before its limit"
+    test.decision = undecided(decision.finding, inference, doubt, need)
+    if inside is None or doubt == "untested" or not direction:
+        return
+    if path := paths.path_inside(curve, last, direction):
+        if path.fixed.text not in inside:
+            inside[path.fixed.text] = _test(Curve(curve.measurements, path), test.error_rates)
+            _follow_hypotheses(inside[path.fixed.text], None)
+        test.decision = Decision("not_applicable", decision.finding, f"{inference}, so a path is judged instead")
 
 
 def _require_a_fair_chance_to_fail(test: SlopeTest) -> None:
-    curve = test.curve
-    if test.decision.outcome not in ("tight", "holds"):
-        return
-    cells = [cell for place in test.used for cell in curve.cells[place]]
-    for wording, met in curve.claim.could_fail.get(curve.line.axis, {}).items():
-        if not any(map(met, cells)):
-            caveat = f"but without {wording} this test could not have failed"
-            inference = ", ".join(filter(None, [test.decision.inference, caveat]))
-            remedy = remedies.stronger_attack(cells[0])
-            test.decision = Decision(
-                "inconclusive", test.decision.finding, "untested", remedy, inference=inference
-            )
+    views = [CellView(cell) for cell in test.curve.cells_at(test.used)]
+    for wording, met in test.claim.could_fail.get(test.line.axis, {}).items():
+        if test.decision.passes and not any(map(met, views)):
+            inference = f"but without {wording} it could not have failed"
+            test.decision = undecided(test.decision.finding, inference, "untested", StrongerAttack(test.last_cell))
+
+
+def _with_terms(test: SlopeTest) -> Verdict:
+    """Return a line's verdict, with the terms that it attains. It shows the strictest of those."""
+    curve, attained = test.curve, set()
+    present = np.flatnonzero(np.isfinite(curve.growth)).tolist()
+    if test.decision.passes and present:
+        lasting = curve.alike(int(np.nanargmax(curve.growth)))
+        if test.decision.outcome == "tight":
+            attained = {*(lasting if test.claim.bound == "upper" else present)}
+        for term in sorted({*present} - {*lasting}, key=lambda term: -curve.growth[term]):
+            if term in attained:
+                continue
+            for floored in sorted({False, _has_floor(curve)}):
+                stricter = SlopeTest(curve, curve.terms[:, term], test.error_rates, floored=floored)
+                if stricter.decision.outcome == "tight":
+                    test, attained = stricter, attained | {*curve.alike(term)}
+                    break
+    verdict = test.verdict()
+    verdict.terms = {term: TermFinding(abs(curve.growth[term]) > SAME_EXPONENT / 5, term in attained) for term in present}
+    return verdict
+
+
+def _hidden_terms(
+    on_lines: list[SlopeTest], on_paths: list[SlopeTest], balances: list[paths.Balance]
+) -> Iterator[Verdict]:
+    """Yield an open verdict for each axis along which a term outlasts the others on no line or path."""
+    usable = [test for test in on_lines if test.curve.inside.sum() > 1 and np.isfinite(test.curve.growth).any()]
+    due = {pair for each in balances for pair in each.hidden.items()}
+    tested = set()
+    for test in usable:
+        growth, tolerance = test.curve.growth, test.claim.tolerance
+        tested |= {(test.line.axis, term) for term in test.curve.alike(int(np.nanargmax(growth)))}
+        if abs(np.nanmax(growth)) <= tolerance and test.claim.bound == "upper":
+            due |= {(test.line.axis, int(term)) for term in np.flatnonzero(growth < -tolerance)}
+    for curve in (test.curve for test in on_paths):
+        visible = (curve.terms >= _VISIBLE_SHARE * curve.terms.max(axis=1, keepdims=True)).any(axis=0)
+        lasting = [term for term in curve.alike(int(np.nanargmax(curve.growth))) if visible[term]]
+        tested |= {(axis, term) for axis in curve.line.free for term in lasting}
+    for axis, term in sorted(due - tested):
+        hiding = [
+            test
+            for test in usable
+            if test.line.axis == axis and term < len(test.curve.growth) and np.isfinite(test.curve.growth[term])
+        ]
+        if not hiding or hiding[0].claim.untestable:
+            continue
+        curve = max((test.curve for test in hiding), key=lambda curve: np.nanmax(curve.terms[:, term] / curve.total))
+        finding = f"along {symbol(axis)} one term of the rate hides another"
+        decision = undecided(finding, "so the test could not have failed", "untested", paths.hidden_term(curve, term))
+        yield Verdict(
+            scheme=curve.line.scheme,
+            metric=curve.metric,
+            axis=axis,
+            measure=curve.measurements.statistic,
+            decision=decision,
+        )

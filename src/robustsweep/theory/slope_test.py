@@ -1,139 +1,277 @@
-"""Tests the exponent of a curve against that of one term of its claim.
-
-The sampling floor is measured at p = 1, or else by an oracle. With no floor measured, only a curve that no
-floor explains is violated. Where N is tied to ε, no floor is subtracted.
-"""
+"""Tests the exponent of a curve against that of a rate."""
 
 import math
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from robustsweep.core.annotations import Array
-from robustsweep.cube.cells import CellView
-from robustsweep.cube.statistics import (
-    ALPHA,
-    seeds_for_upper_limit,
-    seeds_needed,
-    share_interval,
-    widening,
+from robustsweep.cube.cells import Cell
+from robustsweep.cube.statistics import seeds_for_upper_limit, seeds_needed, share_interval
+from robustsweep.theory.curve import DELTA_AXES, Curve, Summary
+from robustsweep.theory.exponents import (
+    FEWEST_POINTS,
+    SHORTEST_SPAN,
+    Estimate,
+    is_long_enough,
+    slopes,
+    span,
 )
-from robustsweep.theory import remedies
-from robustsweep.theory.curve import Curve
-from robustsweep.theory.decision import Evidence, decide
-from robustsweep.theory.exponents import FEWEST_POINTS, SHORTEST_SPAN, exponent, slopes, span, start_of_fit
-from robustsweep.theory.verdict import Decision, Verdict
+from robustsweep.theory.floors import CLEAR_OF_FLOOR, floor_cell, is_too_slow_for_any_floor, without_floor
+from robustsweep.theory.needs import FurtherPoint, MoreSeeds, SamplingFloor, StrongerAttack
+from robustsweep.theory.settling import BENDS, why_unsettled
+from robustsweep.theory.trend import WITHHOLDING, RatioTrend
+from robustsweep.theory.verdict import Decision, ErrorRates, Verdict, undecided
+from robustsweep.theory.wording import exponent_text, setting_text
 
-# An error below this many sampling floors says more about the floor than about the attack.
-CLEAR_OF_FLOOR = 3.0
-# A mean must be this many Monte Carlo errors from zero.
-CLEAR_OF_NOISE = 3.0
 # Errors this small are rounding, and have no exponent.
 NEGLIGIBLE = 1e-12
+# A claim with a wider tolerance is harder to refute, but no easier to call tight.
+_LOOSEST_TIGHT = 0.1
+_SHORTEST_REFUTING_SPAN = 4.0
+_CLEAR_OF_NOISE = 3.0  # the Monte Carlo errors that a mean must lie from zero
+_FURTHER = (math.sqrt(10), 10.0)
 
 
 class SlopeTest:
-    """The test of one curve against one rate.
+    """The test of one curve against one rate. With `floored`, it allows for a sampling floor."""
 
-    `tests` counts the lines behind one conclusion. With `floored`, the test allows for a sampling floor.
-    """
-
-    def __init__(self, curve: Curve, rate: Array, tests: int, *, floored: bool) -> None:
-        self.curve, self.rate, self.tests, self.floored = curve, rate, tests, floored
-        self.claim, self.line, self.cube = curve.claim, curve.line, curve.cube
+    def __init__(self, curve: Curve, rate: Array, error_rates: ErrorRates, *, floored: bool = False) -> None:
+        self.curve, self.rate, self.error_rates, self.floored = curve, rate, error_rates, floored
+        self.claim, self.line = curve.claim, curve.line
         self.used = np.flatnonzero(curve.inside)
         self.notes: list[str] = []
-        self.floor_is_known = not floored
-        self._hidden = 0
-        self.witness: CellView | None = None  # by default the fitted cell nearest the limit
         self.exponents: dict[str, float] = {}
+        self.exceeds_tolerance = False  # whether it is shown that the slope is wrong, settled or not
+        self.floor = floor_cell(curve) if floored and len(self.used) else None
         self.decision = self._decide() if len(self.used) else Decision("not_applicable", "")
 
     def verdict(self) -> Verdict:
-        curve = self.curve
-        verdict = replace(self.line.verdict(curve.metric, curve.statistic), **self.exponents)  # type: ignore[arg-type]
-        verdict.delta = curve.delta if curve.statistic == "quantile" else math.nan
-        verdict.decide(self.decision, self.notes)
-        inside = [cell for place in np.flatnonzero(curve.inside) for cell in curve.cells[place]]
-        verdict.add_hypothesis_notes(self.claim, self.line.cells, inside)
-        verdict.curve = curve.points(self.rate, self.used)
+        curve, statistic = self.curve, self.curve.measurements.statistic
+        verdict = replace(self.line.verdict(curve.metric, statistic), **self.exponents)  # type: ignore[arg-type]
+        if statistic == "quantile" and len(set(curve.deltas)) == 1:
+            verdict.delta = curve.deltas[0]
+        verdict.decision, verdict.notes = self.decision, self.notes
+        verdict.record_hypotheses(self.claim, self.line.cells, curve.cells_at(np.flatnonzero(curve.inside)))
+        verdict.curve = curve.rows(self.rate, self.used)
         if len(self.used):
             extreme = np.max if self.claim.bound == "upper" else np.min
             verdict.constant = float(np.maximum(extreme(curve.ratio_to(self.rate)[self.used]), 0))
-            verdict.witness = self.witness or curve.cells[self.used[-1]][0]
+            verdict.extent = float(curve.x[self.used].min()), float(curve.x[self.used].max())
+            verdict.witness = self.last_cell
         return verdict
 
+    @cached_property
+    def last_cell(self) -> Cell:
+        """The cell nearest the limit that meets the hypotheses."""
+        return self.curve.points[np.flatnonzero(self.curve.inside)[-1]].cells[0]
+
+    @property
+    def _cells(self) -> tuple[Cell, ...]:
+        return self.curve.cells_at(self.used)
+
+    @property
+    def _seeds(self) -> int:
+        return min(len(cell.seeds) for cell in self._cells)
+
+    def _more_seeds(self, factor: float = 4, least: int = 0) -> MoreSeeds:
+        cells = (*self._cells, *filter(None, [self.floor]))
+        return MoreSeeds(cells, max(math.ceil(factor * self._seeds / 10) * 10, least))
+
+    def further(self) -> FurtherPoint:
+        cell, line = self.last_cell, self.line
+        points = (line.stepped(cell, factor**self.curve.toward, line.free) for factor in _FURTHER)
+        return FurtherPoint(line.axis, cell, tuple(filter(None, points)))
+
+    def _at(self, place: int) -> str:
+        return f"at {self.line.symbol} = {setting_text(self.curve.x[place])}"
+
     def _decide(self) -> Decision:
-        if early := self._mean_is_lost_in_noise() or self._settled_at_the_limit():
+        if early := self._without_a_logarithm() or self._hidden_by_the_floor():
             return early
-        curve, readings = self.curve, self._readings()
+        if len(self.used) < 2:
+            return self._too_short()
+        trend = self._fitted_trend()
+        if lacking := self._too_few_seeds() or self._mean_is_lost_in_noise():
+            return lacking
+        x, tolerance = trend.x, self.claim.tolerance
+        if is_long_enough(x):
+            self.exceeds_tolerance = trend.excess().at_least(self.error_rates.passing) > tolerance
+        elif len(x) >= FEWEST_POINTS and span(x) >= _SHORTEST_REFUTING_SPAN:
+            # Over a short line the ratio must grow as much as twice the tolerance allows over a full one.
+            least = 2 * tolerance * math.log(SHORTEST_SPAN, span(x))
+            self.exceeds_tolerance = trend.excess().at_least(self.error_rates.passing) > least
+        if self.exceeds_tolerance:
+            return self._refuted_if_settled(trend)
+        if not is_long_enough(x):
+            return replace(self._too_short(), doubt="adverse" if trend.grows() else "untested")
+        return self._passed_if_level(trend)
+
+    # The points and their fit
+
+    def _trend(self, kind: Summary) -> RatioTrend:
+        curve, used = self.curve, self.used
+        error = (curve.error if kind == "claimed" else curve.measured(kind))[used] - curve.allowance[used, None]
+        # Short of the limit, a resample that happens to fail must not pass for a falling error.
+        earlier = error[:-1]
+        np.minimum(earlier, earlier.max(axis=1, where=np.isfinite(earlier), initial=0)[:, None], out=earlier)
+        readings = [error]
+        if self.floor:
+            readings = without_floor(error, curve.measurements.summary(self.floor, curve.deltas[-1], kind))
+            readings = readings if self.claim.bound == "upper" else readings[:1]
+        beyond = min(len(curve.points[place].cells[0].seeds) * min(curve.deltas[place], 0.5) for place in used)
+        freedom = 2 * beyond * (2.5 if kind == "smoothed" else 1)
+        if curve.measurements.statistic == "mean":
+            freedom = self._seeds
+        sign = 1 if self.claim.bound == "upper" else -1
+        x = curve.x[used] ** curve.toward
+        return RatioTrend(x, readings, self.rate[used], sign, freedom, self.claim.tolerance, self.error_rates.tests)
+
+    def _fitted_trend(self) -> RatioTrend:
+        """Fit the smoothed quantile where it moves as the claimed one does, and record the exponents."""
+        curve = self.curve
+        trend = self._trend("claimed")
+        is_quantile = curve.measurements.statistic == "quantile"
+        if is_quantile and self.line.axis not in DELTA_AXES and not curve.allowance.any():
+            smoothed = self._trend("smoothed")
+            gap = Estimate.of(trend.resampled_excess() - smoothed.resampled_excess(), math.inf)
+            is_positive = (smoothed.readings[0] > NEGLIGIBLE).all()
+            if is_positive and gap.at_least(WITHHOLDING / 2) <= 1e-9 and gap.at_most(WITHHOLDING / 2) >= -1e-9:
+                trend = smoothed
+        if start := trend.start_of_fit():
+            self.notes.append(f"the curve bends, so the fit starts {self._at(self.used[start])}")
+            self.used, trend = self.used[start:], trend.since(start)
         x = curve.x[self.used]
-        if len(x) >= 2:
-            start = start_of_fit(x, readings[0] / self.rate[self.used, None], self.claim.tolerance)
-            if start:
-                self.notes.append(f"the curve bends, so the fit starts at {curve.at(self.used[start])}")
-            self.used, x, readings = self.used[start:], x[start:], [each[start:] for each in readings]
-            measured, predicted = exponent(x, *readings), float(slopes(x, self.rate[self.used]))
-            self.exponents = {"predicted": predicted, "measured": measured.value}
-            self.exponents |= {"low": measured.low, "high": measured.high}
-        if len(x) < FEWEST_POINTS or span(x) < SHORTEST_SPAN:
-            return self._too_short(x)
-        if self.cube.seeds < seeds_needed(curve.delta):
-            return self._too_few_seeds()
-        last_step = exponent(x[-2:], *(each[-2:] for each in readings))
-        last_predicted = float(slopes(x[-2:], self.rate[self.used[-2:]]))
-        evidence = Evidence(
-            measured=measured,
-            predicted=predicted,
-            excess=measured.excess(predicted, curve.against),
-            last_step=last_step.excess(last_predicted, curve.against),
-            widening=widening(self.tests, self.cube.seeds, curve.delta),
-            floor_may_explain=not (self.floor_is_known or self._too_slow_for_any_floor(readings[0])),
-        )
-        return decide(self.claim, self.line, evidence)
+        fits = [Estimate.of(slopes(x, each), math.inf) for each in trend.readings]
+        self.exponents = {"predicted": float(slopes(x, trend.rate)), "measured": fits[0].value}
+        if not self._too_few_seeds():
+            self.exponents |= {"low": min(each.low for each in fits), "high": max(each.high for each in fits)}
+        if curve.allowance.any():
+            self.notes.append("the bound's explicit term is subtracted first")
+        return trend
 
-    def _too_short(self, x: Array) -> Decision:
-        have = f"there are {len(x)}" + (f", over a factor of {span(x):.3g}" if len(x) > 1 else "")
-        reason = (
+    @property
+    def _finding(self) -> str:
+        x, symbol = self.curve.x[self.used], self.line.symbol
+        digits = 2 if self.claim.tolerance >= 0.05 else 3
+        measured, predicted = (exponent_text(self.exponents[name], digits) for name in ("measured", "predicted"))
+        return (
+            f"from {symbol} = {setting_text(x.min())} to {setting_text(x.max())} "
+            f"{self.curve.measurements.subject} scales as {symbol}^{measured} (claimed: {predicted})"
+        )
+
+    # Refuting and passing
+
+    def _refuted_if_settled(self, trend: RatioTrend) -> Decision:
+        if self._floor_is_unknown and self.claim.bound == "upper" and not is_too_slow_for_any_floor(trend):
+            return self._needs_the_floor()
+        if reason := why_unsettled(self.curve, self.used, trend, self._trend):
+            return undecided(self._finding, reason, "adverse", self.further())
+        if trend.excess().at_least(self.error_rates.accusing_each) <= 0:
+            return undecided(self._finding, "which could be chance", "adverse", self._more_seeds())
+        return Decision("violated", self._finding)
+
+    def _passed_if_level(self, trend: RatioTrend) -> Decision:
+        finding, tolerance, alpha = self._finding, self.claim.tolerance, self.error_rates.passing
+        excess = trend.excess(is_strict=True)
+        # A false rate often misses by less than the tolerance, so a pass gets a fifth of its error rate.
+        is_too_wide = excess.at_most(alpha / 5) > tolerance
+        is_too_wide |= trend.since(trend.start_of_last_span).excess().at_most(alpha) > 1.5 * tolerance
+        if trend.grows() or trend.grows_at_the_end():
+            if self._floor_is_unknown and self.claim.bound == "upper":
+                return self._needs_the_floor()
+            if trend.bends_toward_claim():
+                return undecided(finding, BENDS, "adverse", self.further())
+            if not trend.grows():
+                return undecided(finding, "but its end leaves the rate", "adverse", self.further())
+            needs = [self._more_seeds()] if is_too_wide else []
+            return undecided(finding, self._likeness(trend), "adverse", self.further(), *needs)
+        if is_too_wide and excess.centre - trend.excess().centre > tolerance / 2:
+            return undecided(finding, "but the sampling floor is too near", "noisy", self._more_rows())
+        if is_too_wide:
+            room = max(tolerance - excess.centre, tolerance / 2)
+            factor = min(max(2 * ((excess.at_most(alpha / 5) - excess.centre) / room) ** 2, 2), 20)
+            return undecided(finding, "but the interval is too wide", "noisy", self._more_seeds(factor))
+        equal = min(tolerance, _LOOSEST_TIGHT)
+        if excess.at_most(alpha) <= equal and trend.excess().at_least(alpha) >= -equal and not trend.shrinks():
+            return Decision("tight", finding)
+        if self._floor_is_unknown and self.claim.bound == "lower":
+            return self._needs_the_floor()
+        return Decision("holds", finding)
+
+    def _likeness(self, trend: RatioTrend) -> str:
+        """Say what a ratio that grows too slowly to refute the claim looks like."""
+        power, symbol = trend.log_power(), self.line.symbol
+        if not power < 2.5:
+            return "and its ratio to the rate drifts, but not clearly beyond the tolerance"
+        factor = f"log {symbol}" if self.curve.toward > 0 else f"log(1/{symbol})"
+        factor = f"√{factor}" if power < 0.75 else factor if power < 1.5 else f"({factor})²"
+        return f"as if the rate lacked a factor {'' if trend.sign > 0 else '1/'}{factor} or had not yet set in"
+
+    # Lines that allow no test
+
+    @property
+    def _floor_is_unknown(self) -> bool:
+        return self.floored and self.floor is None
+
+    def _more_rows(self) -> SamplingFloor:
+        return SamplingFloor("N", self.last_cell, ({"N": 30 * self.last_cell.settings["N"]},))
+
+    def _needs_the_floor(self) -> Decision:
+        need = SamplingFloor("epsilon", self.last_cell, ({"epsilon": 0.0},))
+        return undecided(self._finding, "but that may be the sampling floor", "adverse", need)
+
+    def _hidden_by_the_floor(self) -> Decision | None:
+        """Drop the points that are too near the sampling floor, and say so if too few remain."""
+        if self.floor is None:
+            return None
+        curve, cell = self.curve, self.last_cell
+        floor = curve.measurements.summary(self.floor, curve.deltas[-1], "claimed")[0]
+        is_clear = (curve.error[:, 0] - curve.allowance)[self.used] >= CLEAR_OF_FLOOR * floor
+        if is_clear.all():
+            return None
+        hidden = f"the sampling floor of {floor:.2g} hides {np.sum(~is_clear)} of {len(is_clear)} values"
+        self.used = self.used[is_clear]
+        if is_long_enough(curve.x[self.used]):
+            self.notes.append(hidden)
+            return None
+        finding = f"{hidden} of {self.line.symbol}"
+        if not is_clear.any() and cell.attack.base_name != "worst":
+            return undecided(finding, "", "untested", StrongerAttack(cell))
+        return undecided(finding, "", "untested", self._more_rows())
+
+    def _too_short(self) -> Decision:
+        x = self.curve.x[self.used]
+        finding = (
             f"an exponent needs {FEWEST_POINTS} usable values of {self.line.symbol} over a factor of "
-            f"{SHORTEST_SPAN:g}, and {have}"
+            f"{SHORTEST_SPAN:g}"
         )
-        remedy = remedies.enough_seeds(self.cube, self.curve.delta)
-        if not self._hidden:
-            return Decision(
-                "inconclusive", reason, "untested", remedies.wider(self.claim, self.line) | remedy
-            )
-        cell = self.line.cells[0]
-        clearing = (not len(x) and remedies.stronger_attack(cell)) or remedies.more_rows(cell)
-        reason += f", since {self._hidden} lie too near the error without outliers"
-        return Decision("inconclusive", reason, "hidden", clearing | remedy)
+        have = f"there are {len(x)} over a factor of {span(x):.3g}" if len(x) > 1 else "there is one"
+        return undecided(finding, f"and {have}", "untested", self.further())
 
-    def _too_few_seeds(self) -> Decision:
-        delta = self.curve.delta
-        reason = (
-            f"the {1 - delta:g} quantile needs {seeds_needed(delta)} seeds, and there are {self.cube.seeds}"
-        )
-        return Decision("inconclusive", reason, "noisy", remedies.enough_seeds(self.cube, delta))
-
-    def _needs_seeds(self, reason: str, count: int = 0) -> Decision:
-        return Decision(
-            "inconclusive", reason, "noisy", remedies.seeds(self.cube, count or 4 * self.cube.seeds)
-        )
+    def _too_few_seeds(self) -> Decision | None:
+        curve = self.curve
+        for place in sorted(self.used, key=lambda place: -seeds_needed(curve.deltas[place])):
+            needed, cells = seeds_needed(curve.deltas[place]), curve.points[place].cells
+            if (count := min(len(cell.seeds) for cell in cells)) < needed:
+                finding = f"the {1 - curve.deltas[place]:g} quantile needs {needed:,} seeds"
+                return undecided(finding, f"and there are {count:,}", "noisy", self._more_seeds(0, 2 * needed))
+        return None
 
     def _mean_is_lost_in_noise(self) -> Decision | None:
         """Leave the line open if a mean is within its Monte Carlo error, whose exponent would be measured."""
-        if self.curve.statistic != "mean":
+        if self.curve.measurements.statistic != "mean":
             return None
-        self.notes.append("the mean over seeds is judged")
         for place in self.used[::-1]:
             means = self.curve.error[place]
-            if np.isfinite(means).all() and means[0] <= CLEAR_OF_NOISE * means[1:].std():
-                where = self.curve.at(place)
-                return self._needs_seeds(f"at {where} the mean cannot be told from zero without more seeds")
+            if means[0] <= _CLEAR_OF_NOISE * means[1:].std():
+                finding = f"{self._at(place)} the mean cannot be told from zero"
+                return undecided(finding, "", "noisy", self._more_seeds())
         return None
 
-    def _settled_at_the_limit(self) -> Decision | None:
-        """Deal with quantiles that have no logarithm. Far from the limit they refute nothing."""
+    def _without_a_logarithm(self) -> Decision | None:
+        """Deal with statistics that are zero, infinite or undefined. Far from the limit they refute nothing."""
         curve = self.curve
         excess = curve.error[self.used, 0] - curve.allowance[self.used]
         unfit = np.flatnonzero(~np.isfinite(excess) | (excess <= NEGLIGIBLE))
@@ -142,82 +280,38 @@ class SlopeTest:
         place = self.used[unfit[-1]]
         if place != self.used[-1]:
             self.used = self.used[unfit[-1] + 1 :]
-            self.notes.append(
-                f"the quantile has no logarithm at {curve.at(place)}, so the fit starts after it"
-            )
+            self.notes.append(f"the error has no logarithm {self._at(place)}, so the fit starts after it")
             return None
-        at = f"at {curve.at(place)}, nearest the limit,"
+        at = self._at(place)
         if np.isnan(excess[-1]):
-            reason = f"{at} the metric is undefined in too many trials"
-            return Decision("inconclusive", reason, "untested", remedies.more_rows(self.line.cells[0]))
+            return undecided(f"{at} the metric is undefined in some trials", "", "noisy", self.further())
+        if lacking := self._too_few_seeds():
+            return lacking
         if np.isinf(excess[-1]):
-            return self._failures(place, at)
-        if self.cube.seeds < seeds_needed(curve.delta):
-            return self._too_few_seeds()
+            return self._failures(place)
         allowance = curve.allowance[place]
         small = f"within the bound's explicit term, {allowance:g}" if allowance else "zero"
-        if curve.band(place)[1] - allowance > NEGLIGIBLE:
-            count = max(seeds_for_upper_limit(curve.delta), 2 * self.cube.seeds)
-            return self._needs_seeds(
-                f"{at} the quantile seems {small}, but its interval reaches above", count
-            )
-        return Decision("holds", f"{at} the quantile is {small}")
+        finding = f"{at} {curve.measurements.subject} is {small}"
+        if curve.measurements.statistic == "mean" or curve.band(place)[1] - allowance > NEGLIGIBLE:
+            need = self._more_seeds(2, seeds_for_upper_limit(curve.deltas[place]))
+            return undecided(finding, "but that could be chance", "noisy", need)
+        return Decision("holds" if self.claim.bound == "upper" else "violated", finding)
 
-    def _failures(self, place: int, at: str) -> Decision:
-        curve, seeds = self.curve, self.cube.seeds
-        values = self.cube.values(curve.metric)
-        failures = max(int(np.isinf(values[cell.index]).sum()) for cell in curve.cells[place])
-        failed = f"{at} {failures} of {seeds} trials fail"
-        least_share = share_interval(failures, seeds, ALPHA / self.tests)[0]
-        if least_share > curve.delta and seeds >= seeds_needed(curve.delta):
-            return Decision("violated", f"{failed}, clearly more than δ = {curve.delta:g} allows")
-        reason = f"{failed}, and only more seeds can tell that from δ = {curve.delta:g}"
-        return replace(self._needs_seeds(reason, 4 * max(seeds, seeds_needed(curve.delta))), doubt="adverse")
+    def _failures(self, place: int) -> Decision:
+        curve, delta = self.curve, self.curve.deltas[place]
+        values = max((cell.values(curve.metric) for cell in curve.points[place].cells), key=_failed_share)
+        failures = int(np.isinf(values).sum())
+        finding = f"{self._at(place)}, {failures} of {len(values)} trials fail"
+        if self.claim.bound == "lower":
+            return undecided(finding, "so no rate can be measured", "untested")
+        low, high = share_interval(failures, len(values), 2 * self.error_rates.accusing_each)
+        if low <= delta:
+            return undecided(finding, f"which may be within δ = {delta:g}", "adverse", self._more_seeds())
+        self.exceeds_tolerance = True
+        if _failed_share(curve.points[self.used[0]].cells[0].values(curve.metric)) > high:
+            return undecided(finding, "but failures are growing rarer", "adverse", self.further())
+        return Decision("violated", finding, f"more than δ = {delta:g} allows")
 
-    def _readings(self) -> list[Array]:
-        """Return the part of the error that the rate must explain.
 
-        At fixed N the error cannot follow ε to 0. Floor and bias may add in squares or, at most,
-        linearly, so there are two readings.
-        """
-        error = self.curve.error[self.used] - self.curve.allowance[self.used, None]
-        # Short of the limit, a resample that happens to fail must not pass for a falling error.
-        earlier = error[:-1]
-        np.minimum(earlier, earlier.max(axis=1, where=np.isfinite(earlier), initial=0)[:, None], out=earlier)
-        if self.curve.allowance.any():
-            self.notes.append("the bound's explicit term is subtracted first")
-        if not self.floored or (floor := self._floor()) is None:
-            return [error]
-        clear = error[:, 0] >= CLEAR_OF_FLOOR * floor[0]
-        self.floor_is_known, self._hidden = True, int(np.sum(~clear))
-        if self._hidden:
-            self.notes.append(
-                f"{self._hidden} of {len(clear)} values are hidden by the sampling floor of {floor[0]:.2g}"
-            )
-        self.used, error = self.used[clear], error[clear]
-        share = np.minimum(np.divide(floor, error, out=np.zeros_like(error), where=np.isfinite(error)), 1)
-        with np.errstate(invalid="ignore"):
-            return [error * np.sqrt(1 - share**2), error * (1 - share)]
-
-    def _floor(self) -> Array | None:
-        """Return the error with no outliers at the limit: this scheme's at p = 1, or the best oracle's."""
-        if not set(self.line.tied) <= {"p", "epsilon"}:  # then each point has a floor of its own
-            return None
-        cell = self.curve.cells[-1][0]
-        shares, oracles = self.cube.coordinate("p"), self.cube.coordinate("oracle")
-        if 1 in shares:
-            clean = [cell.moved("p", shares.index(1))]
-        else:
-            clean = [cell.moved("scheme", place) for place, oracle in enumerate(oracles) if oracle]
-        floors = [self.curve.measured([each]) for each in clean]
-        return min((each for each in floors if np.isfinite(each[0])), key=lambda each: each[0], default=None)
-
-    def _too_slow_for_any_floor(self, error: Array) -> bool:
-        """Test the differences from the last point, which cancel an unknown floor, against the rate's."""
-        x, rate = self.curve.x[self.used], self.rate[self.used]
-        above, claimed = error[:-1] - error[-1], rate[:-1] - rate[-1]
-        if above[:, 0].min() < error[-1, 0] / 4 or claimed.min() <= 0:
-            return False
-        excess = exponent(x[:-1], above).excess(float(slopes(x[:-1], claimed)), self.curve.against)
-        # A slight bend has about twice the effect on differences.
-        return excess.low > 2 * self.claim.tolerance
+def _failed_share(values: Array) -> float:
+    return float(np.isinf(values).mean())

@@ -9,7 +9,7 @@ import numpy as np
 
 from robustsweep.core.annotations import Array
 from robustsweep.core.status import CAPPED, FAILED
-from robustsweep.cube.cells import along, cells_of, exact_band
+from robustsweep.cube.positions import along, exact_band, positions_of
 from robustsweep.cube.reader import Cube
 from robustsweep.cube.statistics import (
     deviation_and_error,
@@ -41,7 +41,7 @@ def summary(cube: Cube) -> Rows:
         for metric in [*cube.errors, *cube.further_metrics, "seconds"]
     }
     failures, capped = ((cube.status == status).sum(axis=1).tolist() for status in (FAILED, CAPPED))
-    for cell in cells_of(cube):
+    for cell in positions_of(cube):
         where, index = cell.key(keys), cell.index
         for metric, table in statistics.items():
             yield [*where, metric, cube.seeds, failures[index], capped[index], *table[index].tolist()]
@@ -82,7 +82,7 @@ def differences(cube: Cube) -> Rows:
     ]
     if cube.sizes["scheme"] < 2:
         return
-    for cells in along(cells_of(cube), "scheme"):
+    for cells in along(cube, "scheme"):
         where, names = cells[0].key(dims), [cell.scheme for cell in cells]
         for metric in cube.errors:
             values = cube.values(metric)[[cell.index for cell in cells]]
@@ -105,14 +105,15 @@ def _pairs(values: Array) -> list[tuple[int, int]]:
 
 def worst_case(cube: Cube) -> Rows:
     """Tabulate each scheme's largest (1 − δ) quantile over the study's attacks, if it has several."""
-    dims = cube.key_columns({"attack"})
-    yield [*dims, "metric", "worst_attack", "quantile", "low", "high", "delta", "attacks", "failures"]
+    shown = [column for column in cube.key_columns({"attack"}) if column != "delta"]
+    yield [*shown, "metric", "worst_attack", "quantile", "low", "high", "delta", "attacks", "failures"]
     if cube.sizes.get("attack", 1) < 2:
         return
-    for cells in along(cells_of(cube), "attack"):
+    for cells in along(cube, "attack"):
         indices = [cell.index for cell in cells]
         failures = int(np.sum(cube.status[indices] == FAILED))
         for metric in cube.errors:
-            attack = cells[int(np.argmax(cube.quantiles(metric, cube.delta)[indices]))].attack
-            error = cube.quantiles(metric, cube.delta)[indices].max(), *exact_band(cells, metric, cube.delta)
-            yield [*cells[0].key(dims), metric, attack, *error, cube.delta, len(cells), failures]
+            quantiles = cube.quantiles(metric)[indices]
+            worst = cells[int(np.argmax(quantiles))]
+            error = quantiles.max(), *exact_band(cells, metric)
+            yield [*cells[0].key(shown), metric, worst.attack, *error, worst.delta, len(cells), failures]

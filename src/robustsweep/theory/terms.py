@@ -15,7 +15,8 @@ import numpy as np
 
 from robustsweep.core.annotations import Array
 from robustsweep.core.claim import Rate
-from robustsweep.cube.cells import CellView
+from robustsweep.cube.cells import Cell
+from robustsweep.theory.cell_view import CellView
 
 _POWERS = {"sqrt": 1 / 2, "cbrt": 1 / 3, "square": 2, "float": 1, "abs": 1}
 _SUMS = {"add", "sum", "fsum", "hypot", "max", "maximum", "fmax"}
@@ -190,16 +191,17 @@ class Terms:
 
     def __init__(self, claim: Rate) -> None:
         self._claim = claim
-        self._found: dict[int, tuple[Array, Array]] = {}
+        self._found: dict[Cell, tuple[Array, Array]] = {}
 
-    def at(self, cells: Sequence[CellView]) -> Array:
+    def at(self, cells: Sequence[Cell]) -> Array:
         """Return shape (cells, terms). A formula whose branches differ in their terms is not split."""
         for cell in cells:
-            if cell.index not in self._found:
-                written = _as_written(self._claim, cell)
-                split = _split(self._claim, cell, written) if np.isfinite(written).all() else written
-                self._found[cell.index] = split, written
-        for form in zip(*(self._found[cell.index] for cell in cells), strict=True):
+            if cell not in self._found:
+                view = CellView(cell)
+                written = _as_written(self._claim, view)
+                split = _split(self._claim, view, written) if np.isfinite(written).all() else written
+                self._found[cell] = split, written
+        for form in zip(*(self._found[cell] for cell in cells), strict=True):
             width = {len(terms) for terms in form if np.isfinite(terms).all()} or {1}
             if len(width) == 1:
                 return np.array([np.resize(terms, *width) for terms in form])

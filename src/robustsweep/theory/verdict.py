@@ -1,22 +1,46 @@
-"""One row of verdicts.csv, and the rows of curves.csv behind it."""
+"""The judge's records: a decision, and the verdict on one line of cells with its curve."""
 
 import math
-from collections.abc import Iterable
-from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, Literal, NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple
 
-from robustsweep.core.claim import Claim, Conditions
-from robustsweep.cube.cells import CellView, NamedValue
+from robustsweep.core.claim import Claim
+from robustsweep.cube.cells import Cell
+from robustsweep.theory.cell_view import unmet
+from robustsweep.theory.needs import Need
+from robustsweep.theory.wording import listed
 
 Outcome = Literal["tight", "holds", "violated", "inconclusive", "not_applicable"]
 VERDICT_ORDER = ("violated", "tight", "holds", "inconclusive", "not_applicable")  # the most decisive first
-# Why a verdict is inconclusive: the data lean against the claim; the interval is too wide; a sampling floor
-# or another term of the rate hides the term under test; or the line is no test, as when it is too short.
-Doubt = Literal["", "adverse", "noisy", "hidden", "other_term", "untested"]
-Remedy = dict[str, Any]
-# What a verdict measured: a rate of the (1 − δ) quantile or of the mean, a share of the seeds, a median of
-# paired ratios, or a plain median.
+# Why a verdict is open: the data lean against the claim; an interval is too wide; or no test could be made.
+Doubt = Literal["", "adverse", "noisy", "untested"]
+# What a verdict measured: a rate of the (1 − δ) quantile or of the mean, a share of the seeds, a ratio of
+# two risks, or a plain median.
 Measure = Literal["", "quantile", "mean", "share", "ratio", "median"]
+
+
+@dataclass(frozen=True)
+class ErrorRates:
+    """The chances of a wrong conclusion that one look at the trials may spend, for each claim and scheme.
+
+    Attributes:
+        accusing: The chance of calling a true claim `violated`.
+        passing: The chance of passing a claim that is wrong by its whole tolerance.
+        tests: The number of tests that share them.
+    """
+
+    accusing: float = 0.01
+    passing: float = 0.05
+    tests: int = 1
+
+    def shared_by(self, tests: int) -> "ErrorRates":
+        return replace(self, tests=self.tests * max(tests, 1))
+
+    @property
+    def accusing_each(self) -> float:
+        """Any one test can accuse, so Bonferroni's rule splits that rate. A pass needs them all."""
+        return self.accusing / self.tests
 
 
 @dataclass(frozen=True)
@@ -24,32 +48,33 @@ class Decision:
     """An outcome and its grounds. The texts are clauses, without a capital or a full stop.
 
     Attributes:
-        finding: What was measured.
+        finding: What was measured, or why nothing was.
         inference: What follows from the finding, beginning with a word such as "so" or "but".
-        is_untested: Whether no test was made. The finding then says why.
     """
 
     outcome: Outcome
     finding: str
-    doubt: Doubt = ""
-    remedy: Remedy = field(default_factory=dict)
-    _: KW_ONLY
     inference: str = ""
-    is_untested: bool = False
-
-    @property
-    def grounds(self) -> str:
-        return f"{self.finding}, {self.inference}" if self.inference else self.finding
+    doubt: Doubt = ""
+    needs: tuple[Need, ...] = ()
 
     @property
     def reason(self) -> str:
-        return f"not tested: {self.grounds}" if self.is_untested else self.grounds
+        return f"{self.finding}, {self.inference}" if self.inference else self.finding
+
+    @property
+    def passes(self) -> bool:
+        return self.outcome in ("tight", "holds")
+
+
+def undecided(finding: str, inference: str, doubt: Doubt, *needs: Need) -> Decision:
+    return Decision("inconclusive", finding, inference, doubt, needs)
 
 
 class Slice(NamedTuple):
-    """What stays fixed along a line: some settings, and for a comparison the rival scheme."""
+    """What stays fixed along a line: some settings as text, and for a comparison the rival scheme."""
 
-    settings: tuple[NamedValue, ...] = ()
+    settings: tuple[tuple[str, str], ...] = ()
     rival: str = ""
 
     @property
@@ -78,12 +103,18 @@ class CurvePoint(NamedTuple):
 class Verdict:
     """The verdict on one line of cells.
 
-    `reason` is the decision's reason, with notes. `witness` is the cell that shows a violation best.
+    Attributes:
+        moves: The settings that the line moves freely. Along a path there are two.
+        extent: The least and the largest value of the axis that were tested.
+        witness: The cell that shows a violation best.
+        notes: Further clauses for the table of lines.
+        terms: For each term of a rate, whether it moves along the line, and whether the error attains it.
     """
 
     scheme: str = ""
     metric: str = ""
     axis: str = ""
+    moves: tuple[str, ...] = ()
     fixed: Slice = field(default_factory=Slice)
     measure: Measure = ""
     predicted: float = math.nan
@@ -93,46 +124,48 @@ class Verdict:
     constant: float = math.nan
     delta: float = math.nan
     attacks: str = ""
-    verdict: Outcome = "not_applicable"
-    reason: str = ""
-    curve: list[CurvePoint] = field(default_factory=list)
     decision: Decision = Decision("not_applicable", "")
-    witness: CellView | None = None
+    curve: list[CurvePoint] = field(default_factory=list)
+    extent: tuple[float, float] | None = None
+    witness: Cell | None = None
+    notes: list[str] = field(default_factory=list)
     unmet_caveats: list[str] = field(default_factory=list)
+    terms: dict[int, "TermFinding"] = field(default_factory=dict)
+
+    @property
+    def verdict(self) -> Outcome:
+        return self.decision.outcome
 
     @property
     def slice(self) -> str:
         return self.fixed.text
 
-    def decide(self, decision: Decision, notes: Iterable[str] = ()) -> None:
-        self.decision, self.verdict = decision, decision.outcome
-        self.reason = "; ".join([decision.reason, *notes])
+    @property
+    def reason(self) -> str:
+        return "; ".join([self.decision.reason, *self.notes])
 
-    def add_hypothesis_notes(self, claim: Claim, cells: list[CellView], inside: list[CellView]) -> None:
-        """Complete a decision with its attacks, and with what it left out or let pass."""
-        self.attacks = "; ".join(sorted({cell.attack for cell in inside or cells if cell.p < 1})) or "none"
+    def record_hypotheses(self, claim: Claim, cells: Sequence[Cell], inside: Sequence[Cell]) -> None:
+        """Complete the verdict with its attacks, and with the conditions that its cells miss."""
+        attacks = {cell.attack.label for cell in inside or cells if cell.settings["p"] < 1}
+        self.attacks = "; ".join(sorted(attacks)) or "none"
+        missed = unmet(claim.hypotheses, cells)
+        if any(cell.lacked_memory for cell in cells):
+            missed.insert(0, "enough memory for every trial")
         if not inside:
-            missed = " and ".join(unmet(claim.hypotheses, cells)) or "a finite, positive rate"
-            finding = f"the claim needs {missed}, which no cell has"
-            self.decide(Decision("not_applicable", finding, is_untested=True))
+            needed = listed(missed) or "a finite, positive rate"
+            self.decision = Decision("not_applicable", f"the claim needs {needed}, which no cell has")
             return
         if claim.untestable:
-            finding = f"{claim.untestable}; as measured, {self.decision.finding}"
-            self.decide(Decision("not_applicable", finding, is_untested=True))
-        if missed := " or ".join(unmet(claim.hypotheses, cells)):
-            self.reason += (
-                f"; {len(cells) - len(inside)} of {len(cells)} cells are left out, since they lack {missed}"
-            )
+            self.notes.insert(0, f"as measured, {self.decision.finding}")
+            self.decision = Decision("not_applicable", claim.untestable)
+        if missed:
+            left_out = f"{len(cells) - len(inside)} of {len(cells)} cells are left out"
+            self.notes.append(f"{left_out}, since they lack {listed(missed, 'or')}")
         self.unmet_caveats = unmet(claim.caveats, inside)
-        if missed := " and ".join(self.unmet_caveats):
-            self.reason += f"; not met, and not enforced: {missed}"
+        if self.unmet_caveats:
+            self.notes.append(f"not met, and not enforced: {listed(self.unmet_caveats)}")
 
 
-def unmet(conditions: Conditions, cells: Iterable[CellView]) -> list[str]:
-    """Return the conditions that some of these cells miss."""
-    cells = list(cells)
-    return [wording for wording, met in conditions.items() if not all(map(met, cells))]
-
-
-def meets(claim: Claim, cell: CellView) -> bool:
-    return all(met(cell) for met in claim.hypotheses.values())
+class TermFinding(NamedTuple):
+    moves: bool
+    is_attained: bool

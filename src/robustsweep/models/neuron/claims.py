@@ -59,7 +59,7 @@ def _restarts_suffice(cell: CellView) -> bool:
 
 def _is_fixed_as_noise_falls(cell: CellView) -> bool:
     """Under an attack that shrinks with ν, the whole problem does, and so must the error."""
-    return cell.attack_name not in SCALE_WITH_NOISE or cell.cube.attacks[cell.attack].base_name == "worst"
+    return cell.attack_name not in SCALE_WITH_NOISE or cell.is_searched
 
 
 # Cubes of the first release have neither `noise_law` nor `intercept`.

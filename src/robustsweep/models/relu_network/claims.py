@@ -9,6 +9,9 @@ from robustsweep.models.relu_network.estimators.filters import largest_batch
 MEDIAN = ("gd_median_printed", "gd_median")
 GD = (*MEDIAN, "gd_oracle", "gd_unfiltered", "gd_trimmed")
 FILTERS = ("oracle", "unfiltered", "median", "trimmed")
+SGD = tuple(f"sgd_{name}" for name in FILTERS)
+# Each scheme with a filter, and the same descent with none.
+FILTERED = {f"{by}_{name}": f"{by}_unfiltered" for by in ("gd", "sgd") for name in ("median", "trimmed")}
 N_AND_D = {"N": inf, "d": inf}
 
 
@@ -61,9 +64,8 @@ def _runs_as_in_section_5(cell: CellView) -> bool:
 
 def _our_choices(cell: CellView) -> str:
     """§5 gives no batch size, and its SGD step has one sample, which leaves nothing to filter."""
-    method, _, name = cell.estimator.partition("_")
-    choices = ["batch size"] * (name in ("median", "trimmed")) + ["samples per step"] * (method == "sgd")
-    return " and ".join(choices)
+    is_open = {"batch size": cell.estimator in FILTERED, "samples per step": cell.estimator in SGD}
+    return " and ".join(choice for choice in is_open if is_open[choice])
 
 
 SETTING: dict[str, Callable[[CellView], bool]] = {
@@ -261,7 +263,6 @@ def theorem_2(cell: CellView) -> float:
 SOME_OUTLIERS = {"p < 1": lambda cell: cell.p < 1}
 # Standardising is this package's choice, and must not count against the authors.
 SECTION_5 = {"§5's raw samples and steps (`standardise: false`)": _runs_as_in_section_5}
-FILTERED = ("gd_median", "gd_trimmed", "sgd_median", "sgd_trimmed")
 
 gd_beats_sgd = Comparison(
     title="§5: GD beats SGD",
@@ -274,7 +275,7 @@ gd_beats_sgd = Comparison(
 filters_help = Comparison(
     title="§5: filters help",
     statement="With outliers, the median and the trimmed mean have smaller errors than no filter.",
-    pairs=tuple((name, f"{name.partition('_')[0]}_unfiltered") for name in FILTERED),
+    pairs=tuple(FILTERED.items()),
     hypotheses=SOME_OUTLIERS | SECTION_5,
     left_open=_our_choices,
 )

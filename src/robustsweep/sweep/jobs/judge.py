@@ -12,7 +12,7 @@ from robustsweep.sweep.store.job_specs import JudgeSpec
 from robustsweep.sweep.store.paths import Store
 from robustsweep.sweep.store.saved_plan import RunSettings
 from robustsweep.theory.claim_index import CLAIM_TABLES, INDEX
-from robustsweep.theory.judge import judge_study
+from robustsweep.theory.files import judge_study
 
 
 def run(settings: RunSettings, spec: JudgeSpec) -> None:

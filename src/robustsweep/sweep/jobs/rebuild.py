@@ -23,7 +23,7 @@ from robustsweep.report.study import plot_study
 from robustsweep.sweep.store.paths import Store
 from robustsweep.sweep.store.writing import read_json
 from robustsweep.theory import claim_index
-from robustsweep.theory.judge import SUMMARY_TABLES, judge_study
+from robustsweep.theory.files import SUMMARY_TABLES, judge_study
 from robustsweep.theory.verdict import VERDICT_ORDER
 
 Rows = list[dict[str, str]]

@@ -1,0 +1,53 @@
+"""What an undecided verdict is missing, as records from which a study can be extended."""
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from robustsweep.cube.cells import Cell
+from robustsweep.theory.cell_view import Changes
+
+
+@dataclass(frozen=True)
+class MoreSeeds:
+    """An interval is too wide. About `count` seeds in each of these cells would settle it."""
+
+    cells: tuple[Cell, ...]
+    count: int
+
+
+@dataclass(frozen=True)
+class MoreCells:
+    """Each of `points` is a cell to add: `cell` with these settings changed, and its formulas kept.
+
+    There are no points where the judge knows of no cell that would help.
+    """
+
+    axis: str
+    cell: Cell
+    points: tuple[Changes, ...]
+
+
+class FurtherPoint(MoreCells):
+    """The line is too short, or its slope has not settled. The points continue it toward the limit."""
+
+
+class HiddenTerm(MoreCells):
+    """Another term of the rate hides one along this axis. The points keep the two terms in balance."""
+
+
+class PathInside(MoreCells):
+    """The line leaves the hypotheses before its limit. The points move a second setting to stay inside."""
+
+
+class SamplingFloor(MoreCells):
+    """The sampling floor is unknown, or hides the rate. The points have no outliers, or a larger N."""
+
+
+@dataclass(frozen=True)
+class StrongerAttack:
+    """The cell's attack, or its lack of one, is too weak to decide the claim."""
+
+    cell: Cell
+
+
+Need: TypeAlias = MoreSeeds | MoreCells | StrongerAttack

@@ -1,0 +1,126 @@
+"""How the ratio of an error to its claimed rate moves toward the limit."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from robustsweep.core.annotations import Array
+from robustsweep.theory.exponents import Estimate, is_long_enough, slopes
+
+# The level of the tests that can only withhold a verdict. They do not spend its error rates.
+WITHHOLDING = 0.05
+_CLEAR_BEND = 0.005
+# A growth is measurable if it is significant, and at least that of this power of the axis's logarithm.
+_LEAST_LOG_POWER = 0.25
+# A bend is slight below this share of the excess, and of the curve's own slope.
+_SLIGHT = 0.15
+_ALL = slice(None)
+
+
+@dataclass(frozen=True)
+class RatioTrend:
+    """An error and a rate at points that are ordered toward the limit.
+
+    The *excess* is the exponent of their ratio, positive where it speaks against the claim.
+
+    Attributes:
+        x: The axis, or its inverse if its limit is 0.
+        readings: The error with its resamples, in each of the ways that a sampling floor can be removed.
+        sign: 1 for an upper bound, and −1 for a lower one.
+        lines: The number of lines, any of which could withhold a pass by chance.
+    """
+
+    x: Array
+    readings: list[Array]
+    rate: Array
+    sign: int
+    freedom: float
+    tolerance: float
+    lines: int
+
+    def since(self, start: int) -> "RatioTrend":
+        readings = [each[start:] for each in self.readings]
+        return replace(self, x=self.x[start:], readings=readings, rate=self.rate[start:])
+
+    def resampled_excess(self, part: slice = _ALL, *, is_strict: bool = False) -> Array:
+        """Return the excess under the reading that favours the claim most, or if strict least."""
+        excess = [self.sign * slopes(self.x[part], each[part] / self.rate[part, None]) for each in self.readings]
+        return np.max(excess, axis=0) if is_strict else np.min(excess, axis=0)
+
+    def excess(self, part: slice = _ALL, *, is_strict: bool = False) -> Estimate:
+        return Estimate.of(self.resampled_excess(part, is_strict=is_strict), self.freedom)
+
+    @property
+    def _splits(self) -> list[int]:
+        """The points at which a bend is looked for: the middle one, and the last but one."""
+        return sorted({len(self.x) // 2, len(self.x) - 2}) if len(self.x) > 2 else []
+
+    def _bend(self, split: int) -> Estimate:
+        """Return how much the excess falls from the part before a point to the part after it."""
+        before, after = slice(split + 1), slice(split, None)
+        return Estimate.of(self.resampled_excess(before) - self.resampled_excess(after), self.freedom)
+
+    @property
+    def start_of_last_span(self) -> int:
+        """The last point from which the line is long enough for an exponent, or else the first."""
+        return max((start for start in range(len(self.x)) if is_long_enough(self.x[start:])), default=0)
+
+    def start_of_fit(self) -> int:
+        """Return the first point to fit. Points far from the limit are dropped while the curve clearly bends."""
+        start = 0
+        while is_long_enough(self.x[start + 1 :]):
+            rest = self.since(start)
+            bend = rest._bend(rest._splits[0])
+            is_clear = bend.at_least(_CLEAR_BEND) > 0 or bend.at_most(_CLEAR_BEND) < 0
+            if not (is_clear and abs(bend.value) > self.tolerance / 2):
+                break
+            start += 1
+        return start
+
+    def bends_toward_claim(self) -> bool:
+        """Return whether the excess shrinks toward the limit, so that the slope has not settled."""
+        for split in self._splits:
+            bend = self._bend(split)
+            if bend.at_least(WITHHOLDING) > 0 and bend.centre > self.slight(slice(split + 1)):
+                return True
+        return False
+
+    def may_be_leaving_a_ceiling(self) -> bool:
+        """Return whether the error is nearly flat but still falls, and does not level off as on a floor."""
+        late = slice(self._splits[0], None)
+        fall = Estimate.of(-slopes(self.x[late], self.readings[0][late]), self.freedom)
+        is_nearly_flat = 0 < fall.at_least(WITHHOLDING) < self.excess().value / 3
+        return self.sign > 0 and is_nearly_flat and self._bend(self._splits[0]).at_most(0.2) > 0
+
+    def slight(self, part: slice = _ALL) -> float:
+        """Return the change of exponent that is too small to cast doubt on the excess.
+
+        An error that saturates is nearly flat at first, and so changes by little when it starts to fall.
+        """
+        own_slope = abs(float(slopes(self.x[part], self.readings[0][part, 0])))
+        return max(_SLIGHT * min(self.excess().value, own_slope), self.tolerance / 50)
+
+    def late_excess(self) -> Estimate:
+        return self.excess(slice(self._splits[0] if self._splits else 0, None))
+
+    def log_power(self, part: slice = _ALL) -> float:
+        """Return the power of log x that has the same exponent as the ratio, or NaN if x is too near 1."""
+        x = self.x[part]
+        return self.excess(part).centre / float(slopes(x, np.log(x))) if x.min() > 2 else math.nan
+
+    def _is_measurable(self, part: slice, level: float) -> bool:
+        excess = self.excess(part)
+        is_large = excess.centre > self.tolerance / 2 or self.log_power(part) > _LEAST_LOG_POWER
+        return is_large and excess.at_least(level / self.lines) > 0
+
+    def grows(self) -> bool:
+        """Return whether the ratio measurably moves against the claim over all the points."""
+        return self._is_measurable(_ALL, WITHHOLDING)
+
+    def grows_at_the_end(self) -> bool:
+        return any(self._is_measurable(slice(split, None), WITHHOLDING / 2) for split in self._splits)
+
+    def shrinks(self) -> bool:
+        """Return whether the ratio measurably moves in the claim's favour."""
+        return replace(self, sign=-self.sign).grows()
