@@ -43,7 +43,7 @@ class QueueSecurity(Security):
 
 
 def _self_signed() -> tuple[str, str]:
-    """A new private key and its certificate, as PEM text."""
+    """Return a new private key and its certificate, as PEM text."""
     key = rsa.generate_private_key(public_exponent=65537, key_size=2048)
     name = x509.Name.from_rfc4514_string("CN=snakemake-dask")
     now = datetime.now(UTC)

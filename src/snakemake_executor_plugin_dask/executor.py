@@ -98,7 +98,7 @@ class Executor(RemoteExecutor):
         self.wake_up.clear()
 
     def cancel_jobs(self, active_jobs: list[SubmittedJobInfo]) -> None:
-        """Left to `shutdown`, which follows: closing the client cancels every task, and so ends its job."""
+        """Do nothing, since `shutdown` follows, and closing the client ends every task's job."""
 
     def shutdown(self) -> None:
         with self.stack:

@@ -21,17 +21,17 @@ class Size:
         return Size(self.threads - need.threads, self.megabytes - need.megabytes)
 
     def __str__(self) -> str:
-        return f"{self.threads} thread{'s' * (self.threads != 1)} and {self.megabytes:.0f} MB"
+        return f"{self.threads} {'thread' if self.threads == 1 else 'threads'} and {self.megabytes:.0f} MB"
 
 
 def tightest_fit(need: Size, room: Mapping[Name, Size]) -> Name | None:
-    """The fullest worker that holds the job, so that others fall idle and can be released."""
+    """Return the fullest worker that holds the job, so that others fall idle and can be released."""
     fitting = (name for name, free in room.items() if free.holds(need))
     return min(fitting, key=lambda name: room[name].threads, default=None)
 
 
 def workers_needed(needs: Iterable[Size], worker: Size) -> int:
-    """How many empty workers it takes to run these jobs at once."""
+    """Count the empty workers that it takes to run these jobs at once."""
     room: dict[int, Size] = {}
     for need in needs:
         index = tightest_fit(need, room)

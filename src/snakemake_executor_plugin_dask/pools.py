@@ -52,7 +52,7 @@ class Pool:
         """Add or release workers, given the waiting jobs and the workers' names. Only a queue does so."""
 
     def advice(self) -> str:
-        """What to check when no worker comes."""
+        """Say what to check when no worker comes."""
         return f"Start workers for the scheduler at {self.client.scheduler.address}."
 
 
@@ -106,7 +106,7 @@ class LocalPool(Pool):
 
 
 class _LeaveCtrlCToSnakemake(WorkerPlugin):
-    """The terminal sends Ctrl-C to the local worker too, which would die of it with a traceback."""
+    """Makes the local worker ignore Ctrl-C, of which it would die with a traceback."""
 
     def setup(self, worker: Worker) -> None:
         signal.signal(signal.SIGINT, lambda *_: None)  # not SIG_IGN, which jobs would inherit

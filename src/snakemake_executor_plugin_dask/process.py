@@ -30,7 +30,7 @@ class CommandError(Exception):
 
 
 def run_command(command: str, folder: str, variables: Mapping[str, str]) -> None:
-    """The dask task. It returns nothing, so that success needs no transfer from the worker."""
+    """Run a job as a dask task. It returns nothing, so that success needs no transfer from the worker."""
     worker = get_worker()
     environment = {**os.environ, **variables}
     # Dask sets this for its own memory accounting. In a job it would slow every large allocation.
@@ -58,7 +58,7 @@ def run_command(command: str, folder: str, variables: Mapping[str, str]) -> None
 
 
 def _should_continue(worker: Worker) -> bool:
-    """False once the worker is closing or the task is cancelled, which it also is when its client dies."""
+    """Say whether the worker is open and the task is still wanted. A dead client's tasks are not."""
     task = worker.state.tasks.get(worker.get_current_task())
     cancelled = task is None or task.state == "cancelled"
     return not cancelled and worker.status not in (Status.closing, Status.closed, Status.failed)

@@ -15,7 +15,7 @@ MAX_PAUSE_SECONDS = 60
 
 
 class StartupWatch:
-    """A worker that has started and not connected within `patience` seconds counts as dead."""
+    """Finds the workers that have started, and have not connected within `patience` seconds."""
 
     def __init__(self, kind: str, folder: Path, patience: float) -> None:
         self.kind = kind
@@ -27,12 +27,12 @@ class StartupWatch:
         self.paused_until = 0.0
 
     def prologue(self, name: str) -> list[str]:
-        """The first lines of a worker's script."""
+        """Return the first lines of a worker's script."""
         started, ended = (shlex.quote(str(self.folder / f"{name}.{event}")) for event in ("started", "ended"))
         return [f"touch {started}", f"trap {shlex.quote(f'touch {ended} 2>/dev/null')} EXIT"]
 
     def dead(self, awaited: Mapping[str, str]) -> set[str]:
-        """The dead among the workers that have yet to connect, given their queue job's ids by name."""
+        """Return the dead among the workers that have yet to connect, given their queue jobs' ids by name."""
         if not awaited:
             return set()
         now = time.monotonic()

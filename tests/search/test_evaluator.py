@@ -10,9 +10,10 @@ from numpy.testing import assert_array_equal
 from scipy import stats
 
 from robustsweep.core.errors import ModelError
+from robustsweep.core.global_generators import GlobalGenerators
 from robustsweep.core.model import builtin_models, load_model
 from robustsweep.core.options import annotations_of, coerce
-from robustsweep.core.randomness import FIRST_SEARCH_SEED, seed_global_state
+from robustsweep.core.randomness import FIRST_SEARCH_SEED
 from robustsweep.core.recipes import DataRecipe, SchemeRecipe
 from robustsweep.core.settings import settings_of
 from robustsweep.search.evaluator import Evaluator
@@ -129,7 +130,7 @@ def test_any_of_a_models_errors_can_be_maximised():
 def test_a_search_seed_gives_the_global_generator_a_state_of_its_own():
     draws = []
     for seed in (0, FIRST_SEARCH_SEED, 2 * FIRST_SEARCH_SEED):
-        seed_global_state(seed, 1)
+        GlobalGenerators(np.mean).seed(seed, 1)
         draws.append(np.random.random())
     assert len(set(draws)) == 3
     assert draws[0] == np.random.RandomState([0, 1]).random()

@@ -74,7 +74,7 @@ def test_with_kept_estimates_a_new_or_edited_metric_reruns_no_estimator(study):
     small = {"model": "neuron", "p": 1, "N": 30, "schemes": "mine:counted", "keep_estimates": True}
     study.configure(**small, seeds={"start": 1000, "count": 400}, metrics="mine:bias")
     study.run_directly()
-    first = study.cube()
+    first, calls = study.cube(), len((study.path / "calls").read_text())
     gap = (first.estimate_weights - first.true_weights).isel(covariate=0, target=0)
     np.testing.assert_array_equal(first.bias, gap)
 
@@ -83,7 +83,7 @@ def test_with_kept_estimates_a_new_or_edited_metric_reruns_no_estimator(study):
     assert "the kept estimates are scored again (400); new" in study.main("plan")
     assert "counted" not in study.main("clean")
     study.run_directly()
-    assert len((study.path / "calls").read_text()) == 410
+    assert len((study.path / "calls").read_text()) == calls + 10
     cube = study.cube()
     np.testing.assert_array_equal(cube.bias.sel(seed=first.seed), -first.bias)
     np.testing.assert_array_equal(cube.seconds.sel(seed=first.seed), first.seconds)

@@ -20,12 +20,18 @@ def gated(X, *, tag=0):
         pathlib.Path("waiting").touch()
         time.sleep(0.05)
     return np.cov(X.T), X.mean(axis=0)
+
+def slow(X):  # so that storing the data sets pays
+    time.sleep(0.02)
+    return X + 1
 """
 
 
 def prepare(study):
     study.write("mine.py", GATED)
-    study.configure(N=3000, schemes=[{"estimator": "mine:gated", "tag": [0, 1]}])
+    study.configure(
+        N=3000, attack="mine:slow", seeds=16, schemes=[{"estimator": "mine:gated", "tag": [0, 1]}]
+    )
     return study
 
 

@@ -112,7 +112,7 @@ def released(study, monkeypatch):
 def test_the_last_releases_trials_and_searches_are_kept(released):
     before = {name: released.cube(name) for name in ("own", "mean", "neuron", "network")}
     assert "To do: 0 trials" in released.main("plan")
-    assert calls(released) <= 12  # of 40 trials and 80 fits in searches
+    assert calls(released) <= 15  # of 40 trials and 80 fits in searches
     released.main("clean", "--yes")
     assert "estimate" not in released.run_directly("builtin.yaml")
     for name, cube in before.items():

@@ -172,19 +172,26 @@ def constant(X):
 
 def test_errors_do_not_depend_on_cores_blocks_or_stored_samples(new_study):
     vandal = """
+import time
 import numpy as np
 
 def vandal(X, y):
     weights = X[0] + np.random.normal(size=X.shape[1])
     X[:] = y[:] = 0
     return weights
+
+def slow(X, y, count):  # so that storing the data sets pays
+    time.sleep(0.02)
+    return np.arange(count), 2 * X[:count], -y[:count]
 """
     cubes, sizes = [], []
     for cores, top in [(1, {}), (2, {"block_size": 3, "disk_budget": 0})]:
         study = new_study()
         study.write("mine.py", vandal)
         schemes = ["mine:vandal", "stochastic_thresholding"]
-        study.configure(top, model="neuron", d=[3, 8], seeds=3, attack="rival", condition=3, schemes=schemes)
+        study.configure(
+            top, model="neuron", d=[3, 8], seeds=8, attack="mine:slow", condition=3, schemes=schemes
+        )
         study.snakemake("cubes", cores=cores)
         cubes.append(study.cube().drop_vars("seconds"))
         sizes.append(sum(path.stat().st_size for path in study.path.glob("results/store/data/*")))

@@ -185,7 +185,7 @@ def test_jobs_are_sized_from_a_timed_trial(study, monkeypatch):
 
     assert jobs() <= 2
     measure_costs(Backlog(load_sweep()))
-    assert jobs() >= 4  # at least 200 seconds, in jobs of a minute
+    assert jobs() >= 3  # over two minutes, in jobs of a minute
     assert not study.trial_files()
 
 

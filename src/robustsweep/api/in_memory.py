@@ -77,8 +77,7 @@ def simulate(**study: Any) -> xr.Dataset:
             }
             cube = _run(given, Store(Path(folder)))
         except UserError as error:
-            message = str(error).replace(_PREFIX, "").replace("`robustsweep replay` shows the traceback.", "")
-            raise UserError(message.strip()) from error.__cause__ or error.__context__
+            raise UserError(str(error).replace(_PREFIX, "")) from error.__cause__ or error.__context__
     return _without_prefixes(cube)
 
 

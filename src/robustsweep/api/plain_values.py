@@ -8,7 +8,7 @@ import numpy as np
 
 
 def as_plain_values(value: Any, other: Callable[[Any], Any], key: object = None) -> Any:
-    """Tuples, ranges and arrays become lists. `other` is given each value that YAML has no spelling for."""
+    """Turn tuples, ranges and arrays into lists, and pass to `other` each value that YAML cannot spell."""
     if isinstance(value, range) and str(key).lower() == "seeds" and value.step == 1:
         return {"start": value.start, "count": len(value)}
     if isinstance(value, np.ndarray | np.generic):

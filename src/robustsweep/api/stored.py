@@ -2,10 +2,10 @@
 
 import codecs
 import os
-import re
 import signal
 import subprocess
 import sys
+import tempfile
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -15,6 +15,7 @@ import xarray as xr
 
 from robustsweep.api.plain_values import as_plain_values
 from robustsweep.core.errors import UserError
+from robustsweep.core.terminal import FAILURES_TO
 from robustsweep.core.yaml_text import format_yaml
 from robustsweep.cube.reader import load_dataset
 from robustsweep.sweep.fingerprint.digests import digest_bytes
@@ -23,9 +24,6 @@ from robustsweep.sweep.store.foreign_files import require_own_store
 from robustsweep.sweep.store.paths import Store
 from robustsweep.sweep.store.writing import replacing
 from robustsweep.sweep.study.config import DEFAULT_CONFIG, checked_config, load_config
-
-_INSIDE_A_RUN = "ROBUSTSWEEP_INSIDE_A_RUN"
-_PROGRESS_BAR = re.compile(r"\d%\|.*\| .* left")
 
 
 def run(
@@ -47,7 +45,7 @@ def run(
     Raises:
         ValueError: If the config is faulty, a job fails, or a scheme fails every trial.
     """
-    if os.environ.get(_INSIDE_A_RUN):
+    if os.environ.get(FAILURES_TO):
         raise UserError(
             "a study imported a module that calls robustsweep.run. "
             'Put the call under `if __name__ == "__main__":`.'
@@ -87,29 +85,26 @@ def _saved(config: Mapping[str, Any]) -> Path:
 
 def _relay(command: list[str]) -> None:
     """Copy the output as it comes, since a notebook shows only what is written to its own `sys.stdout`."""
-    variables = {
-        _INSIDE_A_RUN: "1",
-        "PYTHONPATH": os.pathsep.join(map(str, sys.path)),
-        "PYTHONIOENCODING": "utf-8",
-    }
-    output = []
-    with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, env=os.environ | variables
-    ) as process:
-        assert process.stdout is not None
-        try:
-            for text in codecs.iterdecode(
-                iter(partial(os.read, process.stdout.fileno(), 2**16), b""), "utf-8", "replace"
-            ):
-                output.append(text)
-                print(text, end="", flush=True)
-        except KeyboardInterrupt:
-            process.send_signal(signal.SIGTERM)
-            process.communicate()
-            raise
-    if process.returncode:
-        shown = "".join(output)
-        _, found, message = shown.partition("robustsweep: ")
-        lines = [line.rpartition("\r")[2] for line in (message if found else shown[-2000:]).split("\n")]
-        cause = "\n".join(line for line in lines if not _PROGRESS_BAR.search(line)).strip()
-        raise UserError(cause.replace("add --keep-failing", "pass keep_failing=True"))
+    with tempfile.TemporaryDirectory() as folder:
+        failures = Path(folder, "failures")
+        variables = {
+            FAILURES_TO: str(failures),
+            "PYTHONPATH": os.pathsep.join(map(str, sys.path)),
+            "PYTHONIOENCODING": "utf-8",
+        }
+        with subprocess.Popen(
+            command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, env=os.environ | variables
+        ) as process:
+            assert process.stdout is not None
+            chunks = iter(partial(os.read, process.stdout.fileno(), 2**16), b"")
+            try:
+                for text in codecs.iterdecode(chunks, "utf-8", "replace"):
+                    print(text, end="", flush=True)
+            except KeyboardInterrupt:
+                process.send_signal(signal.SIGTERM)
+                process.communicate()
+                raise
+        if process.returncode and failures.exists():
+            raise UserError(failures.read_text(encoding="utf-8").strip())
+        if process.returncode:
+            raise UserError("the run failed. Its output, above, says why.")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from robustsweep.cli import fit
 from robustsweep.core.errors import UserError
-from robustsweep.core.terminal import tolerate_any_encoding
+from robustsweep.core.terminal import failure, tolerate_any_encoding
 from robustsweep.sweep.processes.settings import JOB_VARIABLES
 
 
@@ -106,4 +106,4 @@ def main(argv: Sequence[str] | None = None) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes it once more.
         sys.exit(1)
     except (UserError, OSError) as error:
-        sys.exit(f"robustsweep: {error}")
+        sys.exit(failure(str(error)))

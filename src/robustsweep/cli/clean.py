@@ -88,7 +88,7 @@ def _count(found: list[ByCell]) -> int:
 
 
 def _chosen_schemes(backlog: Backlog, names: list[str]) -> list[SchemeBacklog]:
-    """A name without options takes every variant, and no name takes every scheme."""
+    """Return the named schemes. A name without options takes every variant, and no name takes them all."""
 
     def names_of(scheme: Scheme) -> list[str]:
         return [scheme.variant.label, scheme.variant.base_name, scheme.variant.name]

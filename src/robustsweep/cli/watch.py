@@ -16,7 +16,10 @@ _POLL_SECONDS = 0.05
 
 
 def watch(run_once: Callable[[], int], configs: list[Path]) -> NoReturn:
-    """Only child processes import the user's modules, so each run reads them anew."""
+    """Run again after each edit.
+
+    Only child processes import the user's modules, so each run reads them anew.
+    """
     while True:
         started = time.time_ns()
         try:

@@ -21,7 +21,7 @@ Share = Annotated[float, Gt(0), Le(1)]
 
 
 def signature_of(function: Callable[..., Any]) -> inspect.Signature:
-    """From Python 3.14 on, `inspect.signature` fails on annotations imported only for a type checker."""
+    """Return a signature, even on Python 3.14 with annotations that only a type checker imports."""
     if sys.version_info >= (3, 14):
         from annotationlib import Format
 
@@ -31,7 +31,7 @@ def signature_of(function: Callable[..., Any]) -> inspect.Signature:
 
 @dataclass(frozen=True)
 class Searched:
-    """In an option's annotation, the range that `attack: worst` tries. A config may go outside it."""
+    """The range that `attack: worst` tries for an annotated option. A config may go outside it."""
 
     low: float
     high: float

@@ -11,7 +11,7 @@ from robustsweep.core.errors import UserError
 
 
 def read_only(array: Any) -> Array:
-    """A view that refuses writes. In C order, like a stored array: the order changes how products round."""
+    """Return a view that refuses writes. It is in C order, since the order changes how products round."""
     view = np.asarray(array, order="C").view()
     view.flags.writeable = False
     return view
@@ -19,7 +19,7 @@ def read_only(array: Any) -> Array:
 
 @contextmanager
 def write_protected(value: Any) -> Iterator[None]:
-    """For an array, or the arrays in a tuple, list or dict. A view would lose a subclass's attributes."""
+    """Protect an array, or those in a tuple, list or dict, and keep a subclass's attributes."""
     parts = (
         value.values() if isinstance(value, dict) else value if isinstance(value, tuple | list) else [value]
     )
@@ -36,7 +36,7 @@ def write_protected(value: Any) -> Iterator[None]:
 
 
 def as_numbers(value: Any) -> Any:
-    """`value` as an array of real numbers in its own dtype, or None if it is anything else."""
+    """Return `value` as an array of real numbers in its own dtype, or None if it is anything else."""
     try:
         array = np.asarray(value)
     except (TypeError, ValueError, RuntimeError):
@@ -45,7 +45,7 @@ def as_numbers(value: Any) -> Any:
 
 
 def with_shape(value: Any, shape: tuple[int, ...], what: str) -> Array:
-    """`value` as a float array, or a `UserError` that says how `what` is wrong."""
+    """Return `value` as a float array, or raise a `UserError` that says how `what` is wrong."""
     array = as_numbers(value)
     if array is None:
         raise UserError(

@@ -19,7 +19,7 @@ def name_of(function: Any) -> str:
 
 
 def is_builtin(function: Any) -> bool:
-    """Built-in functions neither write to their inputs nor use global random state."""
+    """Say whether a function is ours, and so neither writes to its inputs nor uses global random state."""
     return str(getattr(unwrapped(function), "__module__", "")).startswith("robustsweep.")
 
 
@@ -29,7 +29,7 @@ def positional_names(function: Function) -> list[str]:
 
 
 def named_parameters(function: Function, arrays: int = 0) -> dict[str, Parameter]:
-    """Those that can be passed by name, after the first `arrays` positional ones."""
+    """Return the parameters that can be passed by name, after the first `arrays` positional ones."""
     taken = positional_names(function)[:arrays]
     kinds = (Parameter.POSITIONAL_OR_KEYWORD, Parameter.KEYWORD_ONLY)
     found = signature_of(function).parameters
@@ -37,17 +37,17 @@ def named_parameters(function: Function, arrays: int = 0) -> dict[str, Parameter
 
 
 def asked_by(function: Function, arrays: int = 0) -> set[str]:
-    """Those parameters, less the ones that `functools.partial` has fixed."""
+    """Return the named parameters, less those that `functools.partial` has fixed."""
     return named_parameters(function, arrays).keys() - getattr(function, "keywords", {}).keys()
 
 
 def required_by(function: Function, arrays: int = 0) -> set[str]:
-    """Those that have no default."""
+    """Return the named parameters that have no default."""
     return {name for name, each in named_parameters(function, arrays).items() if each.default is each.empty}
 
 
 def takes_arrays_first(function: Function, arrays: int, offered: Collection[str]) -> bool:
-    """Whether its first parameters can be a sample's arrays, in order and under any names."""
+    """Say whether a function's first parameters can be a sample's arrays, under any names."""
     try:
         signature_of(function).bind_partial(*range(arrays))
     except TypeError:
@@ -56,7 +56,7 @@ def takes_arrays_first(function: Function, arrays: int, offered: Collection[str]
 
 
 def bind(function: Function, options: Mapping[str, Any] | None = None) -> Function:
-    """`bind(f, options)(*arrays, **offered)` passes only the offered names that `f` has."""
+    """Fix a function's options. The result passes on only the offered names that the function has."""
     given = dict(options or {})
     asked, positional = asked_by(function) - given.keys(), positional_names(function)
 

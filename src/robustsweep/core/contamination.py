@@ -27,12 +27,12 @@ class Attack(Protocol):
 
 
 def budget(epsilon: float, N: int) -> int:
-    """⌊εN⌋, rounded first because (1 − 0.9) · 100 is 9.999… in floating point."""
+    """Return ⌊εN⌋, rounded first because (1 − 0.9) · 100 is 9.999… in floating point."""
     return math.floor(round(epsilon * N, 6))
 
 
 def split_budget_share(attack: Function, options: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
-    """The share of ε to use, and the attack's own options. It keeps a parameter of its own by that name."""
+    """Separate the share of ε to use from the attack's options, unless it has an option of that name."""
     own = dict(options)
     if BUDGET_SHARE not in own or BUDGET_SHARE in named_parameters(attack):
         return 1.0, own
@@ -40,7 +40,7 @@ def split_budget_share(attack: Function, options: Mapping[str, Any]) -> tuple[An
 
 
 def by_replacement(sample: Mapping[str, Array], p: float, attack: Attack, rng: Generator) -> Contaminated:
-    """The attack sees all rows and replaces up to ⌊εN⌋. A shuffle follows, so position gives nothing away."""
+    """Let the attack see all rows and replace up to ⌊εN⌋. Then shuffle, so that position tells nothing."""
     arrays = tuple(sample.values())
     N = len(arrays[0])
     clean = np.ones(N, dtype=bool)
@@ -65,7 +65,7 @@ def by_replacement(sample: Mapping[str, Array], p: float, attack: Attack, rng: G
 
 
 def by_huber(sample: Mapping[str, Array], p: float, attack: Attack, rng: Generator) -> Contaminated:
-    """Each row is replaced with probability 1 − p. The attack sees only those rows."""
+    """Replace each row with probability 1 − p. The attack sees only those rows."""
     arrays = tuple(sample.values())
     clean = rng.random(len(arrays[0])) < p
     rows = np.flatnonzero(~clean)
@@ -102,7 +102,10 @@ def _within_budget(chosen: Any, count: int, N: int) -> Indices:
 
 
 def _overwritten(array: Array, rows: Indices, given: Any, name: str) -> Array:
-    """`array` with new values in `rows`. Integer labels become floats only if the attack needs that."""
+    """Return `array` with new values in `rows`.
+
+    Integer labels become floats only if the attack needs that.
+    """
     values = with_shape(given, (len(rows), *array.shape[1:]), f"the attack's {name}")
     if not np.isfinite(values).all():
         raise Overflowed(f"the attack's {name} should be finite. Use a large number for NaN or infinity.")

@@ -12,7 +12,7 @@ if sys.platform != "win32":
 
 
 class Stopwatch:
-    """Starts when it is made. Looking for children is not itself counted."""
+    """Measures CPU time from when it is made, without the time that it takes to look for children."""
 
     def __init__(self) -> None:
         self._children = _children_seconds()
@@ -39,7 +39,7 @@ def _children_seconds() -> float:
 
 
 def _may_have_children() -> bool:
-    """A thousand times quicker than listing them."""
+    """Say whether this process may have children, a thousand times quicker than listing them."""
     try:
         if hasattr(os, "waitid"):
             os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)

@@ -81,7 +81,7 @@ def _record_type(names: tuple[str, ...]) -> type:
 
 
 def offered_settings(settings: Mapping[str, Any], table: Array | None = None) -> dict[str, Any]:
-    """A cell's settings as functions may ask for them: each by name, or all as `settings`."""
+    """Return a cell's settings as functions may ask for them: each by name, or all as `settings`."""
     values = {**settings, "epsilon": complement(settings["p"])}
     if table is not None:
         values["table"] = read_only(table)
@@ -125,7 +125,7 @@ class Sampler:
         return {name: self._with_N_rows(self._sample, name, value) for name, value in sample.items()}
 
     def draw(self, seed: int, stored_truth: Truth | None = None, last: LastSample | None = None) -> DataSet:
-        """`last` is used if it is the sample that this cell would draw, and otherwise replaced."""
+        """Draw a data set. `last` is used if it holds this cell's clean sample, and is otherwise replaced."""
         truth = self.truth(seed) if stored_truth is None else stored_truth
         last, key = last or LastSample(), (self._clean_inputs, seed)
         if last.key != key:
@@ -134,7 +134,7 @@ class Sampler:
 
     @cached_property
     def _clean_inputs(self) -> str:
-        """All that the clean sample depends on, beside the seed. Most models' does not depend on ε."""
+        """Return all that the clean sample depends on, beside the seed. In most models that leaves out ε."""
         asked = asked_by(self.model.data.truth.load()) | asked_by(self.model.data.sample.load())
         ignored = () if asked & {"p", "epsilon", "settings"} else ("p",)
         settings = {name: value for name, value in self.recipe.settings.items() if name not in ignored}
@@ -165,7 +165,7 @@ class Sampler:
 
     @cached_property
     def _attack_settings(self) -> dict[str, Any]:
-        """The cell's settings, with ε cut to the share that the attack uses."""
+        """Return the cell's settings, with ε cut to the share that the attack uses."""
         if self.recipe.attack is None or self.settings["p"] == 1:
             return self.settings
         function = self.model.data.attacks[self.recipe.attack].load()
@@ -177,7 +177,7 @@ class Sampler:
 
     @cached_property
     def _attack(self) -> tuple[ModelFunction, bool, dict[str, Any]]:
-        """The attack, whether it takes the arrays in order, and what it is offered in every trial."""
+        """Return the attack, whether it takes the arrays in order, and what it is offered in every trial."""
         assert self.recipe.attack is not None
         function = self.model.data.attacks[self.recipe.attack].load()
         # A parameter with a default is the attack's own option, even if a setting has the same name.

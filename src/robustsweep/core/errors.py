@@ -18,6 +18,10 @@ class ModelError(UserError):
     """A mistake in a model, an attack or a metric. It is no scheme's fault, so it stops the run."""
 
 
+class TrialError(UserError):
+    """A trial's data set could not be drawn, or its estimate not scored. Replaying it shows the traceback."""
+
+
 def nearest_name(name: object, known: Iterable[str]) -> str | None:
     """Return the known name of which `name` may be a misspelling, if there is one."""
     by_lower_case = {choice.lower(): choice for choice in known}
@@ -26,7 +30,7 @@ def nearest_name(name: object, known: Iterable[str]) -> str | None:
 
 
 def unknown_name_error(kind: str, name: object, known: Iterable[str]) -> UserError:
-    """The error for a misspelt name, with the nearest known one."""
+    """Return the error for a misspelt name, with the nearest known one."""
     by_lower_case = {choice.lower(): choice for choice in known}
     if (nearest := nearest_name(name, by_lower_case.values())) is not None:
         return UserError(f"unknown {kind} {name!r}. Did you mean {nearest!r}?")
@@ -37,7 +41,7 @@ def unknown_name_error(kind: str, name: object, known: Iterable[str]) -> UserErr
 
 
 def resolve_name(kind: str, name: object, known: Collection[str]) -> str:
-    """The known name that `name` spells, in any letter case, and with spaces or hyphens for underscores."""
+    """Return the known name that `name` spells, in any letter case, and with spaces or hyphens for `_`."""
     found = [choice for choice in known if choice == name] or [
         choice for choice in known if _folded(choice) == _folded(str(name))
     ]
@@ -51,12 +55,12 @@ def _folded(name: str) -> str:
 
 
 def describe(error: BaseException) -> str:
-    """An exception in one line. A `UserError` needs no type."""
+    """Describe an exception in one line. A `UserError` needs no type."""
     return str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
 
 
 def describe_with_line(error: BaseException) -> str:
-    """The same, with the last line of the user's own code that it passed through."""
+    """Describe an exception, with the last line of the user's own code that it passed through."""
     frames = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
     if isinstance(error, SyntaxError):  # it names its own line
         frames = []
@@ -74,7 +78,7 @@ def error_context(place: object) -> Iterator[None]:
 
 
 def users_traceback(error: BaseException) -> str:
-    """From the first frame of the user's own code, or all of it if there is none."""
+    """Format a traceback from the first frame of the user's own code, or whole if there is none."""
     described = traceback.TracebackException.from_exception(error)
     own = [number for number, frame in enumerate(described.stack) if is_users_file(Path(frame.filename))]
     del described.stack[: own[0] if own else 0]

@@ -8,7 +8,7 @@ from robustsweep.core.model import Model
 
 
 def minimax_floor(model: Model, settings: Mapping[str, Any]) -> float | None:
-    """As N grows, no estimator's worst case of the model's first error lies below this."""
+    """Return the error below which no estimator's worst case lies as N grows, for the model's first error."""
     function = model.theory.floor
     if function is None:
         return None

@@ -25,7 +25,7 @@ _first_states: ContextVar[dict[Generator, Any]] = ContextVar("first_states")
 
 
 class GlobalGenerators:
-    """Finds those in a function's module, and in the user's other modules that this one names."""
+    """The random generators in a function's module, and in the user's other modules that it names."""
 
     def __init__(self, function: Function) -> None:
         self._found: dict[Generator, str] = {}
@@ -46,7 +46,7 @@ class GlobalGenerators:
                     self._visit(member)
 
     def seed(self, seed: int, purpose: int) -> None:
-        """Give each a stream of its own. That of a module's generator is decided by its name."""
+        """Give each generator a stream of its own. That of a module's generator is decided by its name."""
         high, low = divmod(seed, 2**32)  # NumPy's global generator takes 32-bit words.
         np.random.seed([low, purpose, high] if high else [low, purpose])
         random.seed(f"{seed}/{purpose}")

@@ -33,10 +33,10 @@ def draw_heldout(table: Array, holdout: float, rng: Generator) -> Mask:
 
 
 def subsample(table: Array, heldout: Mask, N: int, rng: Generator) -> Array:
-    """N training rows without replacement. A larger N extends a smaller one."""
+    """Choose N training rows without replacement. A larger N extends a smaller one."""
     return table[rng.permutation(np.flatnonzero(~heldout))[:N]]
 
 
 def or_one(scale: Array) -> Array:
-    """The scale with each 0 replaced by 1, so that a constant column can be divided by it."""
+    """Return the scale with each 0 replaced by 1, so that a constant column can be divided by it."""
     return np.where(scale > 0, scale, 1.0)

@@ -25,12 +25,12 @@ def load_module(name: str) -> ModuleType:
         raise
     except (Exception, SystemExit) as error:
         absent = isinstance(error, ModuleNotFoundError) and f"{name}.".startswith(f"{error.name}.")
-        hint = " Write module:name, with the module in the working folder or installed." * absent
+        hint = " Write module:name, with the module in the working folder or installed." if absent else ""
         raise UserError(f"cannot import {name!r}: {describe_with_line(error).rstrip('.')}.{hint}") from error
 
 
 def load(path: str, kind: str = "function", wanted: type | None = None) -> Any:
-    """The object at `module:name`: an instance of `wanted`, or else anything that can be called."""
+    """Return the object at `module:name`, which must be an instance of `wanted`, or else callable."""
 
     def suits(value: Any) -> bool:
         return isinstance(value, wanted) if wanted else callable(value)

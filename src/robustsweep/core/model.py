@@ -247,7 +247,7 @@ def builtin_models() -> list[str]:
 
 
 def model_path(name: object) -> str:
-    """The `module:object` of a model as a study names it."""
+    """Return the `module:object` of a model as a study names it."""
     text = str(name).strip()
     if ":" in text:
         return text
@@ -258,13 +258,13 @@ def model_path(name: object) -> str:
 
 
 def load_model(name: str) -> Model:
-    """A built-in model by its name, or any by its path."""
+    """Load a built-in model by its name, or any model by its path."""
     model: Model = load(model_path(name.removesuffix(ON_TABLE)), "model", Model)
     return model.for_table() if name.endswith(ON_TABLE) else model
 
 
 def find_claims(model: Model, names: Sequence[str] | None) -> dict[str, Claim]:
-    """The named claims, each the model's or a `module:function`. None means all of the model's."""
+    """Return the named claims, each the model's or a `module:function`. None means all of the model's."""
     own = model.theory.claims()
     if names is None:
         return own

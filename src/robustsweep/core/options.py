@@ -41,7 +41,7 @@ def explain(name: str, value: Any, error: ValidationError) -> UserError:
 
 
 def coerce(name: str, value: Any, annotation: Any) -> Any:
-    """`value` as the annotated type, within its range."""
+    """Convert `value` to the annotated type, and check its range."""
     if value == "None" and annotation is not str:  # Python's spelling of null
         value = None
     if get_origin(annotation) is Literal and isinstance(value, str):
@@ -56,7 +56,7 @@ def coerce(name: str, value: Any, annotation: Any) -> Any:
 
 
 def with_known_keys(kind: str, given: Mapping[Any, Any], known: Collection[str]) -> dict[str, Any]:
-    """`given`, with each key spelt as in `known`."""
+    """Return `given`, with each key spelt as in `known`."""
     spelt: dict[str, Any] = {}
     for key, value in given.items():
         name = resolve_name(kind, key, known)
@@ -74,7 +74,7 @@ def annotations_of(function: Function) -> dict[str, Any]:
 
 
 def options_of(function: Function, arrays: int, offered: Collection[str]) -> dict[str, inspect.Parameter]:
-    """The parameters that are options: those after the arrays, less the offered ones."""
+    """Return the parameters that are options: those after the arrays, less the offered ones."""
     return {name: each for name, each in named_parameters(function, arrays).items() if name not in offered}
 
 
@@ -86,7 +86,7 @@ def check_options(
     offered: Collection[str],
     more: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
-    """The given options, each known to `function` and coerced to its annotation.
+    """Check that `function` has each given option, and convert it to its annotation.
 
     `more` has the annotations of options that the caller handles itself.
     """
@@ -110,7 +110,10 @@ def check_options(
 
 
 def is_plain(value: Any) -> bool:
-    """Whether JSON keeps it whole. Keys and cubes hold options as JSON, which turns an enum into text."""
+    """Say whether JSON keeps a value whole.
+
+    Keys and cubes hold options as JSON, which turns an enum into text.
+    """
     if isinstance(value, dict):
         return all(type(key) is str and is_plain(item) for key, item in value.items())
     if isinstance(value, list | tuple):
@@ -119,7 +122,7 @@ def is_plain(value: Any) -> bool:
 
 
 def format_value(value: Any) -> str:
-    """As in YAML, with 2.0 as 2."""
+    """Write a value as YAML does, with 2.0 as 2."""
     if isinstance(value, float):
         return repr(value).removesuffix(".0")
     return value if isinstance(value, str) else json.dumps(value)

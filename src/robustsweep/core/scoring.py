@@ -85,7 +85,7 @@ class Scorer:
         self.of_users = [each for each in self.all if not each.function.is_builtin]
 
     def result(self, sampler: Sampler, data: DataSet, attempt: Attempt, seed: int) -> TrialResult:
-        """`score`, with an unusable estimate kept as a failed trial."""
+        """Score an attempt, and record an unusable estimate as a failed trial."""
         try:
             if attempt.fit is None:
                 raise UnusableEstimate(attempt.failure)
@@ -143,7 +143,7 @@ class Scorer:
 
 
 def _error(error: _Metric, offered: dict[str, Any], seed: int) -> dict[str, float]:
-    """An error function that raises has most likely met a misshapen estimate, unless it has a typo."""
+    """Compute an error. If its function raises, the likely cause is a misshapen estimate, or else a typo."""
     try:
         return error(offered, seed)
     except ModelError as mistake:
@@ -156,7 +156,7 @@ def _error(error: _Metric, offered: dict[str, Any], seed: int) -> dict[str, floa
 
 
 def _add_own_report(values: dict[str, float], fit: Fit, seconds: float) -> None:
-    """What the estimator says of itself. A detail that has a metric's name gets the prefix `fitted_`."""
+    """Add what the estimator reports of itself. A detail with a metric's name gets the prefix `fitted_`."""
     try:
         status = DONE if fit.converged else CAPPED
         values |= {"seconds": seconds, "iterations": float(fit.iterations), "status": float(status)}
@@ -177,6 +177,6 @@ def _parts(estimate: Any) -> Mapping[Any, Any]:
 
 
 def _numeric(kind: str, parts: Mapping[Any, Any]) -> dict[str, Array]:
-    """The parts that a cube can hold."""
+    """Keep the parts that a cube can hold."""
     arrays = {name: as_numbers(value) for name, value in parts.items() if f"_{name}".isidentifier()}
     return {f"{kind}/{name}": array.astype(float) for name, array in arrays.items() if array is not None}

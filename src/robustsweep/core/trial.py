@@ -31,7 +31,7 @@ class Attempt:
 
 
 def traced_iterations() -> Iterator[int]:
-    """0, 1, 2, …, thinned geometrically. Every trace uses this grid, so they line up in a cube."""
+    """Return 0, 1, 2, …, thinned geometrically. Every trace uses this grid, so they line up in a cube."""
     yield 0
     rounded = (round(10 ** (k / _TRACE_POINTS_PER_DECADE)) for k in itertools.count())
     yield from (iteration for iteration, _ in itertools.groupby(rounded))
@@ -45,7 +45,7 @@ class Fitter:
         self.runner = SchemeRunner(model.schemes, recipe.estimator, recipe.options)
 
     def attempt(self, sampler: Sampler, data: DataSet, seed: int) -> Attempt:
-        """`fit`, with whatever it raises kept as a failure, unless the machine is at fault."""
+        """Fit, and record whatever the estimator raises as a failure, unless the machine is at fault."""
         stopwatch = Stopwatch()
         try:
             return self.fit(sampler, data, seed)

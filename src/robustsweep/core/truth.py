@@ -49,7 +49,7 @@ class Truth(tuple[Any, ...]):
 
 
 def _protected(value: Any) -> Any:
-    """Numbers take the same form whether they were just drawn or read from the store."""
+    """Make a part read-only, in the same form whether it was just drawn or read from the store."""
     array = as_numbers(value)
     if array is None:
         return value

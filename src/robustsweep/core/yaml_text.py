@@ -14,7 +14,7 @@ from robustsweep.core.options import parse_number
 
 class _Constructor(SafeConstructor):
     def construct_number(self, node: Any) -> Any:
-        """`2e4` is a count, as `20000` is."""
+        """Read `2e4` as a count, as `20000` is."""
         number = parse_number(node.value)
         return self.construct_yaml_float(node) if isinstance(number, str) else number
 

@@ -39,7 +39,7 @@ class LogFiles:
 
 
 class Recorder:
-    """Appends to the log at once, since the trial may then hang or crash. Each process has its own."""
+    """Logs one process's file accesses, each at once, since the trial may then hang or crash."""
 
     def __init__(self, files: LogFiles) -> None:
         self._files, self._places = files, Places(files.store)
@@ -98,7 +98,10 @@ class _Use:
             self.before_writing.add(action)
 
     def witnesses(self, action: str) -> set[Witness]:
-        """The kernel also sees Python quote a source file, or list a folder to find a module."""
+        """Return who saw the access.
+
+        The kernel alone also sees Python quote a source file, or look for a module.
+        """
         found = {witness for each, witness in self.actions if each == action}
         return found - {"process"} if ("skim", "python") in self.actions else found
 
@@ -122,7 +125,7 @@ class LoggedUses:
         self._written_folders = {Path(name).parent.as_posix() for name in self._written}
 
     def dependencies(self) -> Dependencies:
-        """Raises `InputChanged` if someone else edited a file between a trial's reading it and now."""
+        """Return what the log shows. Raises `InputChanged` if someone edited a file since a trial read it."""
         inputs, context = set(self._noted["input"]), set(self._noted["context"])
         edited, own = [], []
         for name, use in self._uses.items():
@@ -182,6 +185,6 @@ class LoggedUses:
         return name in self._own or self._snapshot.own_files.is_written_in(self._snapshot.run, name)
 
     def _is_temporary(self, name: str) -> bool:
-        """Whether the trials made the path or a folder above it, and it is gone again."""
+        """Say whether the trials made the path or a folder above it, and it is gone again."""
         made = (each.as_posix() for each in (Path(name), *Path(name).parents))
         return any(each in self._written and stamp(each) is None for each in made)

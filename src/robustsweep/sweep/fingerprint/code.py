@@ -10,7 +10,7 @@ from robustsweep.sweep.fingerprint.digests import digest
 
 @dataclass(frozen=True)
 class Code:
-    """Only the user's own code is in the digest. Libraries, robustsweep among them, are checked by replay."""
+    """A fingerprint of the user's own code. Libraries, robustsweep among them, are checked by replay."""
 
     roots: tuple[str, ...] = ()
     reached: tuple[tuple[str, str], ...] = ()  # each module, with a digest of its statements that count
@@ -25,7 +25,7 @@ class Code:
 
     @property
     def is_builtin(self) -> bool:
-        """Built-in functions read no file and no environment variable, so they need no watching."""
+        """Say whether all the code is ours, which reads no file or variable and so needs no watching."""
         return not (self.modules or self.libraries)
 
 

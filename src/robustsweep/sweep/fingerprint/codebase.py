@@ -13,7 +13,7 @@ from robustsweep.sweep.fingerprint.statements import ParsedModule, Statement
 
 class Codebase:
     def __init__(self, folder: Path | None = None) -> None:
-        """Modules are looked for in `folder` first, and then on Python's search path."""
+        """Look for modules in `folder` first, and then on Python's search path."""
         self.sources = Sources(folder)
         self._parsed: dict[str, ParsedModule | None] = {}
         self._codes: dict[tuple[str, ...], Code] = {}

@@ -23,7 +23,10 @@ ON_DISK = ("file", "listing", "presence")
 
 
 class Dependency(NamedTuple):
-    """A path is named from the study folder if it lies inside, and otherwise from the root."""
+    """One thing that trials read.
+
+    A path is named from the study folder if it lies inside, else from the root.
+    """
 
     kind: Kind
     name: str = ""
@@ -79,7 +82,7 @@ class Dependencies:
 
     @property
     def files(self) -> dict[str, str]:
-        """The digest of each input that is a file."""
+        """Return the digest of each input that is a file."""
         return {each.name: found for each, found in self.inputs.items() if each.kind == "file" and found}
 
     def as_json(self) -> dict[str, Any]:

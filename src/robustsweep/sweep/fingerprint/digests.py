@@ -10,5 +10,5 @@ def digest_bytes(content: bytes) -> str:
 
 
 def digest(value: Any) -> str:
-    """Of anything that JSON can hold."""
+    """Digest anything that JSON can hold."""
     return digest_bytes(json.dumps(value, sort_keys=True).encode())

@@ -18,7 +18,7 @@ def freeze(code: Code, planned: Mapping[str, Source]) -> None:
 
 
 def require_unchanged(code: Code, planned: Mapping[str, Source]) -> None:
-    """An edit elsewhere in a file, as to a claim while trials wait in a queue, does not stop a job."""
+    """Stop a job whose code has changed. An edit elsewhere in the file, as to a claim, does not count."""
     edited = [
         source.path
         for source in map(planned.__getitem__, code.modules)

@@ -28,7 +28,7 @@ class OwnFiles:
         return run in self._states.get(name, ())
 
     def leads_to(self, name: str, earlier: str | None, present: str | None) -> bool:
-        """Whether a chain of runs links the two digests. Deleting the file breaks the chain."""
+        """Say whether a chain of runs links the two digests. Deleting the file breaks the chain."""
         linked = {earlier}
         for states in self._states.get(name, {}).values():  # in the order of the runs
             if (linked & states) - {None}:

@@ -36,7 +36,7 @@ class Places:
         self.of = lru_cache(maxsize=4096)(self._of)
 
     def _prefixes(self, folders: list[str | Path]) -> tuple[str, ...]:
-        """A folder that holds the study is left out, as /usr is for a study in /usr/src."""
+        """Return the folders as prefixes, except one that holds the study, as /usr holds /usr/src."""
         prefixes = (f"{Path(folder).absolute()}/" for folder in folders)
         return tuple(prefix for prefix in prefixes if not f"{self._study}/".startswith(prefix))
 
@@ -65,5 +65,5 @@ class Places:
         return is_of_machine or f"{path}/".startswith(self._ignored)
 
     def _is_alias(self, path: Path) -> bool:
-        """Whether the path reaches the study folder through a link."""
+        """Say whether the path reaches the study folder through a link."""
         return Path(os.path.realpath(path.parent)).is_relative_to(self._study)

@@ -9,7 +9,7 @@ from robustsweep.core.options import is_plain
 
 
 def locate(entry: Any, model_path: str) -> tuple[str, Any]:
-    """The root of an entry of a model, and the arguments that `functools.partial` has given it.
+    """Return the root of an entry of a model, and the arguments that `functools.partial` has given it.
 
     An entry that no top-level name stands for, such as a lambda, has the whole model as its root.
     """

@@ -205,5 +205,5 @@ class Snapshot:
 
 
 def _source_digest(files: list[tuple[str, int, int, int]]) -> str:
-    """Digest their contents, so that installing the same release again changes nothing."""
+    """Digest our source files' contents, so that installing the same release again changes nothing."""
     return digest_bytes(b"\0".join(Path(path).read_bytes() for path, *_ in files))

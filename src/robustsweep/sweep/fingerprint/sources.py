@@ -51,7 +51,7 @@ class Sources:
     """One plan's view of the modules. The user's are those outside robustsweep and site-packages."""
 
     def __init__(self, folder: Path | None = None) -> None:
-        """Modules are looked for in `folder` first, which by default is the working folder."""
+        """Look for modules in `folder` first, which by default is the working folder."""
         importlib.invalidate_caches()
         self._folder = [str((folder or Path()).absolute())]
         self._specs: dict[str, ModuleSpec | None] = {}
@@ -99,7 +99,7 @@ class Sources:
 
     @contextmanager
     def importing_afresh(self) -> Iterator[None]:
-        """Inside, the user's modules are what this plan reads, whatever the process imported before.
+        """Import the user's modules as this plan read them, whatever the process imported before.
 
         Variables that they set in the environment are removed again, since every job would inherit them.
         """
@@ -142,7 +142,7 @@ def _find_in(folders: list[str], name: str) -> ModuleSpec | None:
 
 
 def _users_modules() -> list[str]:
-    """Compiled modules are left out, since they cannot be imported twice."""
+    """List the user's loaded modules, without compiled ones, which cannot be imported twice."""
     files = {name: getattr(module, "__dict__", {}).get("__file__") for name, module in [*sys.modules.items()]}
     return [
         name

@@ -10,7 +10,7 @@ _IMMUTABLE = (ast.Constant, ast.Tuple, ast.UnaryOp, ast.BinOp, ast.unaryop, ast.
 
 
 def may_keep_state(statement: Statement, module: ParsedModule) -> bool:
-    """False only for plain functions, constants and imports. Those need no trial to be repeated."""
+    """Say whether a statement may hold state, as plain functions, constants and imports do not."""
     if any(loaded[0] in _HOLD_STATE for _, _, loaded in statement.imports):
         return True
     match statement.node:

@@ -22,7 +22,7 @@ from robustsweep.sweep.fingerprint.syntax import (
 
 
 class Statement:
-    """An import of several names is one statement for each."""
+    """A top-level statement. An import of several names is one statement for each."""
 
     def __init__(self, node: ast.stmt, package: str) -> None:
         self.node, self._package = node, package
@@ -41,7 +41,7 @@ class Statement:
 
     @cached_property
     def imports(self) -> list[tuple[str, Dotted, Dotted]]:
-        """For each import at any depth: the name that it binds, what that stands for, and what it loads."""
+        """Find each import at any depth: the name that it binds, what that stands for, and what it loads."""
         return self._imports(self._nodes)
 
     @cached_property
@@ -94,7 +94,7 @@ class ParsedModule:
                 self.definitions[defined].append(statement)
 
     def absolute(self, node: ast.AST) -> str | None:
-        """The full name of an import or a built-in, such as `numpy.linalg.norm` for `np.linalg.norm`."""
+        """Return an import's or a built-in's full name: `numpy.linalg.norm` for `np.linalg.norm`."""
         path = dotted(node)
         if path is None:
             return None

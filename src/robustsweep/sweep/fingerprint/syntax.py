@@ -14,7 +14,10 @@ _OLD_COUNTS = ("level", "is_async", "simple", "value")  # the fields of Python 3
 
 
 def canonical(node: Any) -> Any:
-    """Nested lists, without docstrings. `ast.dump` and `ast.unparse` both change between Python versions."""
+    """Return nested lists, without docstrings.
+
+    `ast.dump` and `ast.unparse` change between Python versions.
+    """
     if isinstance(node, list):
         return [canonical(item) for item in node]
     if isinstance(node, ast.Constant):
@@ -39,7 +42,7 @@ def without_docstring(body: list[ast.stmt]) -> list[ast.stmt]:
 
 
 def _merged_text(parts: list[ast.expr]) -> list[ast.expr]:
-    """Some versions split an f-string's text, or leave empty pieces in it."""
+    """Join an f-string's pieces of text, which some versions of Python split or leave empty."""
     merged: list[ast.expr] = []
     for part in parts:
         if isinstance(part, ast.Constant) and merged and isinstance(merged[-1], ast.Constant):
@@ -58,7 +61,7 @@ def dotted(node: ast.AST) -> Dotted | None:
 
 
 def in_same_scope(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
-    """These nodes and those below them, but nothing inside a nested function or class."""
+    """Yield these nodes and those below them, but nothing inside a nested function or class."""
     waiting = list(nodes)[::-1]
     while waiting:
         yield (node := waiting.pop())
@@ -69,7 +72,7 @@ def in_same_scope(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
 
 
 def assigned_names(nodes: Iterable[ast.AST]) -> set[str]:
-    """The names that these nodes bind in their own scope, other than by importing."""
+    """Return the names that these nodes bind in their own scope, other than by importing."""
     names = set()
     for node in in_same_scope(nodes):
         match node:
@@ -83,7 +86,7 @@ def assigned_names(nodes: Iterable[ast.AST]) -> set[str]:
 
 
 def outer_uses(node: ast.AST, local: frozenset[str] = frozenset()) -> Iterator[Dotted]:
-    """Each use of a name that is not local, so that a variable `model` is not taken for the module's."""
+    """Find each use of a name that is not local, so that a variable `model` is not taken for the module's."""
     if path := dotted(node):
         if path[0] not in local and not (len(path) == 1 and isinstance(node.ctx, ast.Store)):  # type: ignore[attr-defined]
             yield path

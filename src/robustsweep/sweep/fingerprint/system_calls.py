@@ -24,7 +24,7 @@ Action = Literal["read", "write", "list", "look", "execute"]
 
 
 class _Call(NamedTuple):
-    """Positions are those of the call's arguments. A call with `flags` is one that opens a file."""
+    """The positions of a system call's arguments. A call with `flags` is one that opens a file."""
 
     on_x86: int
     on_arm: int | None
@@ -104,7 +104,7 @@ def install_filter() -> int | None:
 
 
 def action_of_open(flags: int) -> Action:
-    """SQLite and HDF5 open a file for writing even if they only read it, so that counts as reading."""
+    """Name what an `open` does. SQLite and HDF5 open for writing even to read, so that counts as reading."""
     if flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL):
         return "write"
     return "list" if flags & getattr(os, "O_DIRECTORY", 0) else "read"
@@ -114,7 +114,7 @@ class Listener:
     """The parent's end of the filter."""
 
     def __init__(self, descriptor: int, note: Callable[[Action, str | None, int], None]) -> None:
-        """`note` is given each action, the path or None if that cannot be read, and the thread's id."""
+        """Pass each action to `note`, with the path, or None if that cannot be read, and the thread's id."""
         self._descriptor, self._note, self._calls = descriptor, note, _numbered_calls()
         self._waiting = select.poll()
         self._waiting.register(descriptor, select.POLLIN)
@@ -160,7 +160,7 @@ class Listener:
             self._programs = {pid: each for pid, each in self._programs.items() if each.is_running()}
 
     def close(self) -> None:
-        """Also end the programs that detached themselves, since they could open no further file."""
+        """Stop listening, and end any detached programs, since they could open no further file."""
         for program in self._programs.values():
             with suppress(psutil.Error):
                 program.kill()

@@ -20,10 +20,13 @@ _START_CHILDREN = ("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn",
 
 
 class Watcher:
-    """It cannot be turned off again, so it is for a process that does nothing but a job's work."""
+    """Records what a process reads. It cannot be turned off, so that process must do only a job's work."""
 
     def __init__(self, recorder: Recorder, *, has_kernel: bool) -> None:
-        """With `has_kernel`, the kernel reports what compiled code and child processes open."""
+        """Start watching.
+
+        With `has_kernel`, the kernel reports what compiled code and child processes open.
+        """
         self._recorder, self._has_kernel = recorder, has_kernel
         self._state = threading.local()
         self._handlers: dict[str, Callable[..., object]] = {
@@ -63,7 +66,7 @@ class Watcher:
             self._recorder.dependency(Dependency("library", name))
 
     def _watch_stat(self) -> None:
-        """Asking whether a file exists raises no event, but `os.path` and `pathlib` ask through `os.stat`."""
+        """Wrap `os.stat`, since asking whether a file exists raises no audit event."""
         stat = os.stat
 
         def watched_stat(path: Any, **options: Any) -> os.stat_result:
@@ -77,7 +80,7 @@ class Watcher:
                 supporting.add(watched_stat)
 
     def _watch_variables(self) -> None:
-        """Reading a variable raises no event either."""
+        """Record reads of environment variables, which raise no audit event."""
         recorder = self._recorder
 
         class WatchedEnvironment(os._Environ):
@@ -94,7 +97,7 @@ class Watcher:
                 return super().__iter__()
 
             def keys(self) -> Any:
-                """`dict(os.environ)` reads every variable, but few of them will matter."""
+                """Note that all variables were listed, as by `dict(os.environ)`, though few will matter."""
                 _copied.frame = sys._getframe(1), sys._getframe(1).f_lasti
                 return super().keys()
 

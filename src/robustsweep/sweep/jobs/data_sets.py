@@ -11,7 +11,7 @@ import numpy as np
 
 from robustsweep.core.array_checks import read_only
 from robustsweep.core.draw import DataSet, LastSample, Sampler
-from robustsweep.core.errors import UserError, describe
+from robustsweep.core.errors import TrialError, describe
 from robustsweep.core.model import load_model
 from robustsweep.core.truth import Truth
 from robustsweep.sweep.store import archive
@@ -69,14 +69,11 @@ class DataSets:
 
     @contextmanager
     def blaming(self, cell: str, seed: int) -> Iterator[None]:
-        """A data set that cannot be drawn is no scheme's fault, so it fails the job and not a trial."""
+        """Fail the job, and not a trial, if a data set cannot be drawn, since that is no scheme's fault."""
         try:
             yield
         except Exception as error:
-            raise UserError(
-                f"cannot draw {self.place(cell, seed)}: {describe(error)}\n"
-                "`robustsweep replay` shows the traceback."
-            ) from None
+            raise TrialError(f"cannot draw {self.place(cell, seed)}: {describe(error)}") from None
 
     def _sampler(self, cell: str) -> Sampler:
         recipe = self.spec.cells[cell]
@@ -84,7 +81,7 @@ class DataSets:
         return Sampler(self.model(recipe.model), recipe, table)
 
     def _truths(self, path: str, cell: str, start: int) -> dict[str, Any]:
-        """Raises `KeyError` for truths that were not stored."""
+        """Read a file's truths. Raises `KeyError` if they were not stored."""
         file, folder = self.open(path), f"{cell}/truth{start}"
         return {name: archive.read_array(file, f"{folder}/{name}") for name in json.loads(file.read(folder))}
 

@@ -13,7 +13,7 @@ from robustsweep.sweep.store.paths import Store
 
 
 class SchemeStopped(UserError):
-    """The terminal has been told of this error already."""
+    """A scheme was stopped, and the terminal has been told why."""
 
 
 def stop_scheme(store: Store, key: str, text: str) -> SchemeStopped:
@@ -29,7 +29,7 @@ def stop_if_hopeless(
     failures: Sequence[str | None],
     probe: Callable[[], Iterable[str | None]],
 ) -> None:
-    """`failures` are those of a job's first trials. `probe` runs those from across the grid, one by one."""
+    """Stop a scheme whose first trials all failed, unless `probe` finds one in the grid that succeeds."""
     if not all(failures):
         return
     if any((each.kind, each.subject) == ("scheme_stopped", key) for each in EventReader(store).new()):
@@ -40,5 +40,5 @@ def stop_if_hopeless(
             key,
             f"{label} failed its first {len(failures) + PROBES} trials, from across the grid, so it was "
             f"stopped.\n{failures[0]}\n"
-            "If it is meant to fail so often, add --keep-failing to record every trial.",
+            "If it is meant to fail so often, --keep-failing (in Python, keep_failing=True) records every trial.",
         )

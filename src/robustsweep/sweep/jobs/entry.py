@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from robustsweep.core.errors import UserError
+from robustsweep.core.errors import TrialError, UserError
 from robustsweep.core.terminal import tolerate_any_encoding
 from robustsweep.sweep.fingerprint.frozen import freeze, require_unchanged
 from robustsweep.sweep.jobs.early_stop import SchemeStopped
@@ -26,6 +26,8 @@ def main(run: Callable[[RunSettings, Any], None], results: str, job: str) -> Non
         run(settings, spec)
     except (UserError, OSError, MemoryError) as error:
         cause = str(error)
+        if isinstance(error, TrialError):
+            cause += "\n`robustsweep replay` shows the traceback."
         if isinstance(error, MachineFault | MemoryError):
             cause = f"this machine could not run the job: {error}\nThat counts against no scheme."
         announce(store, Event("job_failed", job, text="" if isinstance(error, SchemeStopped) else cause))

@@ -121,7 +121,7 @@ def _will_be_retried(settings: RunSettings, spec: EstimateSpec) -> bool:
 
 
 def _timings(spec: EstimateSpec, ran: dict[Trial, TrialRecord]) -> list[tuple[float, float]]:
-    """The first trial also pays for imports, and a failed one may end at once, so those are left out."""
+    """Return the trials' times, without the first, which pays for imports, and those that failed."""
     records, by_size = list(ran.items()), defaultdict(list)
     for (cell, _), record in records[1:] or records:
         if not record.result.failure:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from robustsweep.core.errors import UserError
-from robustsweep.core.terminal import tolerate_any_encoding
+from robustsweep.core.terminal import failure, tolerate_any_encoding
 from robustsweep.sweep.fingerprint.snapshot import Snapshot
 from robustsweep.sweep.jobs.terminal_summary import print_answers
 from robustsweep.sweep.store.events import EventReader
@@ -23,7 +23,7 @@ def scheme_counts(store: Store, study: str) -> list[dict[str, Any]]:
 
 
 def hopeless_schemes(store: Store, study: str) -> list[dict[str, Any]]:
-    """Find those that failed every trial, unless it took a search to make them fail."""
+    """Find the schemes that failed every trial, unless it took a search to make them fail."""
     counts = scheme_counts(store, study)
     return [each for each in counts if each["failed"] == each["trials"] and not each["finished_in_search"]]
 
@@ -52,11 +52,11 @@ def finish(store: Store, target: str = "all") -> int:
     studies = saved_outline(store).studies
     if stale := stale_stages(store, target):
         mark_page_out_of_date(store)
-        print(
-            f"robustsweep: these results differ from the plan, so do not use them: {', '.join(stale)}.\n"
-            "A file changed during the run, or Snakemake was told to skip a job. Run the command again.",
-            file=sys.stderr,
+        cause = (
+            f"these results differ from the plan, so do not use them: {', '.join(stale)}.\n"
+            "A file changed during the run, or Snakemake was told to skip a job. Run the command again."
         )
+        print(failure(cause), file=sys.stderr)
         return 1
     if target == "all":
         print_answers(store, studies)
@@ -70,7 +70,7 @@ def finish(store: Store, target: str = "all") -> int:
     hopeless = [(study, scheme) for study in studies for scheme in hopeless_schemes(store, study)]
     for study, scheme in hopeless:
         shown = tracebacks.pop(scheme["key"], scheme["message"])
-        print(f"\nrobustsweep: {scheme['label']} failed every trial of {study}.\n{shown}", file=sys.stderr)
+        print("\n" + failure(f"{scheme['label']} failed every trial of {study}.\n{shown}"), file=sys.stderr)
     if hopeless:
         print("`robustsweep replay STUDY SCHEME` runs one trial alone.\n", file=sys.stderr)
     return bool(hopeless)

@@ -27,7 +27,7 @@ StorableTruth = dict[str, Any] | None  # None if it holds more than numbers
 
 
 class _Draws:
-    """Lives in the trial process."""
+    """Draws a job's data sets in the trial process."""
 
     def __init__(self, store: Store, spec: GenerateSpec) -> None:
         self.with_samples = spec.with_samples
@@ -78,7 +78,7 @@ def _generate(spec: GenerateSpec, watch: Watch) -> None:
 
 
 def _write_truths(writer: archive.Writer, folder: str, truths: list[Any]) -> None:
-    """Write them stacked over seeds. Truths that cannot be stacked are drawn again by each job."""
+    """Write the truths stacked over seeds. Those that cannot be stacked are drawn again by each job."""
     if any(truth is None for truth in truths):
         return
     forms = {tuple((name, part.shape, part.dtype) for name, part in truth.items()) for truth in truths}

@@ -107,7 +107,7 @@ def _judge_again(folder: Path, model: Model | None, named: list[str] | None, *, 
 
 
 def _conclusions_of_release_1(lines: Rows) -> Iterator[dict[str, str]]:
-    """That release drew no conclusions. A line that is violated or undecided speaks for its claim."""
+    """Conclude each claim from its worst line, since release 0.1 stored no conclusions."""
     weight = ["violated", "inconclusive", "holds", "tight", *VERDICT_ORDER].index
     for key in dict.fromkeys((row["claim"], row["scheme"]) for row in lines):
         own = [row for row in lines if (row["claim"], row["scheme"]) == key]
@@ -136,7 +136,7 @@ def _append(path: Path, rows: Rows) -> None:
 def _replacing_files(
     folder: Path, kept: list[IndexEntry] | None = None
 ) -> Iterator[tuple[Path, list[IndexEntry]]]:
-    """A new folder, whose files then replace those of `folder`, with the `kept` figures that still exist."""
+    """Yield a new folder, whose files then replace those of `folder`, except the `kept` figures."""
     earlier = {each.stem: each for each in read_index(folder / "figures")} if kept is not None else {}
     kept = [
         replace(each, is_external=True)

@@ -39,7 +39,7 @@ class _InProcess:
         return map(self._prepared(), items)
 
     def close(self) -> None:
-        """There is no child to end."""
+        """Do nothing, since there is no child to end."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,10 @@ class _WatchedSetup:
     prepare: Callable[[], Work]
 
     def in_child(self, pipe: Connection) -> Work:
-        """Runs before any of the user's code is imported. A process that was not forked inherits nothing."""
+        """Start watching, before any of the user's code is imported.
+
+        A process that was not forked inherits nothing.
+        """
         reuse_freed_memory()
         sys.path[:] = self.settings.search_path
         freeze(self.code, self.settings.sources)
@@ -110,7 +113,7 @@ class Watch:
     def supervisor(
         self, prepare: Callable[[], Work], timeout: float | None = None
     ) -> Supervisor | _InProcess:
-        """Each new child calls `prepare` to get its work, so that must be picklable."""
+        """Return a supervisor whose children get their work from `prepare`, which must be picklable."""
         if self.settings.in_process:
             return _InProcess(prepare)
         setup = _WatchedSetup(self.settings, self._spec.code, self._files, self._asks_kernel, prepare)
@@ -147,7 +150,7 @@ def watched(settings: RunSettings, spec: JobSpec, work: Callable[[Watch], Result
 
 
 def inherited_dependencies(settings: RunSettings, spec: JobSpec) -> Dependencies:
-    """Return those of the results that a job starts from. Raises if one of their files has changed."""
+    """Return the dependencies of a job's inputs. Raises if one of their files has changed."""
     awaited = (Dependencies.from_json(required_header(path)["dependencies"]) for path in spec.awaited)
     parts, snapshot = [spec.inherited, *awaited], settings.snapshot()
     for part in parts:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from robustsweep.core.errors import ModelError, UserError, describe
+from robustsweep.core.errors import ModelError, TrialError, describe
 from robustsweep.core.machine_faults import is_lack_of_memory
 from robustsweep.core.scoring import Scorer, TrialResult, failed
 from robustsweep.core.trial import Attempt, Fitter
@@ -45,12 +45,12 @@ class TrialRecord:
 
     @property
     def explanation(self) -> str | None:
-        """Why the scheme failed. A lack of memory is not its failure."""
+        """Say why the scheme failed. A lack of memory is not its failure."""
         return None if self.is_out_of_memory else self.traceback or self.result.failure
 
 
 class Trials:
-    """Lives in the trial process, which is also the first to import the user's code."""
+    """Runs a job's trials in the trial process, which is the first to import the user's code."""
 
     def __init__(self, settings: RunSettings, spec: SchemeSpec) -> None:
         self._spec, self._can_restart = spec, not settings.in_process
@@ -85,9 +85,9 @@ class Trials:
         try:
             result = self._scorer.result(sampler, data, attempt, seed)
         except ModelError as error:
-            raise UserError(
+            raise TrialError(
                 f"cannot score {recipe.estimator} on {self._data_sets.place(cell, seed)}: {error}\n"
-                "A metric should return NaN where it is undefined. `robustsweep replay` shows the traceback."
+                "A metric should return NaN where it is undefined."
             ) from None
         record = TrialRecord(result, fit, stopped)
         if attempt.traceback and not self._has_sent_traceback:

@@ -89,7 +89,7 @@ class Backlog:
         }
 
     def with_earlier_trials_converted(self) -> "Backlog":
-        """This one method writes, so its caller holds the lock."""
+        """Convert the trials of an older format. This writes, so the caller holds the lock."""
         earlier = [own for own in self.schemes.values() if own.earlier]
         for own in earlier:
             convert(self.sweep, own.scheme, [cell for found in own.earlier for cell in found.cells.values()])
@@ -101,7 +101,7 @@ class Backlog:
 
     @cached_property
     def searches_come_first(self) -> bool:
-        """Whether a search that is due may find again the winner under which trials are stored."""
+        """Say whether a search that is due may find again the winner under which trials are stored."""
         return any(
             self.searches.of(each.scheme, self.sweep.cells[cell]).winner is None
             for each in self.schemes.values()

@@ -21,7 +21,7 @@ class JobSizing:
 
 
 def pack(seeds: Mapping[str, Seeds], share: Callable[[str], float]) -> list[list[Piece]]:
-    """`share(cell)` is how much of one job a seed of that cell fills."""
+    """Pack trials into jobs, where `share(cell)` is how much of one job a seed of that cell fills."""
     shares = {cell: min(share(cell), 1.0) for cell in seeds}
     total = sum(shares[cell] * len(wanted) for cell, wanted in seeds.items())
     capacity = total / max(math.ceil(total - 1e-9), 1)

@@ -42,7 +42,7 @@ def draws_name(cell: Cell) -> str:
 
 
 class Costs:
-    """A time is a guess only where nothing has been measured."""
+    """The expected times of draws and fits. A time is a guess only where nothing has been measured."""
 
     def __init__(self, backlog: Backlog) -> None:
         self._backlog, self._store = backlog, backlog.sweep.store

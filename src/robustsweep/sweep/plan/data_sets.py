@@ -18,7 +18,10 @@ _READ_SECONDS, _READ_SECONDS_A_BYTE = 2e-4, 1.5e-9
 
 
 class DataPlan:
-    """`index` has the data sets that are stored, and those that `jobs` will store."""
+    """The jobs that store data sets.
+
+    `index` has the sets that are stored, and those that `jobs` will store.
+    """
 
     def __init__(self, backlog: Backlog, costs: Costs, job_seconds: float) -> None:
         self._sweep, self._costs, self._job_seconds = backlog.sweep, costs, job_seconds
@@ -29,7 +32,7 @@ class DataPlan:
                 self._add_job(pieces, with_samples)
 
     def _to_store(self, backlog: Backlog) -> dict[tuple[str, bool], ByCell]:
-        """Studies keep their samples, in the config's order, while each fits what is left of the budget."""
+        """Choose the studies that keep their samples, in the config's order, while each fits the budget."""
         sweep = self._sweep
         readers = Counter(cell for each in backlog.schemes.values() for cell in each.missing)
         needed: ByCell = defaultdict(Seeds)

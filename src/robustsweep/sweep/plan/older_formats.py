@@ -64,7 +64,7 @@ def _has_same_code(stored: dict[str, Any], scheme: Scheme) -> bool:
 
 
 class _CodebaseOnPython315(Codebase):
-    """There, release 0.2 took the field `is_lazy` into the digest of each import inside a statement."""
+    """Fingerprints as release 0.2 did on Python 3.15, where the field `is_lazy` entered the digest."""
 
     def statement_digest(self, statement: Statement) -> str:
         form = json.dumps(canonical(statement.node))
@@ -133,7 +133,7 @@ def _winner(sweep: Sweep, scheme: Scheme, cell: Cell, earlier: EarlierTrials) ->
 
 
 def _convert_search(sweep: Sweep, scheme: Scheme, cell: Cell, all_cells: Mapping[str, EarlierTrials]) -> None:
-    """A trial file has the winner that it scored. One of its trials stands for the search's own errors."""
+    """Store the winner that a trial file scored. One of its trials stands for the search's own errors."""
     assert cell.search is not None
     before, earlier = cell.search.before, all_cells[cell.key]
     if before and before.key not in all_cells:

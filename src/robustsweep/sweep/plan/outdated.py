@@ -36,7 +36,7 @@ def standing(store: Store) -> Standing:
 
 @contextmanager
 def marking_page_if_refused(configs: list[Path], *, enabled: bool = True) -> Iterator[None]:
-    """A run that is refused may follow an edit, which the page then does not show."""
+    """Mark the page as out of date if the run is refused, since an edit may have come first."""
     try:
         yield
     except UserError:

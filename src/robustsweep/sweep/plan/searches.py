@@ -32,7 +32,7 @@ class Search:
 
     @property
     def awaited(self) -> list[str]:
-        """Its file, unless that is stored already."""
+        """Return the search's file, unless that is stored already."""
         return [] if self.header else [str(self.path)]
 
     @property

@@ -37,7 +37,7 @@ _SECONDS_FOR_VARIANTS = 3.0  # After this long, one variant of an estimator stan
 
 
 class _Timer:
-    """Lives in a child process, so that a hang or a crash does not stop the plan."""
+    """Times trials in a child process, so that a hang or a crash does not stop the plan."""
 
     def __init__(
         self, search_path: list[str], sources: dict[str, Source], tables: Mapping[str, Array]

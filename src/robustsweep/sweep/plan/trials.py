@@ -95,7 +95,10 @@ class TrialPlan:
             return max(time, (_TRIAL_RECORD_BYTES + self._record_bytes(scheme, cell)) / BLOCK_BYTES)
 
         def kind(cell: str) -> str:
-            """Quick trials that draw their own data save most by sharing a clean sample."""
+            """Return what cells must have in common to be packed together.
+
+            Quick trials gain by sharing a clean sample.
+            """
             recipe, size = self._cells[cell].recipe, self._cells[cell].size
             is_stored = any(each.has_samples for each in self._data.index.runs.get(cell, ()))
             is_large = max(size.sample_bytes, size.truth_bytes * len(wanted[cell])) > _SHARED_BYTES

@@ -9,7 +9,7 @@ import psutil
 
 
 def _cgroups(root: Path) -> Iterator[Path]:
-    """The folders of this process's memory cgroup and of those above it, in cgroup v1 or v2."""
+    """Return the folders of this process's memory cgroup and of those above it, in cgroup v1 or v2."""
     with suppress(OSError):
         for line in (root / "proc/self/cgroup").read_text().splitlines():
             _, controllers, name = line.split(":", 2)
@@ -31,7 +31,7 @@ def usable_memory(root: Path = Path("/")) -> int:
 
 
 def out_of_memory_kills() -> int:
-    """Count those on the whole machine. Taking another job's for one's own only costs a retry."""
+    """Count the whole machine's kills. Taking another job's for one's own only costs a retry."""
     with suppress(OSError):
         if found := re.search(r"^oom_kill (\d+)", Path("/proc/vmstat").read_text(), re.MULTILINE):
             return int(found[1])

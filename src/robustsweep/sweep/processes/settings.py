@@ -17,7 +17,7 @@ _ALLOCATOR = {"MALLOC_TRIM_THRESHOLD_": (-1, 2**28), "MALLOC_MMAP_THRESHOLD_": (
 
 
 def reuse_freed_memory() -> None:
-    """By default glibc returns each trial's arrays to the kernel, and page faults take a quarter of a job."""
+    """Stop glibc from returning each trial's arrays to the kernel: page faults take a quarter of a job."""
     if platform.libc_ver()[0] == "glibc":
         for variable, setting in _ALLOCATOR.items():
             if variable not in os.environ:

@@ -46,7 +46,7 @@ class _Round:
 
 
 class _Planner:
-    """Lives in a child process, since planning imports the user's modules. That process holds the lock."""
+    """Plans in a child process, since planning imports the user's modules. That process holds the lock."""
 
     def __init__(self, configs: list[Path], cores: int, stop_early: bool) -> None:
         self._configs, self._sizing, self._stop_early = configs, JobSizing(cores, _SHORTEST_JOB), stop_early

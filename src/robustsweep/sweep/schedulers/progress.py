@@ -6,6 +6,7 @@ from typing import Any
 
 from tqdm import tqdm
 
+from robustsweep.core.terminal import failure
 from robustsweep.report.labels import counted
 from robustsweep.sweep.store.events import EventReader
 from robustsweep.sweep.store.paths import Store
@@ -19,7 +20,7 @@ tqdm.monitor_interval = 0  # Its thread would be forked along with each job.
 
 
 class Progress:
-    """Each job counts by its expected time, so that the time left does not follow the quickest scheme."""
+    """A progress bar that weighs each job by its expected time, so that quick ones do not mislead it."""
 
     def __init__(self, store: Store) -> None:
         self.store = store
@@ -80,10 +81,10 @@ class Progress:
             self._show_failure(f"{job} failed. From {log}:\n{log.read_text(errors='replace')[-3000:]}")
 
     def _show_failure(self, text: str, key: str | None = None) -> None:
-        """Show it once for each `key`, which by default is the text."""
+        """Show a failure once for each `key`, which by default is its text."""
         if text and (key or text) not in self._shown and (key or len(self._shown) < _MOST_FAILURES):
             self._shown.add(key or text)
-            tqdm.write(f"robustsweep: {text}", sys.stderr)
+            tqdm.write(failure(text), sys.stderr)
 
     def mention_printed_output(self) -> None:
         logs = (self.store.log(job) for job in self._jobs)

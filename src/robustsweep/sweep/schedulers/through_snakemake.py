@@ -82,7 +82,7 @@ def _follow(process: "subprocess.Popen[bytes]", results: Path) -> Progress | Non
 
 
 def _interrupt(process: "subprocess.Popen[bytes]") -> None:
-    """Snakemake cancels its jobs on SIGINT. A terminal's Ctrl-C has reached it already."""
+    """Make Snakemake cancel its jobs, unless a terminal's Ctrl-C has reached it already."""
     try:
         process.wait(2)
     except subprocess.TimeoutExpired:

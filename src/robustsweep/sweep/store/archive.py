@@ -42,7 +42,7 @@ def read_array(file: zipfile.ZipFile, name: str) -> Any:
 
 
 def read_any_header(path: Path, *, verify: bool = False) -> dict[str, Any] | None:
-    """Returns None if the file is damaged. `verify` also checks every array's checksum."""
+    """Read a header, or return None if the file is damaged. `verify` also checks every array's checksum."""
     try:
         with zipfile.ZipFile(path) as file:
             header = json.loads(file.read("header.json"))
@@ -59,7 +59,7 @@ def read_any_header(path: Path, *, verify: bool = False) -> dict[str, Any] | Non
 
 
 def read_header(path: Path, *, verify: bool = False) -> dict[str, Any] | None:
-    """The same, with None also for a file of an older format."""
+    """Read a header, or return None if the file is damaged or of an older format."""
     header = read_any_header(path, verify=verify)
     return header if header and header["format_version"] == FORMAT_VERSION else None
 

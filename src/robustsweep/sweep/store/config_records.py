@@ -47,7 +47,7 @@ class ConfigRecord:
 
     @property
     def digests(self) -> dict[str, str]:
-        """By name in the results folder, what it asks to be there."""
+        """Return what the config asks to be in the results folder, by name."""
         return {name: study.digest for name, study in self.studies.items()} | self.outputs
 
     @property

@@ -51,7 +51,7 @@ class EventReader:
         self._path, self._position = store.events, 0
 
     def new(self) -> Iterator[Event]:
-        """Those announced since the last call."""
+        """Return the events announced since the last call."""
         with suppress(FileNotFoundError), self._path.open("rb") as file:
             file.seek(self._position)
             whole = file.read().rpartition(b"\n")[0]

@@ -28,7 +28,7 @@ class JobSpec:
 
     @property
     def rule(self) -> str:
-        """The Snakemake rule that runs it, which is also the name of its module in `jobs/`."""
+        """Return the Snakemake rule that runs the job, which is also the name of its module in `jobs/`."""
         return self.job.partition("/")[0]
 
 
@@ -75,7 +75,7 @@ class ReplaySpec(SchemeSpec):
 
 @dataclass(frozen=True, kw_only=True)
 class SearchSpec(SchemeSpec):
-    """It has one cell, and seeds of its own in place of pieces."""
+    """The job of one search. It has one cell, and seeds of its own in place of pieces."""
 
     space: "SearchSpace"
     starts: "tuple[Candidate, ...]"

@@ -20,7 +20,7 @@ class _NotData(Exception):
 
 
 def encoded(attempt: Attempt) -> str | None:
-    """Returns None for a fit that is more than data."""
+    """Encode a fit, or return None if it is more than data."""
     try:
         fit = attempt.fit and _encode(vars(attempt.fit))
     except (_NotData, RecursionError):
@@ -34,7 +34,7 @@ def decoded(text: str) -> Attempt:
 
 
 def _encode(value: Any) -> Any:
-    """A subclass is no data, since a metric may use its methods."""
+    """Encode plain data. A subclass does not count as data, since a metric may use its methods."""
     kind = type(value)
     if value is None or kind in (bool, int, float, str):
         return value

@@ -22,7 +22,7 @@ def lock_against_runs(store: Store) -> ExitStack:
 
 
 def lock_results(store: Store, *, enabled: bool) -> ExitStack:
-    """The lock is held until what is returned is closed or the process ends, however it ends."""
+    """Lock the results until what is returned is closed, or the process ends in any way."""
     store.root.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
         if enabled:

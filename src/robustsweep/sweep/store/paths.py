@@ -63,7 +63,10 @@ class Store:
 
     @property
     def scratch(self) -> Path:
-        """What only the present run needs. A run empties it first, and so reads only its own pickles."""
+        """Return the folder of what only the present run needs.
+
+        A run empties it first, so it reads no old pickle.
+        """
         return self.root / "scratch"
 
     @property
@@ -133,6 +136,6 @@ def _links(path: Path) -> Iterator[Path]:
 
 
 def unused_name(folder: Path, content: Any) -> Path:
-    """Files never change, so the redo of a damaged or outdated one gets a new name."""
+    """Return a name that no file has. Files never change, so a damaged or outdated one is redone under it."""
     paths = (folder / f"{digest([content, redo])}.npz" for redo in itertools.count())
     return next(path for path in paths if not path.exists())

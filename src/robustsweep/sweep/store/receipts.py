@@ -36,7 +36,7 @@ class Receipt:
 
 
 def read_receipt(store: Store, name: str) -> Receipt | None:
-    """Returns None also for one that names a file outside the results folder, as none of ours does."""
+    """Read a receipt. Returns None if it is damaged, or names a file outside the results folder."""
     stored: Any = read_json(store.receipt(name)) if store.holds(store.receipt(name)) else None
     try:
         receipt = Receipt(stored["key"], stored.get("source", ""), dict(stored["files"]))

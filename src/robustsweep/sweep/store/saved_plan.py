@@ -58,7 +58,7 @@ class Outline(NamedTuple):
 
 
 def read_outline(store: Store) -> Outline | None:
-    """Returns None if no run of this release has saved one."""
+    """Read the last saved outline. Returns None if no run of this release has saved one."""
     try:
         outline = Outline(**read_json(store.plan))
         return outline._replace(jobs={name: JobOutline(*job) for name, job in outline.jobs.items()})

@@ -87,7 +87,7 @@ class TrialFile:
 
     @cached_property
     def table(self) -> tuple[Array, Any]:
-        """The values, with a row for each trial, and each trial's index into `messages`, or −1."""
+        """Return the values, with a row for each trial, and each trial's index into `messages`, or −1."""
         values, failures = self.read("values", "failure")
         return values, failures
 

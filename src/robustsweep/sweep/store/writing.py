@@ -26,7 +26,7 @@ def write_json(path: Path, value: Any) -> None:
 
 
 def read_json(path: Path) -> Any:
-    """Returns None for a file that is absent or damaged. All such files can be made again."""
+    """Read a file that can be made again. Returns None if it is absent or damaged."""
     try:
         return json.loads(path.read_bytes())
     except (FileNotFoundError, NotADirectoryError, ValueError):

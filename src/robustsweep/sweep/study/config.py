@@ -124,7 +124,7 @@ def read_config_file(path: Path) -> Mapping[Any, Any]:
 
 
 def read_configs(paths: Sequence[Path]) -> Mapping[Any, Any]:
-    """Later files overlay earlier ones, as in Snakemake."""
+    """Read and merge config files. Later files overlay earlier ones, as in Snakemake."""
     return reduce(_overlay, map(read_config_file, paths), {})
 
 
@@ -155,7 +155,7 @@ def _overlay(below: Any, above: Any) -> Any:
 
 
 def _retyped(override: Any) -> Any:
-    """Snakemake's --config leaves nested values as text, and "false" is true in Python."""
+    """Parse the nested values that Snakemake's --config leaves as text, since "false" is true in Python."""
     if isinstance(override, Mapping):
         return {key: _retyped(value) for key, value in override.items()}
     if isinstance(override, list):

@@ -69,7 +69,7 @@ class Scheme:
 
     @property
     def fingerprints(self) -> FileDigests:
-        """A digest of each module and declared file, for `plan` to say what changed."""
+        """Return a digest of each module and declared file, for `plan` to say what changed."""
         return {**fingerprints([self.fit_code, self.metrics_code]), **self.depends}
 
 
@@ -97,7 +97,7 @@ class Keys:
         self._data_codes: dict[str | None, Fingerprint] = {}
 
     def fingerprint(self, functions: Mapping[str, FunctionRef | None], *more: Any) -> Fingerprint:
-        """The digest also says which function plays which part, since the Model's own line is not reached."""
+        """Fingerprint the functions, and which part each plays, since the Model's own line is not reached."""
         roots = self.model.roots(functions)
         code = self.codebase.code(root for root, _ in roots.values())
         # Where a built-in function is defined must not count, or moving it would rerun its trials.

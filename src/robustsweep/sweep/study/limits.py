@@ -45,7 +45,7 @@ class Size:
 
     @property
     def trial_bytes(self) -> float:
-        """The memory for the clean and contaminated rows, an estimator's copies and its d × d matrices."""
+        """Estimate the memory for both samples, an estimator's copies and its d × d matrices."""
         return PROCESS_BYTES + 6 * self.sample_bytes + 160 * self.d**2
 
     @property

@@ -22,7 +22,7 @@ _MOST_PROBED_CELLS = 200
 
 
 def scheme_coordinates(scheme: SchemeVariant, delta: float) -> dict[str, Any]:
-    """What a hypothesis may ask of a cell, besides its settings and its attack."""
+    """Return what a hypothesis may ask of a cell, besides its settings and its attack."""
     return {
         "scheme": scheme.label,
         "estimator": scheme.name,
@@ -40,7 +40,7 @@ def with_held_searches(
     attacks: list[AttackVariant],
     schemes: list[SchemeVariant],
 ) -> tuple[list[AttackVariant], list[str]]:
-    """Adds a search inside the hypotheses of each claim that limits the attack. Also returns notes.
+    """Add a search inside the hypotheses of each claim that limits the attack. Also return notes.
 
     A built-in claim gets one only if the study names it, since each costs as much as the free search.
     """
@@ -83,7 +83,7 @@ def searched_cells(
     delta: float,
     claim_roots: Mapping[str, str],
 ) -> list[Cell]:
-    """The cells of one search entry, in the grid's order. Where ε = 0 there is nothing to search."""
+    """Return the cells of one search entry, in the grid's order. Where ε = 0 there is nothing to search."""
     search, model = attack.search, keys.model
     assert search is not None
     is_unrestricted = attack.name == WORST and not attack.given.keys() - {"fits", "within"}

@@ -71,7 +71,7 @@ def check_class(model: StudyModel, cls: Function, options: Mapping[str, Any]) ->
 
 
 def attack_signature(model: StudyModel, name: str, given: Collection[str] = ()) -> Signature:
-    """An attack takes the arrays in order, or else asks by name for those that it needs."""
+    """Find how to call an attack. It takes the arrays in order, or asks by name for those it needs."""
     function = model.model.data.attacks[name].load()
     _require_visible_parameters(name, function)
     in_order = takes_arrays_first(function, len(model.arrays), OFFERED_TO_ATTACKS)

@@ -69,7 +69,7 @@ class Study:
 
     @property
     def styles(self) -> dict[str, Any]:
-        """The labels and colours that the config chooses."""
+        """Return the labels and colours that the config chooses."""
         return {
             "scheme": chosen_styles((each.variant.record, each.variant.style) for each in self.schemes),
             "attack": chosen_styles((each.record, each.style) for each in self.attacks),
@@ -107,9 +107,9 @@ class StudyReader:
         )
         variants = scheme_variants(model, config.schemes)
         with error_context("metrics"):
-            for metric in (metric for metric in config.metrics if ":" not in metric):
+            if bare := [metric for metric in config.metrics if ":" not in metric]:
                 raise UserError(
-                    f"name {metric!r} as module:function. The model's own metrics are always recorded."
+                    f"name {bare[0]!r} as module:function. The model's own metrics are always recorded."
                 )
             check_metrics(model, config.metrics)
         with error_context("claims"):
@@ -118,7 +118,9 @@ class StudyReader:
         count = len(grid.cells) * len(attacks)
         check_size(count * len(variants) * (seeds.stop - seeds.start), count)
 
-        listed = {*grid.axes, *["attack"] * (_is_swept(config.attack) or len(attacks) > 1)}
+        listed = set(grid.axes)
+        if _is_swept(config.attack) or len(attacks) > 1:
+            listed.add("attack")
         axes = [*LEADING_AXES, *(key for key in given if key in listed and key not in LEADING_AXES)]
         recorded = {"trace": config.trace, "keep_estimates": config.keep_estimates}
         return Study(
@@ -140,7 +142,7 @@ class StudyReader:
         )
 
     def _sizes(self, keys: Keys, grid: Grid, table: Array | None) -> list[Size]:
-        """Also checks each cell, and learns the shape of the model's samples."""
+        """Check each cell, and return the size of its data sets."""
         model = keys.model
 
         def sizes() -> list[Size]:
@@ -160,7 +162,10 @@ class StudyReader:
         return sizes()
 
     def _shape(self, keys: Keys, settings: dict[str, Any]) -> SampleShape:
-        """The store remembers it, so that a plan with nothing to draw runs none of the user's functions."""
+        """Return the shape of the model's samples.
+
+        It is stored, so that an idle plan runs no user's function.
+        """
         key = digest([keys.model.path, keys.data_code(None).digest, settings])
         if key not in self.shapes:
             self.shapes[key] = read_json(self.store.shape(key)) or keys.model.draw_shape(settings).as_json()
@@ -169,14 +174,17 @@ class StudyReader:
 
 
 def _table_file(entry: Any) -> Dependencies:
-    """The table's numbers are in the cells' keys. Its file lets `report` and `--watch` see an edit."""
+    """Return the table's file, by which `report` and `--watch` see an edit.
+
+    The cells' keys hold its numbers.
+    """
     path = entry.get("path") if isinstance(entry, Mapping) else entry
     names = [os.path.expanduser(path)] if isinstance(path, str) else []  # noqa: PTH111
     return Dependencies({Dependency("file", name): file_digest(name) for name in names})
 
 
 def _read_table(entry: Any, model: StudyModel, given: dict[str, Any]) -> tuple[Array, list[str]]:
-    """Also sets d in `given`."""
+    """Read the study's table, and set d in `given`."""
     from robustsweep.datafile.study import read_study_table  # pandas is slow to import
 
     has_target = len(model.arrays) > 1

@@ -57,7 +57,7 @@ class StudyModel:
         return self.shape.arrays
 
     def _check_functions_of_settings(self) -> None:
-        offered = [*self.settings, "epsilon", "settings", *["table"] * self.on_table]
+        offered = [*self.settings, "epsilon", "settings", *(["table"] if self.on_table else [])]
         data = self.model.data
         for entry in filter(None, [data.check, *data.known_functions.values()]):
             function = entry.load()
@@ -66,7 +66,7 @@ class StudyModel:
                 raise UserError(f"{name_of(function)} asks for an {error}")
 
     def check(self, cells: Iterable[Mapping[str, Any]], table: Array | None) -> None:
-        """Refuses an impossible combination of settings."""
+        """Refuse an impossible combination of settings."""
         if self.model.data.check is None:
             return
         function = self.model.data.check.load()
@@ -80,7 +80,7 @@ class StudyModel:
                 raise UserError(f"{name_of(function)} failed: {describe_with_line(error)}") from error
 
     def draw_shape(self, settings: dict[str, Any]) -> SampleShape:
-        """For a model that does not list its `arrays`."""
+        """Draw one sample to learn its shape, for a model that does not list its `arrays`."""
         with error_context(f"model {self.name}"):
             recipe = DataRecipe(model=self.path, arrays=(), settings=settings, attack_options={})
             sampler = Sampler(self.model, recipe)

@@ -44,7 +44,7 @@ class Sweep:
 
     @property
     def config_files(self) -> list[str]:
-        """The config's files as a command would name them, which is not at all for the default."""
+        """Return the config's files as a command would name them. The default needs no name."""
         return [] if self.paths == [DEFAULT_CONFIG] else list(map(str, self.paths))
 
     @cached_property
@@ -53,7 +53,7 @@ class Sweep:
 
     @cached_property
     def memory(self) -> list[Any]:
-        """The limits under which a trial that ran out of memory would do so again."""
+        """Return the limits under which a trial that ran out of memory would do so again."""
         return [usable_memory(), self.config.memory_limit]
 
     def code_of(self, cells: Iterable[Cell], scheme: Scheme | None = None) -> Code:
@@ -111,7 +111,7 @@ def load_sweep(paths: Sequence[Path] | None = (), overrides: Mapping[str, Any] |
 
 
 def _named(kind: str, section: Mapping[Any, Any]) -> dict[str, Any]:
-    """Names become file names, on file systems that may ignore case."""
+    """Check names that become file names, on file systems that may ignore case."""
     seen = set()
     for name in map(str, section):
         if not re.fullmatch(r"\w[\w.-]{0,99}", name):

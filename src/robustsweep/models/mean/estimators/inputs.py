@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from robustsweep.core.shares import complement
 from robustsweep.models.mean.annotations import Array
 
 
@@ -17,7 +16,7 @@ def as_rows(X: Array) -> Array:
 
 def assumed_epsilon(epsilon: float | None, clean_fraction: float) -> float:
     """Return the scheme's own option, or else the true share of outliers."""
-    share = complement(clean_fraction) if epsilon is None else epsilon
+    share = round(1 - clean_fraction, 12) if epsilon is None else epsilon
     if not 0 <= share < 1:
         raise ValueError(f"epsilon is {share:g}, but should be at least 0 and below 1.")
     return share
