@@ -1,16 +1,17 @@
 """What a researcher would write without robustsweep, for daily_loop.py. Run it in a study folder.
 
 python by_hand.py script    the starter's 240 trials of `huber`, and one picture
-python by_hand.py five      15,000 trials of least squares at five shares of outliers, swept by xyzpy
-python by_hand.py one       the same, but all at one share of outliers
+python by_hand.py loop      15,000 trials of least squares at two shares of outliers, in a bare loop
+python by_hand.py in_memory CONFIG    each study's trials and verdicts in this process
 """
 
 import sys
+from pathlib import Path
 
 import numpy as np
 
 SHARES, ATTACKS = [0.8, 0.9, 0.95, 0.99], ["gross", "rival"]
-LARGE_SHARES, LARGE_TRIALS = {"five": [0.8, 0.85, 0.9, 0.95, 0.99], "one": [0.9]}, 15_000
+LARGE_SHARES, LARGE_TRIALS = [0.9, 0.95], 15_000
 
 
 def error_of(estimator, p, attack, seed, N, d):
@@ -39,18 +40,22 @@ def script():
     figure.savefig("by_hand.png")
 
 
-def sweep_with_xyzpy(shares):
-    import xyzpy
+def loop():
     from plain import least_squares
 
-    runner = xyzpy.Runner(lambda p, seed: error_of(least_squares, p, "gross", seed, 5000, 10), "error")
-    grid = {"p": shares, "seed": range(LARGE_TRIALS // len(shares))}
-    runner.run_combos(grid, verbosity=0).to_netcdf("by_hand.nc")
+    seeds = range(LARGE_TRIALS // len(LARGE_SHARES))
+    errors = [[error_of(least_squares, p, "gross", seed, 5000, 10) for seed in seeds] for p in LARGE_SHARES]
+    np.save("by_hand.npy", errors)
+
+
+def in_memory(config):
+    import robustsweep
+    from robustsweep.sweep.study.config import read_configs
+
+    for study in read_configs([Path(config)])["studies"].values():
+        robustsweep.simulate(**study)
 
 
 if __name__ == "__main__":
     sys.path.insert(0, ".")
-    if sys.argv[1] == "script":
-        script()
-    else:
-        sweep_with_xyzpy(LARGE_SHARES[sys.argv[1]])
+    {"script": script, "loop": loop, "in_memory": in_memory}[sys.argv[1]](*sys.argv[2:])

@@ -40,5 +40,5 @@ def stop_if_hopeless(
             key,
             f"{label} failed its first {len(failures) + PROBES} trials, from across the grid, so it was "
             f"stopped.\n{failures[0]}\n"
-            "If it is meant to fail so often, --keep-failing (in Python, keep_failing=True) records every trial.",
+            "If it is meant to fail so often, --keep-failing (keep_failing=True) records every trial.",
         )
