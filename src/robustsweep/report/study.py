@@ -13,7 +13,7 @@ from robustsweep.cube.reader import Cube, open_cube
 from robustsweep.cube.schema import CUBE_FILE
 from robustsweep.report.chosen_styles import ChosenStyles
 from robustsweep.report.figures.claims import claim_figures
-from robustsweep.report.figures.gallery import CaptionedFigure, IndexEntry, save_figures
+from robustsweep.report.figures.gallery import CaptionedFigure, IndexEntry, SaveRunner, save_figures
 from robustsweep.report.figures.metrics import metric_figures
 from robustsweep.report.figures.searches import search_figures
 from robustsweep.report.page.answer import answer_of
@@ -32,6 +32,7 @@ def plot_study(
     figures: Mapping[str, Function] | None = None,
     styles: ChosenStyles | None = None,
     kept: Iterable[IndexEntry] = (),
+    run_saves: SaveRunner | None = None,
 ) -> None:
     """Read the cube and the judge's files in `folder`, and write `out/figures` and `out/tables`."""
     verdicts, curves = read_table(folder / "verdicts.csv"), read_table(folder / "curves.csv")
@@ -43,7 +44,7 @@ def plot_study(
             _model_figures(cube, figures or {}),
             metric_figures(study),
         )
-        save_figures(drawn, out / "figures", kept)
+        save_figures(drawn, out / "figures", kept, run_saves)
         rankings = [rank(cube, error) for error in cube.errors]
         ranking = ranking_rows(rankings) if len(cube.schemes) > 1 else None
         write_tables(folder, out / "tables", cube.further_metrics, ranking, study.styles)

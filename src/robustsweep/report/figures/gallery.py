@@ -1,8 +1,9 @@
 """A folder of figures, with the index that gives the page their order and captions."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 
 import matplotlib
@@ -15,6 +16,7 @@ from robustsweep.report.mathematics import as_plain_text
 from robustsweep.report.style import DPI, style
 
 INDEX = "captions.json"
+SaveRunner = Callable[[Iterable[Callable[[], None]]], None]  # makes each call, perhaps in other processes
 
 
 @dataclass(frozen=True)
@@ -39,23 +41,37 @@ class IndexEntry:
     shows_errors: bool = False
 
 
-def save_figures(figures: Iterable[CaptionedFigure], folder: Path, kept: Iterable[IndexEntry] = ()) -> None:
+def _one_by_one(saves: Iterable[Callable[[], None]]) -> None:
+    for each in saves:
+        each()
+
+
+def save_figures(
+    figures: Iterable[CaptionedFigure],
+    folder: Path,
+    kept: Iterable[IndexEntry] = (),
+    run_saves: SaveRunner | None = None,
+) -> None:
     """Save the figures, and write their index, which also lists the `kept` files that the caller supplies.
 
     Pass a generator, so that the figures are built in the style and only one is in memory.
     """
     folder.mkdir(parents=True, exist_ok=True)
     entries = list(kept)
-    with style():
+
+    def saves() -> Iterator[Callable[[], None]]:
         for each in figures:
             stem = file_stem(each.name)
             # A user's metric may be called `error`, and some file systems ignore case.
             while stem.lower() in (entry.stem.lower() for entry in entries):
                 stem += "_"
-            save(each.figure, folder / stem)
             title, caption = as_plain_text(each.title), as_plain_text(each.caption)
             inches = each.figure.get_figwidth()
             entries.append(IndexEntry(stem, title, caption, inches, each.is_external, each.shows_errors))
+            yield partial(save, each.figure, folder / stem)
+
+    with style():
+        (run_saves or _one_by_one)(saves())
     (folder / INDEX).write_text(json.dumps([asdict(entry) for entry in entries], indent=1))
 
 

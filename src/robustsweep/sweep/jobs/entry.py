@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from robustsweep.sweep.store.paths import Store
 from robustsweep.sweep.store.saved_plan import RunSettings, saved_job
 
 
-def main(run: Callable[[RunSettings, Any], None], results: str, job: str) -> None:
+def main(run: Callable[[RunSettings, Any], None], results: str, job: str, *, cores: int = 1) -> None:
     tolerate_any_encoding()
     store = Store(Path(results))
     try:
@@ -23,7 +24,7 @@ def main(run: Callable[[RunSettings, Any], None], results: str, job: str) -> Non
         sys.path[:] = settings.search_path  # so that each module is the one that the planner found
         require_unchanged(spec.code, settings.sources)
         freeze(spec.code, settings.sources)
-        run(settings, spec)
+        run(replace(settings, cores=cores), spec)
     except (UserError, OSError, MemoryError) as error:
         cause = str(error)
         if isinstance(error, TrialError):

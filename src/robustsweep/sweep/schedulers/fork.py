@@ -30,7 +30,8 @@ from robustsweep.sweep.store.paths import Store
 from robustsweep.sweep.store.saved_plan import JobOutline, Outline
 from robustsweep.sweep.study.sweep import load_sweep
 
-_MOST_SECONDS = 120  # of trials. Past this, Snakemake's start and its seconds for each job no longer matter.
+# Past so many seconds of trials, the time that Snakemake takes to start, and for each stage, is negligible.
+_MOST_SECONDS, _MORE_FOR_A_STAGE = 120, 10
 _SHORTEST_JOB = 3.0
 _NO_TIMEOUT = 1e6
 _TICK_SECONDS = 0.2
@@ -78,7 +79,7 @@ def run_sweep(configs: list[Path], cores: int, *, stop_early: bool) -> int | Non
             with closing(Progress(store)) as progress:
                 while True:
                     jobs = planned.outline.jobs
-                    if sum(job.seconds for job in jobs.values() if job.output) > _MOST_SECONDS:
+                    if _is_long(jobs):
                         return None
                     progress.update()
                     _preload(planned.modules)
@@ -96,6 +97,13 @@ def run_sweep(configs: list[Path], cores: int, *, stop_early: bool) -> int | Non
         return finish(store)
 
 
+def _is_long(jobs: Mapping[str, JobOutline]) -> bool:
+    stages = sum(not job.output for job in jobs.values())
+    return (
+        sum(job.seconds for job in jobs.values() if job.output) > _MOST_SECONDS + _MORE_FOR_A_STAGE * stages
+    )
+
+
 def _plan_next(planner: Supervisor) -> _Round:
     (planned,) = planner.run([None])
     if isinstance(planned, Stopped):
@@ -108,6 +116,8 @@ def _preload(modules: Iterable[str]) -> None:
     if process_context().get_start_method() == "fork":
         for module in modules:
             import_module(module)
+            if module == _module_of("plot"):
+                import_module("robustsweep.report.warm_up").warm_up()
 
 
 def run_jobs(
@@ -121,10 +131,13 @@ def run_jobs(
     try:
         while True:
             ready = [name for name, needed in waiting.items() if needed <= succeeded]
-            for name in ready[: cores - len(running)]:
+            idle = cores - len(running)
+            for name in ready[:idle]:
                 del waiting[name]
                 _preload([_module_of(name)])
-                process = process_context().Process(target=_run_job, args=(store, name))
+                process = process_context().Process(
+                    target=_run_job, args=(store, name, max(idle // len(ready), 1))
+                )
                 process.start()
                 running[process.sentinel] = name, process
             if not running:
@@ -149,11 +162,11 @@ def _module_of(job: str) -> str:
     return f"robustsweep.sweep.jobs.{job.partition('/')[0]}"
 
 
-def _run_job(store: Store, name: str) -> None:
+def _run_job(store: Store, name: str, cores: int) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     log = store.log(name)
     log.parent.mkdir(parents=True, exist_ok=True)
     with log.open("w") as file:
         for stream in (1, 2):
             os.dup2(file.fileno(), stream)
-    entry.main(import_module(_module_of(name)).run, str(store.results), name)
+    entry.main(import_module(_module_of(name)).run, str(store.results), name, cores=cores)

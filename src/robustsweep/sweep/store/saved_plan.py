@@ -22,6 +22,7 @@ class RunSettings:
     timeout: float
     memory: list[Any]  # the limits under which a trial that ran out of memory is not tried again
     in_process: bool = False  # for `simulate`: no child process, timeout or watching
+    cores: int = 1  # that this job has to itself
     search_path: list[str]
     sources: dict[str, Source]
     environment: dict[str, str]
