@@ -22,6 +22,7 @@ class RunSettings:
     timeout: float
     memory: list[Any]  # the limits under which a trial that ran out of memory is not tried again
     in_process: bool = False  # for `simulate`: no child process, timeout or watching
+    cores: int = 1  # that this job has to itself
     search_path: list[str]
     sources: dict[str, Source]
     environment: dict[str, str]
@@ -58,7 +59,7 @@ class Outline(NamedTuple):
 
 
 def read_outline(store: Store) -> Outline | None:
-    """Returns None if no run of this release has saved one."""
+    """Read the last saved outline. Returns None if no run of this release has saved one."""
     try:
         outline = Outline(**read_json(store.plan))
         return outline._replace(jobs={name: JobOutline(*job) for name, job in outline.jobs.items()})
