@@ -1,4 +1,5 @@
 from .api.in_memory import simulate as simulate
+from .api.judging import judge as judge
 from .api.stored import run as run
 from .core.claim import Tie as Tie
 from .core.claim import beats as beats

@@ -17,13 +17,17 @@ at_least_root_n, at_least_one_over_n = (power_of_n(k, bound="lower") for k in (-
 at_least_cube_root = power_of_n(-1 / 3, bound="lower")
 bounded = power_of_n(0)
 
-bias_one_over_n, bias_one_over_n_squared = (power_of_n(k, metrics="signed", statistic="mean") for k in (-1, -2))
+bias_one_over_n, bias_one_over_n_squared = (
+    power_of_n(k, metrics="signed", statistic="mean") for k in (-1, -2)
+)
 peak_root_n = power_of_n(-1 / 2, metrics="running_peak")
 wasserstein_root_n = power_of_n(-1 / 2, metrics="wasserstein")
 covering_without_log = power_of_n(-1, metrics="covering_radius")
 histogram_without_log = power_of_n(-1 / 3, metrics="histogram_error")
 covering_with_log = claim(lambda cell: log(cell.N) / cell.N, axes=IN_N, metrics="covering_radius")
-histogram_with_log = claim(lambda cell: sqrt(log(cell.N)) / cell.N ** (1 / 3), axes=IN_N, metrics="histogram_error")
+histogram_with_log = claim(
+    lambda cell: sqrt(log(cell.N)) / cell.N ** (1 / 3), axes=IN_N, metrics="histogram_error"
+)
 over_root_log = claim(lambda cell: 1 / sqrt(log(cell.N)), axes=IN_N)
 spare_log = claim(lambda cell: sqrt(log(cell.N) / cell.N), axes=IN_N)
 
@@ -33,7 +37,7 @@ dimension_free = claim(lambda cell: 1 / sqrt(cell.N), axes=IN_N_AND_D)
 sparse_rate = claim(lambda cell: sqrt(log(cell.d) / cell.N), axes=IN_N_AND_D)
 entries_without_log = claim(lambda cell: 1 / sqrt(cell.N), axes=IN_N_AND_D, metrics="largest_entry")
 
-TALL = {"N ≥ 4d": lambda cell: cell.N >= 4 * cell.d}
+TALL = {"N ≥ 4d": lambda cell: 4 * cell.d <= cell.N}
 tall_parametric = claim(lambda cell: sqrt(cell.d / cell.N), axes=IN_N_AND_D, hypotheses=TALL)
 tall_dimension_free = claim(lambda cell: 1 / sqrt(cell.N), axes=IN_N_AND_D, hypotheses=TALL)
 tall_fourth_root = claim(lambda cell: (cell.d / cell.N) ** 0.25, axes=IN_N_AND_D, hypotheses=TALL)

@@ -181,7 +181,9 @@ def signed(estimate):
     return estimate[0]
 
 
-moments = Model(zero, centred_rows, errors=[distance], metrics=[signed], estimators=[by_moments, log_of_variance])
+moments = Model(
+    zero, centred_rows, errors=[distance], metrics=[signed], estimators=[by_moments, log_of_variance]
+)
 
 
 def coefficient(phi: float = 0.5):

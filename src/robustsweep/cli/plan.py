@@ -48,13 +48,17 @@ def _print_study(backlog: Backlog, study: Study, planned: Jobs) -> None:
             *(f"{reason} ({count:,})" for reason, count in reasons.most_common()),
             reason_pending(study, own),
         ]
-        done = study.trials // len(study.schemes) - reasons.total()
+        done = len(study.cells_of(scheme)) * len(study.seeds) - reasons.total()
+        delta = f" at δ = {scheme.variant.passed['delta']:g}" if scheme.variant.is_given_delta else ""
         rows.append(
-            [scheme.variant.label, f"{done:,}", f"{reasons.total():,}", "; ".join(filter(None, causes))]
+            [
+                scheme.variant.label + delta,
+                f"{done:,}",
+                f"{reasons.total():,}",
+                "; ".join(filter(None, causes)),
+            ]
         )
-    searched = [
-        backlog.searches.of(one, cell) for one in study.schemes for cell in study.cells if cell.search
-    ]
+    searched = [backlog.searches.of(*pair) for pair in study.searched]
     if due := [search for search in searched if search.winner is None]:
         resumed = sum(bool(search.earlier) for search in due)
         why = [f"{resumed:,} go on from stored fits, if those reproduce"] if resumed else []

@@ -28,9 +28,11 @@ def run(arguments: argparse.Namespace) -> None:
     sweep = load_sweep(arguments.configfile)
     studies = {study.name: study for study in sweep.studies}
     study = studies[resolve_name("study", arguments.study, studies)]
-    schemes = {scheme.variant.label: scheme for scheme in study.schemes}
-    scheme = schemes[resolve_name("scheme", arguments.scheme, schemes)]
+    label = resolve_name("scheme", arguments.scheme, [variant.label for variant in study.variants])
     number, seed = _find(study, arguments.coordinates)
+    scheme = next(
+        each for each in study.schemes if each.variant.label == label and study.runs_in(each, number)
+    )
     if arguments.save and arguments.save.exists():
         raise UserError(f"{arguments.save} exists. Choose another name.")
 
@@ -78,7 +80,7 @@ def _coordinates(study: Study, number: int) -> dict[str, list[Any]]:
     """Return the ways to name a cell: each setting's value, and for a tied one also its formula."""
     settings = study.cells[number].recipe.settings
     place = dict(zip(study.axes, map(int, np.unravel_index(number, study.shape)), strict=True))
-    values = {name: [value] for name, value in settings.items()}
+    values = {name: [value] for name, value in settings.items()} | {"delta": [study.deltas[number]]}
     for name in study.grid.tied:
         values[name].append(study.labels(name)[place.get(name, 0)])
     attack = study.attacks[place.get("attack", 0)]
@@ -90,7 +92,7 @@ def _find(study: Study, coordinates: list[str]) -> tuple[int, int]:
     pairs = [coordinate.partition("=") for coordinate in coordinates]
     if not all(equals for _, equals, _ in pairs):
         raise UserError("write each coordinate as NAME=VALUE, such as p=0.9 seed=3.")
-    names = [*study.model.settings, "epsilon", "attack", "seed"]
+    names = [*study.model.settings, "epsilon", "delta", "attack", "seed"]
     given = with_known_keys("coordinate", {name: text for name, _, text in pairs}, names)
     seed = coerce("seed", given.pop("seed", study.seeds[0]), int)
     if seed not in study.seeds:

@@ -233,8 +233,8 @@ def beats(
 
     Args:
         winner: A scheme's or an estimator's name, as is each `loser`.
-        statistic: The risk: the `mean`, `rmse` or `median` of the errors, or a quantile's level, such as 0.9.
-            A failed trial is an infinite error.
+        statistic: The risk: the `mean`, `rmse` or `median` of the errors, or a quantile's level, such
+            as 0.9. A failed trial is an infinite error.
         margin: Risks within this share of each other count as level.
     """
     losers = _names(loser)
@@ -246,13 +246,13 @@ def beats(
         raise UserError(f"beats: margin is {margin!r}, but should be 0 or more, such as 0.1 for 10%.")
     if statistic not in RISK_NAMES and not (isinstance(statistic, float) and 0 < statistic < 1):
         raise UserError(
-            f'beats: statistic is {statistic!r}, but should be "mean", "rmse", "median" or a level such as 0.9.'
+            f"beats: statistic is {statistic!r}, but should be mean, rmse, median or a level such as 0.9."
         )
     title = f"{winner} beats {' and '.join(losers)}"
     return Comparison(
         name=re.sub(r"\W+", "_", title),
         title=title,
-        statement=f"On the same data, {winner} has the smaller {risk_name(statistic)}, by more than {margin:.0%}.",
+        statement=f"On the same data, {winner} has the smaller {risk_name(statistic)}, by over {margin:.0%}.",
         pairs=tuple((winner, name) for name in losers),
         metrics=_names(metrics),
         statistic=statistic,
@@ -263,7 +263,11 @@ def beats(
 
 
 def risk_name(statistic: RiskStatistic, metric: str = "error") -> str:
-    return RISK_NAMES[statistic].format(metric) if isinstance(statistic, str) else f"{statistic:g} quantile of {metric}"
+    return (
+        RISK_NAMES[statistic].format(metric)
+        if isinstance(statistic, str)
+        else f"{statistic:g} quantile of {metric}"
+    )
 
 
 def with_probability(

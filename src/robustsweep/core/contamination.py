@@ -39,8 +39,10 @@ def split_budget_share(attack: Function, options: Mapping[str, Any]) -> tuple[An
     return own.pop(BUDGET_SHARE), own
 
 
-def by_replacement(sample: Mapping[str, Array], p: float, attack: Attack, rng: Generator) -> Contaminated:
-    """Let the attack see all rows and replace up to ⌊εN⌋. Then shuffle, so that position tells nothing."""
+def by_replacement(
+    sample: Mapping[str, Array], p: float, attack: Attack, rng: Generator, *, shuffle: bool = True
+) -> Contaminated:
+    """Let the attack see all rows and replace up to ⌊εN⌋. After a shuffle, position tells nothing."""
     arrays = tuple(sample.values())
     N = len(arrays[0])
     clean = np.ones(N, dtype=bool)
@@ -55,7 +57,7 @@ def by_replacement(sample: Mapping[str, Array], p: float, attack: Attack, rng: G
             f"the attack should return (rows, {', '.join(names)}): row numbers, and their new values."
         )
     rows = _within_budget(answer[0], count, N)
-    order = rng.permutation(N)
+    order = rng.permutation(N) if shuffle else np.arange(N)
     position = np.empty_like(order)
     position[order] = np.arange(N)
     moved = position[rows]

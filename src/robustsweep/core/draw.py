@@ -151,8 +151,13 @@ class Sampler:
                 return function(*arrays, **offered)
             return function(**offered, **dict(zip(sample, arrays, strict=True)))
 
-        contaminate = by_huber if self.model.data.contamination == "huber" else by_replacement
-        arrays, clean = contaminate(sample, self._attack_settings["p"], attack, rng)
+        p = self._attack_settings["p"]
+        if self.model.data.contamination == "huber":
+            arrays, clean = by_huber(sample, p, attack, rng)
+        else:
+            arrays, clean = by_replacement(
+                sample, p, attack, rng, shuffle=self.model.data.shuffle is not False
+            )
         arrays, clean = tuple(map(read_only, arrays)), read_only(clean)  # type: ignore[assignment]
         if finish := self._after_attack:
             finish.seed_globals(seed, AFTER_ATTACK)

@@ -48,6 +48,9 @@ class Model:
         measures: Numbers that are only stored, for claims to use.
         contamination: `replacement`, where the attack chooses up to ⌊εN⌋ rows; or `huber`, where each row is
             chosen with probability ε, and the attack is given those rows and returns their new values.
+        shuffle: Whether the rows are shuffled after an attack, so that position gives no outlier away. Say
+            False for dependent rows, such as a time series. Unless it is given, they are shuffled, and a
+            sample that is clearly serially dependent is refused.
         known: What estimators and attacks may ask for: settings by name, or functions of the settings.
         required: Settings that a study must give although they have a default, such as `p`.
         check: A function of the settings that raises `ValueError` for an impossible cell.
@@ -87,6 +90,7 @@ class Model:
     metrics: Named = ()
     measures: Named = ()
     contamination: Literal["replacement", "huber"] = "replacement"
+    shuffle: bool | None = None
     known: Named = ()
     required: Sequence[str] = ()
     check: FunctionOrPath | None = None
@@ -123,11 +127,14 @@ class Model:
     def _data(self) -> DataPart:
         if self.contamination not in ("replacement", "huber"):
             raise unknown_name_error("contamination", self.contamination, ["replacement", "huber"])
+        if self.shuffle not in (None, True, False):
+            raise UserError(f"shuffle is {self.shuffle!r}, but should be True or False.")
         return DataPart(
             truth=_function("truth", self.truth),
             sample=_function("sample", self.sample),
             attacks=_functions("attacks", self.attacks),
             contamination=self.contamination,
+            shuffle=self.shuffle,
             after_attack=_optional_function("after_attack", self.after_attack),
             check=_optional_function("check", self.check),
             known={
@@ -269,10 +276,10 @@ def find_claims(model: Model, names: Sequence[str] | None) -> dict[str, Claim]:
     if names is None:
         return own
     spelt = [name if ":" in name else resolve_name("claim", name, own) for name in names]
-    return {name: own.get(name) or _claim_at(name) for name in spelt}
+    return {name: own.get(name) or claim_at(name) for name in spelt}
 
 
-def _claim_at(path: str) -> Claim:
+def claim_at(path: str) -> Claim:
     module, _, name = path.partition(":")
     found = getattr(load_module(module), name, None) or load(path, "claim")
     if not isinstance(found, Claim):

@@ -65,6 +65,7 @@ class DataPart:
     sample: FunctionRef
     attacks: Functions
     contamination: Literal["replacement", "huber"]
+    shuffle: bool | None  # None if the model does not choose
     after_attack: FunctionRef | None
     check: FunctionRef | None
     known: dict[str, FunctionRef | str]  # a function of the settings, or the name of one setting

@@ -11,6 +11,7 @@ from robustsweep.core.calling import unwrapped
 
 Revised = TypeVar("Revised", bound=Callable[..., Any])
 _ATTRIBUTE = "robustsweep_revision"
+_NEW_SETTINGS = "robustsweep_new_settings"
 
 
 def revised(number: int) -> Callable[[Revised], Revised]:
@@ -21,6 +22,23 @@ def revised(number: int) -> Callable[[Revised], Revised]:
         return function
 
     return mark
+
+
+def with_new_settings(*names: str) -> Callable[[Revised], Revised]:
+    """Decorate a generator that has gained settings, whose defaults draw the same data as before.
+
+    At those defaults they are left out of a cell's key, so that stored trials keep their names.
+    """
+
+    def mark(function: Revised) -> Revised:
+        setattr(function, _NEW_SETTINGS, names)
+        return function
+
+    return mark
+
+
+def new_settings_of(function: Any) -> tuple[str, ...]:
+    return getattr(unwrapped(function), _NEW_SETTINGS, ())
 
 
 def revision_of(function: Any) -> int:

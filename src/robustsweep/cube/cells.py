@@ -59,7 +59,8 @@ class Trials:
 
 def trials_of(cube: Cube) -> Trials:
     """Return a cube's cells, in an order that does not depend on the order of the config's lists."""
-    settings = {name: cube.setting_column(name) for name in cube.settings} | {"delta": cube.deltas}
+    settings: dict[str, list[Any]] = {name: cube.setting_column(name) for name in cube.settings}
+    settings["delta"] = cube.deltas
     places = {dim: cube.column(dim) for dim in dict.fromkeys([*cube.sizes, *cube.tied])}
     if cube.is_by_epsilon:
         places = {"epsilon": list(map(cube.epsilon_of, places.pop("p"))), **places}

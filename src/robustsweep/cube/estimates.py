@@ -63,7 +63,9 @@ def _quantile(values: Array, level: float, reference: Array | None) -> tuple[flo
     value = float(quantile(own, level)) / base
     if len(own) < _FEWEST_SEEDS or np.isinf(value):
         return value, np.nan, np.nan, np.nan
-    [resampled] = resampled_quantiles(own, [level]) / (1 if other is None else resampled_quantiles(other, [level]))
+    [resampled] = resampled_quantiles(own, [level]) / (
+        1 if other is None else resampled_quantiles(other, [level])
+    )
     return (
         value,
         float(resampled.std(ddof=1)) if np.isfinite(resampled).all() else np.inf,

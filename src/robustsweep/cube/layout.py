@@ -40,7 +40,7 @@ class CubeLayout:
     errors: list[str]  # the error functions' names, for a cube in which no trial finished
     long_names: dict[str, str]
     part_axes: dict[str, list[str]]
-    delta: float
+    deltas: list[float]  # each cell's δ
     searched: dict[int, SearchedCell]  # by the cell's number
 
     @property

@@ -253,7 +253,7 @@ class Cube:
     def deltas(self) -> list[float]:
         """Each cell's δ, which is a dimension only where the config lists its values."""
         if "delta" in self.settings:
-            return self.column("delta")
+            return self.setting_column("delta")
         return [self.config.get("delta") or 0.1] * math.prod(self.sizes.values())
 
     def _moved(self, dim: str, position: int) -> list[int]:

@@ -69,7 +69,7 @@ def _rows(count: int, seeds: Indices | None) -> Indices:
 def _weighted_sum(rows: Indices, values: Array | None = None) -> Array:
     """Return each resample's weighted sum of the values, or its total weight."""
     used, place = np.unique(rows, return_inverse=True)
-    return np.bincount(place, values) @ _weights()[used]
+    return np.bincount(place, values).astype(float) @ _weights()[used].astype(float)
 
 
 def resampled_quantiles(values: Array, levels: Sequence[float], seeds: Indices | None = None) -> Array:

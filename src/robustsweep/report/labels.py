@@ -13,6 +13,8 @@ AXIS_LABELS = {
     "epsilon": "Share of outliers, ε = 1 − p",
     "N": "Sample size, N",
     "d": "Dimension, d",
+    "delta": "Failure probability, δ",
+    "log_inverse_delta": "log(1/δ)",
     "iteration": "Iteration",
 }
 SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -58,7 +60,7 @@ def axis_name(dimension: str) -> str:
     """Return an axis's name for the middle of a sentence."""
     if held := option_of(dimension):
         return "the {}'s {}".format(*held)
-    return "ε" if dimension == "epsilon" else dimension
+    return {"epsilon": "ε", "delta": "δ", "log_inverse_delta": "log(1/δ)"}.get(dimension, dimension)
 
 
 def axis_label(dimension: str) -> str:

@@ -32,7 +32,7 @@ class StudyView:
         return dim == "p" and self.cube.is_by_epsilon
 
     def shown_name(self, dim: str) -> str:
-        return "ε" if dim == "epsilon" or self.shows_as_epsilon(dim) else dim
+        return "ε" if self.shows_as_epsilon(dim) else {"epsilon": "ε", "delta": "δ"}.get(dim, dim)
 
     def shown_values(self, dim: str, data: xr.Dataset | None = None) -> list[Any]:
         """Return a coordinate of the cube, or of a summary of it, as the config gave its values."""

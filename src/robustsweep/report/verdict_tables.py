@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from robustsweep.theory.verdict import VERDICT_ORDER
-
+# One violated or undecided line settles a conclusion, however many others pass.
+_DECISIVE_FIRST = ("violated", "inconclusive", "tight", "holds", "not_applicable")
 TEXT_COLUMNS = (
     *("claim", "scheme", "against", "metric", "axis", "slice", "attacks"),
-    *("reason", "title", "statement"),
+    *("reason", "title", "statement", "not_varied", "formula"),
 )
 
 
@@ -23,5 +23,5 @@ def most_decisive(verdicts: pd.DataFrame, most: int) -> pd.DataFrame:
     """Return at most that many verdicts, in their own order."""
     if len(verdicts) <= most:
         return verdicts
-    ranks = verdicts["verdict"].map(VERDICT_ORDER.index).sort_values(kind="stable")
+    ranks = verdicts["verdict"].map(_DECISIVE_FIRST.index).sort_values(kind="stable")
     return verdicts.loc[sorted(ranks.index[:most])]

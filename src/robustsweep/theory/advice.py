@@ -9,7 +9,8 @@ from robustsweep.core.yaml_text import format_yaml
 from robustsweep.cube.cells import Cell
 from robustsweep.cube.reader import Cube
 from robustsweep.cube.schema import option_of
-from robustsweep.theory.needs import FurtherPoint, MoreCells, MoreSeeds, Need, StrongerAttack
+from robustsweep.cube.statistics import seeds_needed
+from robustsweep.theory.needs import HiddenTerm, MoreCells, MoreSeeds, Need, StrongerAttack
 
 _MOST_ADDED = 4  # values of one setting
 
@@ -29,26 +30,30 @@ def advice(needs: Iterable[Need], cube: Cube) -> str:
             elif need.cell.attack.base_name != "worst":
                 keys["attack"] = "worst"
         else:
-            for name, value in _new_values(need, cube):
+            for name, value in _new_values(need):
                 added[name].add(value)
                 cells[name] = need.cell
     for name, values in added.items():
-        keys |= _with_options(cube, name, values, cells[name]) if option_of(name) else _with_values(cube, name, values)
+        keys |= (
+            _with_options(cube, name, values, cells[name])
+            if option_of(name)
+            else _with_values(cube, name, values)
+        )
+    if "delta" in added and (enough := 2 * seeds_needed(min(added["delta"]))) > cube.seeds:
+        seeds = max(seeds, enough)
     if seeds:
         first = cube.coordinate("seed")[0]
         keys["seeds"] = {"start": first, "count": seeds} if first else seeds
     return " and ".join(f"`{format_yaml({key: value})[1:-1]}`" for key, value in keys.items())
 
 
-def _new_values(need: MoreCells, cube: Cube) -> Iterable[tuple[str, float]]:
-    """Yield the settings of a need's points. A path can be interpolated within its axis's present range."""
-    for name, value in (change for point in need.points for change in point.items()):
-        if name == need.axis and not isinstance(need, FurtherPoint) and name in cube.settings:
-            present = cube.setting_column(name)
-            if min(each for each in present if each > 0 or not value) <= value <= max(present):
-                continue
-        if not (name in ("epsilon", "delta") and value >= 0.5):
-            yield name, value
+def _new_values(need: MoreCells) -> Iterable[tuple[str, float]]:
+    """Yield the settings of a need's points. Before its end, a path is interpolated along its axis."""
+    for point in need.points:
+        for name, value in point.items():
+            is_interpolated = isinstance(need, HiddenTerm) and name == need.axis and point is not need.points[-1]
+            if not is_interpolated and not (name in ("epsilon", "delta") and value >= 0.5):
+                yield name, value
 
 
 def _with_values(cube: Cube, name: str, added: set[float]) -> dict[str, Any]:

@@ -3,7 +3,6 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -15,7 +14,7 @@ from robustsweep.cube.cells import Cell
 from robustsweep.cube.statistics import quantile, resampled_mean, resampled_quantiles, seeds_needed
 from robustsweep.theory.cell_view import CellView, meets
 from robustsweep.theory.exponents import Estimate, logarithm
-from robustsweep.theory.lines import Design, is_positive
+from robustsweep.theory.lines import Design
 from robustsweep.theory.needs import MoreSeeds, StrongerAttack
 from robustsweep.theory.slope_test import NEGLIGIBLE
 from robustsweep.theory.trend import WITHHOLDING
@@ -31,7 +30,9 @@ def judge_comparison(
     """Yield one verdict for each pair of schemes and each attack, over all the other cells."""
     groups: dict[tuple[str, str, str], list[Pair]] = defaultdict(list)
     for schemes, names in product(design.groups(["scheme"]), claim.pairs):
-        for first, second in product(*([cell for cell in schemes if design.is_named(cell, name)] for name in names)):
+        for first, second in product(
+            *([cell for cell in schemes if design.is_named(cell, name)] for name in names)
+        ):
             if first is not second and (_alike(first, second) or not claim.same_options):
                 groups[first.scheme.label, second.scheme.label, first.attack.label].append((first, second))
     counts = Counter(key[0] for key, pairs in groups.items() for first, _ in pairs if meets(claim, first))
@@ -39,12 +40,16 @@ def judge_comparison(
     for metric, (scheme, rival, attack) in product(metrics, sorted(groups)):
         pairs = groups[scheme, rival, attack]
         fixed = Slice((("attack", attack),) if "attack" in design.swept else (), rival)
-        verdict = Verdict(scheme=scheme, metric=metric, axis=axis, fixed=fixed, measure="ratio", predicted=1.0)
+        verdict = Verdict(
+            scheme=scheme, metric=metric, axis=axis, fixed=fixed, measure="ratio", predicted=1.0
+        )
         inside = [pair for pair in pairs if meets(claim, pair[0]) and not pair[1].lacked_memory]
         if inside:
             ratios = [RiskRatio(pair, metric, claim.statistic) for pair in inside]
             _decide(verdict, claim, design, ratios, rates.shared_by(counts[scheme] * len(metrics)))
-            worst_at = {each.first.settings[axis]: each for each in sorted(ratios, key=lambda each: each.value)}
+            worst_at = {
+                each.first.settings[axis]: each for each in sorted(ratios, key=lambda each: each.value)
+            }
             verdict.curve = [worst_at[x].point(design, axis) for x in sorted(worst_at)]
         verdict.record_hypotheses(claim, [first for first, _ in pairs], [first for first, _ in inside])
         yield verdict
@@ -62,7 +67,9 @@ def judge_direction(
             smaller, larger = (0, -1) if claim.rises else (-1, 0)
             ratios = [RiskRatio((cell, inside[larger]), metric, claim.statistic) for cell in inside]
             verdict.predicted = 1.0
-            _decide(verdict, claim, design, [ratios[smaller]], rates.shared_by(counts[line.scheme] * len(metrics)))
+            _decide(
+                verdict, claim, design, [ratios[smaller]], rates.shared_by(counts[line.scheme] * len(metrics))
+            )
             verdict.curve = [each.point(design, line.axis) for each in ratios]
         verdict.record_hypotheses(claim, line.cells, inside if len(inside) > 1 else [])
         yield verdict
@@ -124,7 +131,11 @@ class RiskRatio:
 
     @property
     def interval(self) -> tuple[float, float]:
-        return (self.at_least(0.025), self.at_most(0.025)) if self.seeds >= self.seeds_needed else (math.nan,) * 2
+        return (
+            (self.at_least(0.025), self.at_most(0.025))
+            if self.seeds >= self.seeds_needed
+            else (math.nan,) * 2
+        )
 
     def point(self, design: Design, axis: str) -> CurvePoint:
         label = f"Ratio of {risk_name(self.statistic, self.metric)}"
@@ -136,7 +147,9 @@ def _exp(value: float) -> float:
     return math.inf if value > 700 else math.exp(value)
 
 
-def _decide(verdict: Verdict, claim: Paired, design: Design, ratios: list[RiskRatio], rates: ErrorRates) -> None:
+def _decide(
+    verdict: Verdict, claim: Paired, design: Design, ratios: list[RiskRatio], rates: ErrorRates
+) -> None:
     """Decide whether the first of each pair is better by the margin somewhere, and worse nowhere."""
     limit, in_any = 1 + claim.margin, rates.passing / len(ratios)
     better = [each for each in ratios if each.at_most(in_any) < 1 / limit]
@@ -149,22 +162,30 @@ def _decide(verdict: Verdict, claim: Paired, design: Design, ratios: list[RiskRa
     verdict.measured, (verdict.low, verdict.high), verdict.witness = shown.value, shown.interval, shown.first
     finding = _finding(design, shown, is_largest=len(ratios) > 1)
     if len(ratios) > 1:
-        verdict.notes.append(f"it is clearly {claim.margin:.0%} better in {len(better)} of {len(ratios)} cells")
+        verdict.notes.append(
+            f"it is clearly {claim.margin:.0%} better in {len(better)} of {len(ratios)} cells"
+        )
 
     def more_seeds(some: list[RiskRatio], count: int) -> MoreSeeds:
         return MoreSeeds(tuple(cell for each in some for cell in (each.first, each.second)), count)
 
     if few := [each for each in ratios if each.seeds < each.seeds_needed]:
         finding = f"this comparison needs {few[0].seeds_needed} seeds"
-        decision = undecided(finding, f"and there are {few[0].seeds}", "noisy", more_seeds(few, 2 * few[0].seeds_needed))
+        decision = undecided(
+            finding, f"and there are {few[0].seeds}", "noisy", more_seeds(few, 2 * few[0].seeds_needed)
+        )
     elif worse and claim.left_open and (choice := claim.left_open(CellView(shown.first))):
-        decision = Decision("not_applicable", finding, f"but that may come from our choice of {choice}", "adverse")
+        decision = Decision(
+            "not_applicable", finding, f"but that may come from our choice of {choice}", "adverse"
+        )
     elif worse:
         decision = Decision("violated", finding)
     elif better and not unsure and not slightly_worse:
         decision = Decision("holds", finding)
     elif all(shown.failures) and math.isinf(shown.value):
-        decision = undecided(finding, "so both means are infinite, and only a quantile can rank them", "adverse")
+        decision = undecided(
+            finding, "so both means are infinite, and only a quantile can rank them", "adverse"
+        )
     elif slightly_worse and not unsure:
         decision = undecided(finding, "which is worse, though by less than the margin", "adverse")
     elif not unsure and all(each.at_least(rates.passing) >= 1 / limit for each in ratios):
@@ -181,13 +202,19 @@ def _finding(design: Design, ratio: RiskRatio, *, is_largest: bool) -> str:
     name = "error" if list(design.trials.errors) == [ratio.metric] else ratio.metric
     risk = risk_name(ratio.statistic, name)
     if first.scheme == second.scheme:
-        same = [name for name, value in design.coordinates[first].items() if design.coordinates[second][name] == value]
+        same = [
+            name
+            for name, value in design.coordinates[first].items()
+            if design.coordinates[second][name] == value
+        ]
         where, rival = design.describe(first, same), f"that at {design.describe(second, same)}"
     else:
         where, rival = design.describe(first, ["attack"]), f"that of {second.scheme.label}"
     at = f"at {where}, " if where else ""
     if any(ratio.failures) and ratio.value in (0, math.inf):
-        return f"{at}it fails {ratio.failures[0]} of {ratio.trials[0]} trials, and its rival {ratio.failures[1]}"
+        return (
+            f"{at}it fails {ratio.failures[0]} of {ratio.trials[0]} trials, and its rival {ratio.failures[1]}"
+        )
     if is_largest and ratio.value < 1:
         return f"its {risk} is at most {ratio.value:.3g} times {rival}"
     return f"{at}its {risk} is {ratio.value:.3g} times {rival}"

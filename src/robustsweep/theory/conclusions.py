@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robustsweep.core.claim import Claim, Comparison, Rate
+from robustsweep.core.claim import Claim, Rate
 from robustsweep.theory.needs import Need
 from robustsweep.theory.verdict import Outcome, Verdict
 from robustsweep.theory.wording import listed, sentence, setting_text, symbol
@@ -49,8 +49,12 @@ def conclude(claim: Claim, lines: Sequence[Verdict], not_varied: Sequence[str]) 
 
     if violated := [line for line in lines if line.verdict == "violated"]:
         shown = max(violated, key=lambda line: np.nan_to_num(abs(line.measured - line.predicted), nan=np.inf))
-        return by("violated", shown, f", without {listed(shown.unmet_caveats, 'or')}" if shown.unmet_caveats else "")
-    if against := [line for line in lines if (line.verdict, line.decision.doubt) == ("not_applicable", "adverse")]:
+        return by(
+            "violated", shown, f", without {listed(shown.unmet_caveats, 'or')}" if shown.unmet_caveats else ""
+        )
+    if against := [
+        line for line in lines if (line.verdict, line.decision.doubt) == ("not_applicable", "adverse")
+    ]:
         return by("not_applicable", against[0])
     if still_open := [line for line in lines if line.verdict == "inconclusive"]:
         return by("inconclusive", min(still_open, key=lambda line: _DOUBT_ORDER.index(line.decision.doubt)))
@@ -96,5 +100,4 @@ def _ranges(claim: Rate, verdict: Outcome, passed: Sequence[Verdict]) -> str:
     for axis in claim.axes:
         if ends := [end for line in passed if line.axis == axis for end in line.extent or ()]:
             ranges.append(f"from {symbol(axis)} = {setting_text(min(ends))} to {setting_text(max(ends))}")
-    verb = "attained" if verdict == "tight" else "kept"
-    return f"The rate is {verb} {listed(ranges)}."
+    return f"The bound {'is attained' if verdict == 'tight' else 'holds'} {listed(ranges)}."

@@ -9,7 +9,13 @@ from robustsweep.core.annotations import Array
 from robustsweep.core.claim import Claim, Rate
 from robustsweep.cube.positions import Position, along, exact_band
 from robustsweep.cube.reader import Cube
-from robustsweep.cube.statistics import RESAMPLES, interval, quantile_of_finite, resampled_quantiles, seeds_needed
+from robustsweep.cube.statistics import (
+    RESAMPLES,
+    interval,
+    quantile_of_finite,
+    resampled_quantiles,
+    seeds_needed,
+)
 from robustsweep.theory.summary import Rows
 
 BREAKDOWN_ERROR = 0.5

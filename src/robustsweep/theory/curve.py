@@ -89,7 +89,9 @@ class Curve:
 
         ordered = line.points[:: self.toward]
         met = [tuple(cell for cell in point.cells if meets(self.claim, cell)) for point in ordered]
-        self.points = [point._replace(cells=own or point.cells) for point, own in zip(ordered, met, strict=True)]
+        self.points = [
+            point._replace(cells=own or point.cells) for point, own in zip(ordered, met, strict=True)
+        ]
         self.x = np.array([point.x for point in self.points], dtype=float)
         self.deltas = list(map(self._delta, self.points))
         self.allowance = np.array([self._allowance(point.cells[0]) for point in self.points])
@@ -152,7 +154,9 @@ class Curve:
         """Return the 95% interval of one point."""
         point, delta = self.points[place], self.deltas[place]
         if self.measurements.statistic == "quantile" and not point.weights:
-            return largest_quantile_interval([np.abs(cell.values(self.metric)) for cell in point.cells], delta)
+            return largest_quantile_interval(
+                [np.abs(cell.values(self.metric)) for cell in point.cells], delta
+            )
         has_seeds = all(len(cell.seeds) >= seeds_needed(delta) for cell in point.cells)
         return interval(self.error[place, 1:]) if has_seeds else (math.nan, math.nan)
 

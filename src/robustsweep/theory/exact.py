@@ -37,7 +37,9 @@ class _Share(NamedTuple):
         return share_interval(self.kept, len(self.cell.seeds), 2 * alpha)
 
 
-def judge_chance(claim: Chance, design: Design, metrics: Sequence[str], rates: ErrorRates) -> Iterator[Verdict]:
+def judge_chance(
+    claim: Chance, design: Design, metrics: Sequence[str], rates: ErrorRates
+) -> Iterator[Verdict]:
     found = [line for axis in claim.axes for line in design.lines(axis)] if claim.axes else _all_cells(design)
     counts = Counter(line.scheme for line in found for cell in line.cells if meets(claim, cell))
     for metric, line in product(metrics, found):
@@ -56,7 +58,9 @@ def judge_chance(claim: Chance, design: Design, metrics: Sequence[str], rates: E
         ]
         inside = [share for _, share in shares if share.is_inside]
         if inside:
-            _decide_chance(verdict, claim, design, inside, rates.shared_by(counts[line.scheme] * len(metrics)))
+            _decide_chance(
+                verdict, claim, design, inside, rates.shared_by(counts[line.scheme] * len(metrics))
+            )
         verdict.record_hypotheses(claim, line.cells, [share.cell for share in inside])
         yield verdict
 
@@ -85,7 +89,9 @@ def _share(claim: Chance, cell: Cell, metric: str) -> _Share:
     else:
         limit = _limit(claim.threshold, cell)
         kept, is_inside = int(np.sum(np.abs(values) <= limit)), is_inside and math.isfinite(limit)
-    return _Share(cell, kept, claim.chance(CellView(cell)) if callable(claim.chance) else claim.chance, is_inside)
+    return _Share(
+        cell, kept, claim.chance(CellView(cell)) if callable(claim.chance) else claim.chance, is_inside
+    )
 
 
 def _limit(threshold: Formula, cell: Cell) -> float:
@@ -98,7 +104,9 @@ def _limit(threshold: Formula, cell: Cell) -> float:
     return float(limit)
 
 
-def _decide_chance(verdict: Verdict, claim: Chance, design: Design, shares: list[_Share], rates: ErrorRates) -> None:
+def _decide_chance(
+    verdict: Verdict, claim: Chance, design: Design, shares: list[_Share], rates: ErrorRates
+) -> None:
     below = [each for each in shares if each.bounds(rates.accusing_each)[1] < each.claimed - claim.tolerance]
     unsure = [each for each in shares if each.bounds(rates.passing)[0] < each.claimed - claim.tolerance]
     shown = min(below or unsure or shares, key=lambda each: each.value - each.claimed)
@@ -111,13 +119,17 @@ def _decide_chance(verdict: Verdict, claim: Chance, design: Design, shares: list
     if below:
         verdict.decision = Decision("violated", finding)
     elif all(each.claimed <= claim.tolerance for each in shares):
-        verdict.decision = Decision("not_applicable", finding, "but a claimed chance of 0 could not have failed")
+        verdict.decision = Decision(
+            "not_applicable", finding, "but a claimed chance of 0 could not have failed"
+        )
     elif not unsure:
         verdict.decision = Decision("holds", finding)
     else:
         gap, reach = abs(shown.value - shown.claimed + claim.tolerance), (verdict.high - verdict.low) / 2
         factor = min(max(2 * (reach / max(gap, 1e-3)) ** 2, 2), 20)
-        need = MoreSeeds(tuple(each.cell for each in unsure), math.ceil(factor * len(shown.cell.seeds) / 10) * 10)
+        need = MoreSeeds(
+            tuple(each.cell for each in unsure), math.ceil(factor * len(shown.cell.seeds) / 10) * 10
+        )
         inference = "but the interval is too wide"
         if not claim.tolerance and verdict.high >= shown.claimed:
             inference += ", and an exact probability needs a `tolerance`"

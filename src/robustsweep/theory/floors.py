@@ -21,7 +21,9 @@ def floor_cell(curve: Curve) -> Cell | None:
     beside = design.beside_in_share(last)
     clean = [cell for cell in beside if cell.settings["p"] == 1 and cell.scheme == last.scheme]
     oracles = [cell for cell in beside if cell.scheme.oracle and cell.settings["p"] == last.settings["p"]]
-    floors = {cell: curve.measurements.summary(cell, curve.deltas[-1], "claimed")[0] for cell in clean or oracles}
+    floors = {
+        cell: curve.measurements.summary(cell, curve.deltas[-1], "claimed")[0] for cell in clean or oracles
+    }
     return min((cell for cell in floors if np.isfinite(floors[cell])), key=floors.__getitem__, default=None)
 
 
@@ -39,4 +41,6 @@ def is_too_slow_for_any_floor(trend: RatioTrend) -> bool:
     if above[:, 0].min() < error[-1, 0] / 4 or claimed.min() <= 0:
         return False
     # A slight bend has about twice the effect on differences.
-    return Estimate.of(slopes(trend.x[:-1], above / claimed[:, None]), trend.freedom).low > 2 * trend.tolerance
+    return (
+        Estimate.of(slopes(trend.x[:-1], above / claimed[:, None]), trend.freedom).low > 2 * trend.tolerance
+    )

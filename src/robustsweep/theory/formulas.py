@@ -41,5 +41,5 @@ def _returned_by(function: Callable[..., Any]) -> str | None:
         return None
     text = " + ".join(map(ast.unparse, body.elts if isinstance(body, ast.Tuple) else [body]))
     text = re.sub(rf"\b({definition.args.args[0].arg}|math|np|numpy)\.", "", text)
-    text = re.sub(r"\b(epsilon|delta)\b", lambda found: symbol(found[0]), text)
+    text = re.sub(r"\b(epsilon|delta)\b(?!')", lambda found: symbol(found[0]), text)
     return text.replace(" ** ", "^").replace(" * ", "·").replace(" / ", "/")

@@ -28,7 +28,7 @@ _ONE_LOOK = ErrorRates()
 
 
 def judge_claim(claim: Claim, trials: Trials, error_rates: ErrorRates = _ONE_LOOK) -> list[Conclusion]:
-    """Return a conclusion for each scheme, or raise `Missing` if the claim has nothing to say of the study."""
+    """Return a conclusion for each scheme, or raise `Missing` if the claim cannot apply to the study."""
     design = Design(claim, trials)
     metrics = claim.metrics or trials.errors
     _require_subjects(claim, design, metrics)
@@ -51,13 +51,17 @@ def _conclude(claim: Claim, design: Design, cells: list[Cell], lines: list[Verdi
     for axis in getattr(claim, "axes", ()):
         if axis in tested or not is_tested:
             continue
-        values = {value: cell for cell in inside if (value := design.value(cell, axis)) == 0 or is_positive(value)}
+        values = {
+            value: cell for cell in inside if (value := design.value(cell, axis)) == 0 or is_positive(value)
+        }
         if len(values) < 2 or not isinstance(claim, Rate):
             not_varied.append(axis)
             continue
         toward = 1 if claim.axes[axis] else -1
         last = max(filter(None, values), key=lambda value: toward * value)
-        need = FurtherPoint(axis, values[last], tuple({axis: last * 10 ** (toward * step)} for step in (0.5, 1)))
+        need = FurtherPoint(
+            axis, values[last], tuple({axis: last * 10 ** (toward * step)} for step in (0.5, 1))
+        )
         finding = f"the study varies {symbol(axis)}"
         decision = undecided(finding, "but no line has enough values of it above 0", "untested", need)
         lines.append(Verdict(scheme=lines[0].scheme, metric=lines[0].metric, axis=axis, decision=decision))

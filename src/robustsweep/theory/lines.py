@@ -57,7 +57,14 @@ class Line:
         }
 
     def verdict(self, metric: str, measure: Measure) -> Verdict:
-        return Verdict(scheme=self.scheme, metric=metric, axis=self.axis, moves=self.free, fixed=self.fixed, measure=measure)
+        return Verdict(
+            scheme=self.scheme,
+            metric=metric,
+            axis=self.axis,
+            moves=self.free,
+            fixed=self.fixed,
+            measure=measure,
+        )
 
 
 def is_positive(value: Any) -> bool:
@@ -65,7 +72,9 @@ def is_positive(value: Any) -> bool:
 
 
 def _apart_from_share(cell: Cell) -> str:
-    return repr([cell.attack.label, *(value for name, value in cell.place.items() if name not in OTHER_SHARE)])
+    return repr(
+        [cell.attack.label, *(value for name, value in cell.place.items() if name not in OTHER_SHARE)]
+    )
 
 
 class Design:
@@ -90,7 +99,9 @@ class Design:
 
     def _is_swept_option(self, axis: str) -> bool:
         owner, option = option_of(axis) or ("", "")
-        return bool(owner) and len({repr(getattr(cell, owner).options.get(option)) for cell in self.cells}) > 1
+        return (
+            bool(owner) and len({repr(getattr(cell, owner).options.get(option)) for cell in self.cells}) > 1
+        )
 
     def _coordinates(self, cell: Cell) -> dict[str, Hashable]:
         coordinates = {name: "default" if value != value else value for name, value in cell.place.items()}
@@ -173,7 +184,9 @@ class Design:
                 by_tie: dict[str, dict[float, list[Cell]]] = defaultdict(lambda: defaultdict(list))
                 for cell in cells:
                     if is_positive(x := self.value(cell, axis)):
-                        by_tie[f"{float(f'{tie.value(CellView(cell)):.2g}'):g}" if tie else ""][x].append(cell)
+                        by_tie[f"{float(f'{tie.value(CellView(cell)):.2g}'):g}" if tie else ""][x].append(
+                            cell
+                        )
                 for value, by_x in by_tie.items():
                     if len(by_x) >= (3 if tie else 2):
                         points = [Point(x, tuple(by_x[x])) for x in sorted(by_x)]
@@ -192,11 +205,19 @@ class Design:
         ends = points[0].cells[0], points[-1].cells[0]
         powers, free = {}, []
         for name in self.coordinates[ends[0]].keys() - {"scheme", "attack"}:
-            setting = "epsilon" if name == "p" and axis != "p" else "p" if (name, axis) == ("epsilon", "p") else name
+            setting = (
+                "epsilon"
+                if name == "p" and axis != "p"
+                else "p"
+                if (name, axis) == ("epsilon", "p")
+                else name
+            )
             first, last = (self.value(cell, setting) for cell in ends)
             if is_positive(first) and is_positive(last) and first != last:
                 # Rounding undoes that of whole numbers, and reads N = d + 2 as N ∝ d.
-                powers[setting] = round(10 * math.log(last / first) / math.log(points[-1].x / points[0].x)) / 10
+                powers[setting] = (
+                    round(10 * math.log(last / first) / math.log(points[-1].x / points[0].x)) / 10
+                )
                 if name in moving and not self.is_tied(ends[0], setting):
                     free.append(setting)
         formulas = {self.coordinate_of(name) for name in powers.keys() - {*free}}

@@ -24,6 +24,7 @@ from robustsweep.theory.needs import HiddenTerm, PathInside
 from robustsweep.theory.wording import symbol
 
 _ON_THE_GRID = 0.06  # A point is read as a cell whose setting is this near, on a log scale.
+_FULL_SPAN = 1.1 * SHORTEST_SPAN  # with room for rounding
 _FAR = 1e6  # how far beyond the grid a line must still meet the hypotheses
 _MOST_POWER = 6  # of one setting in another, along the edge of a hypothesis
 
@@ -58,7 +59,10 @@ def _planes(measurements: Measurements, axis: str, other: str) -> Iterator[list[
         usable = [
             cell
             for cell in cells
-            if all(is_positive(design.value(cell, name)) and not design.is_tied(cell, name) for name in (axis, other))
+            if all(
+                is_positive(design.value(cell, name)) and not design.is_tied(cell, name)
+                for name in (axis, other)
+            )
             and meets(measurements.claim, cell)
             and 0 < measurements.terms.at([cell]).sum() < math.inf
         ]
@@ -99,7 +103,9 @@ def paths_across(measurements: Measurements, direction: Direction, plane: list[C
             ends[fixed, design.value(cell, fixed)] = cell
     found: dict[float, Line] = {}
     for cell in ends.values():
-        offset = math.log(design.value(cell, direction.other) / design.value(cell, direction.axis) ** direction.power)
+        offset = math.log(
+            design.value(cell, direction.other) / design.value(cell, direction.axis) ** direction.power
+        )
         is_new = all(abs(offset - known) > 2 * _ON_THE_GRID * max(abs(direction.power), 1) for known in found)
         if is_new and (path := _path_through(measurements, direction, plane, cell)):
             found[offset] = path
@@ -109,7 +115,7 @@ def paths_across(measurements: Measurements, direction: Direction, plane: list[C
 def _path_through(
     measurements: Measurements, direction: Direction, plane: Sequence[Cell], anchor: Cell
 ) -> Line | None:
-    """Return the path through a cell. It steps along the setting that moves most, and interpolates the other."""
+    """Return the path through a cell. It steps along the faster setting, and interpolates the other."""
     design = measurements.design
     axis, other, power = direction
     candidates = []
@@ -120,13 +126,18 @@ def _path_through(
         for cell in plane:
             columns[design.value(cell, lead)].append(cell)
         level = design.value(anchor, led) / design.value(anchor, lead) ** exponent
-        points = []
+        points: list[Point] = []
         for x, cells in sorted(columns.items()):
             gaps = np.log([design.value(cell, led) / (level * x**exponent) for cell in cells])
             points += filter(None, [_interpolated_point(x, cells, gaps)])
         if points and is_long_enough(np.array([point.x for point in points])):
-            label = (symbol(led), f"{level:.2g}·{symbol(lead)}" + ("" if exponent == 1 else f"^{exponent:.2g}"))
-            line = design.line(lead, points, [design.coordinate_of(lead), design.coordinate_of(led)], (), (label,))
+            label = (
+                symbol(led),
+                f"{level:.2g}·{symbol(lead)}" + ("" if exponent == 1 else f"^{exponent:.2g}"),
+            )
+            line = design.line(
+                lead, points, [design.coordinate_of(lead), design.coordinate_of(led)], (), (label,)
+            )
             powers = line.powers | {lead: 1.0, led: exponent}
             candidates.append(replace(line, powers=powers, free=(lead, led)))
     return max(candidates, key=lambda line: len(line.points), default=None)
@@ -160,14 +171,12 @@ def hidden_term(curve: Curve, term: int) -> HiddenTerm:
         lead = here[term] / here[hider]
         gain = math.log(there[term] / there[hider] / lead, 4) if len(here) == curve.terms.shape[1] else 0
         if gain > SAME_EXPONENT:
-            # From the far end, go to the first value at which either setting has moved by a full span.
-            spans = (curve.x[inside] / curve.x[inside[0]]) ** curve.toward
-            needed = SHORTEST_SPAN ** min(gain / gap, 1)
-            reach = min(spans[spans >= needed], default=needed)
+            # Start at the far end, where the term is largest, and go on until either setting has a full span.
+            reach = _FULL_SPAN ** min(gain / gap, 1)
             start = max((2 * lead) ** (-1 / gain), 1)
             points = tuple(
                 {**curve.line.stepped(cell, step**curve.toward, curve.line.free)}
-                | {other: value * (start * (1.05 * step) ** (gap / gain) if step > 1 else start) ** toward}
+                | {other: value * (start * step ** (gap / gain)) ** toward}
                 for step in (1, math.sqrt(reach), reach)
             )
             return HiddenTerm(axis, cell, points)
@@ -179,7 +188,10 @@ def hypotheses_left(curve: Curve, last: Cell, factor: float = _FAR) -> list[str]
     line = curve.line
     far = line.stepped(last, factor**curve.toward)
     # A tied setting may follow the very edge of a hypothesis, so its rounding must not decide.
-    nudged = [{name: value * nudge for name, value in far.items()} | {line.axis: far[line.axis]} for nudge in (0.99, 1.01)]
+    nudged = [
+        {name: value * nudge for name, value in far.items()} | {line.axis: far[line.axis]}
+        for nudge in (0.99, 1.01)
+    ]
     return min((would_miss(curve.claim, last, changes) for changes in nudged), key=len)
 
 
@@ -193,7 +205,9 @@ def direction_inside(curve: Curve, last: Cell) -> Direction | None:
             if other in line.powers or not is_positive(value) or measurements.design.is_tied(last, other):
                 continue
             toward = _toward(measurements, other)
-            if not would_miss(curve.claim, last, {**far, other: value * (1.01 * _FAR ** (tenths / 10)) ** toward}):
+            if not would_miss(
+                curve.claim, last, {**far, other: value * (1.01 * _FAR ** (tenths / 10)) ** toward}
+            ):
                 return Direction(line.axis, other, tenths / 10 * toward * curve.toward)
     return None
 
@@ -211,9 +225,12 @@ def cells_inside(curve: Curve, last: Cell, direction: Direction | None) -> PathI
     line = curve.line
     if direction is None:
         return PathInside(line.axis, last, ())
-    reach = (1.05 * SHORTEST_SPAN) ** (curve.toward / max(abs(direction.power), 1))
+    reach = _FULL_SPAN ** (curve.toward / max(abs(direction.power), 1))
     points = tuple(
-        {**line.stepped(last, step, line.free), direction.other: last.settings[direction.other] * step**direction.power}
+        {
+            **line.stepped(last, step, line.free),
+            direction.other: last.settings[direction.other] * step**direction.power,
+        }
         for step in (math.sqrt(reach), reach)
     )
     return PathInside(line.axis, last, points)

@@ -1,14 +1,13 @@
-"""Judges a big-O claim along each line of cells, and along the paths that its terms and hypotheses call for."""
+"""Judges a big-O claim along each line of cells, and the paths that its terms and hypotheses call for."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from robustsweep.core.claim import Rate
 from robustsweep.theory import paths
-from robustsweep.theory.cell_view import CellView, meets, unmet
+from robustsweep.theory.cell_view import CellView, unmet
 from robustsweep.theory.curve import SAME_EXPONENT, Curve, Measurements
 from robustsweep.theory.exponents import SHORTEST_SPAN
 from robustsweep.theory.lines import Design, Line
@@ -16,7 +15,7 @@ from robustsweep.theory.needs import FurtherPoint, StrongerAttack
 from robustsweep.theory.slope_test import SlopeTest
 from robustsweep.theory.terms import Terms
 from robustsweep.theory.verdict import Decision, ErrorRates, TermFinding, Verdict, undecided
-from robustsweep.theory.wording import listed, symbol
+from robustsweep.theory.wording import symbol
 
 # A path tests a term only if, as written, it reaches this share of the largest one.
 _VISIBLE_SHARE = 1 / 3
@@ -40,9 +39,13 @@ def judge_rate(claim: Rate, design: Design, metrics: Sequence[str], rates: Error
 def _judge_scheme(
     measurements: Measurements, lines: list[Line], balances: list[paths.Balance], rates: ErrorRates
 ) -> list[Verdict]:
-    balanced = [path for each in balances for path in paths.paths_across(measurements, each.direction, each.plane)]
+    balanced = [
+        path for each in balances for path in paths.paths_across(measurements, each.direction, each.plane)
+    ]
     rates = rates.shared_by(len(lines) + len(balanced))
-    on_lines, on_paths = ([_test(Curve(measurements, each), rates) for each in some] for some in (lines, balanced))
+    on_lines, on_paths = (
+        [_test(Curve(measurements, each), rates) for each in some] for some in (lines, balanced)
+    )
     inside: dict[str, SlopeTest] = {}
     for test in on_lines:
         _follow_hypotheses(test, inside)
@@ -50,7 +53,9 @@ def _judge_scheme(
         _follow_hypotheses(test, None)
     for test in (*on_lines, *on_paths):
         _require_a_fair_chance_to_fail(test)
-    passed = {axis for test in (*on_lines, *inside.values()) if test.decision.passes for axis in _axes_of(test)}
+    passed = {
+        axis for test in (*on_lines, *inside.values()) if test.decision.passes for axis in _axes_of(test)
+    }
     for test in on_lines:
         # A line that allows no test is like one that was not run, if another line tests its axis.
         if test.decision.doubt == "untested" and test.line.axis in passed:
@@ -68,7 +73,7 @@ def _has_floor(curve: Curve) -> bool:
 
 
 def _test(curve: Curve, rates: ErrorRates) -> SlopeTest:
-    """Test the curve against the term that outlasts the others, since no constants can mend a failure there."""
+    """Test the curve against the term that outlasts the others, since no constants can mend that."""
     claim = curve.claim
     if np.isnan(curve.growth).all():
         return SlopeTest(curve, curve.total, rates)
@@ -133,7 +138,7 @@ def _follow_hypotheses(test: SlopeTest, inside: dict[str, SlopeTest] | None) -> 
     # Near the edge, a drift that is not clearly beyond the tolerance has no room to go on.
     if not test.exceeds_tolerance and (cut_by or paths.hypotheses_left(curve, last, SHORTEST_SPAN)):
         doubt = "untested"
-    inference = f"but the line leaves the hypothesis {listed(left[:1])} before its limit"
+    inference = f"but the line leaves the hypothesis “{left[0]}” before its limit"
     test.decision = undecided(decision.finding, inference, doubt, need)
     if inside is None or doubt == "untested" or not direction:
         return
@@ -141,7 +146,9 @@ def _follow_hypotheses(test: SlopeTest, inside: dict[str, SlopeTest] | None) -> 
         if path.fixed.text not in inside:
             inside[path.fixed.text] = _test(Curve(curve.measurements, path), test.error_rates)
             _follow_hypotheses(inside[path.fixed.text], None)
-        test.decision = Decision("not_applicable", decision.finding, f"{inference}, so a path is judged instead")
+        test.decision = Decision(
+            "not_applicable", decision.finding, f"{inference}, so a path is judged instead"
+        )
 
 
 def _require_a_fair_chance_to_fail(test: SlopeTest) -> None:
@@ -149,7 +156,9 @@ def _require_a_fair_chance_to_fail(test: SlopeTest) -> None:
     for wording, met in test.claim.could_fail.get(test.line.axis, {}).items():
         if test.decision.passes and not any(map(met, views)):
             inference = f"but without {wording} it could not have failed"
-            test.decision = undecided(test.decision.finding, inference, "untested", StrongerAttack(test.last_cell))
+            test.decision = undecided(
+                test.decision.finding, inference, "untested", StrongerAttack(test.last_cell)
+            )
 
 
 def _with_terms(test: SlopeTest) -> Verdict:
@@ -169,7 +178,9 @@ def _with_terms(test: SlopeTest) -> Verdict:
                     test, attained = stricter, attained | {*curve.alike(term)}
                     break
     verdict = test.verdict()
-    verdict.terms = {term: TermFinding(abs(curve.growth[term]) > SAME_EXPONENT / 5, term in attained) for term in present}
+    verdict.terms = {
+        term: TermFinding(abs(curve.growth[term]) > SAME_EXPONENT / 5, term in attained) for term in present
+    }
     return verdict
 
 
@@ -177,7 +188,9 @@ def _hidden_terms(
     on_lines: list[SlopeTest], on_paths: list[SlopeTest], balances: list[paths.Balance]
 ) -> Iterator[Verdict]:
     """Yield an open verdict for each axis along which a term outlasts the others on no line or path."""
-    usable = [test for test in on_lines if test.curve.inside.sum() > 1 and np.isfinite(test.curve.growth).any()]
+    usable = [
+        test for test in on_lines if test.curve.inside.sum() > 1 and np.isfinite(test.curve.growth).any()
+    ]
     due = {pair for each in balances for pair in each.hidden.items()}
     tested = set()
     for test in usable:
@@ -193,13 +206,19 @@ def _hidden_terms(
         hiding = [
             test
             for test in usable
-            if test.line.axis == axis and term < len(test.curve.growth) and np.isfinite(test.curve.growth[term])
+            if test.line.axis == axis
+            and term < len(test.curve.growth)
+            and np.isfinite(test.curve.growth[term])
         ]
         if not hiding or hiding[0].claim.untestable:
             continue
-        curve = max((test.curve for test in hiding), key=lambda curve: np.nanmax(curve.terms[:, term] / curve.total))
+        curve = max(
+            (test.curve for test in hiding), key=lambda curve: np.nanmax(curve.terms[:, term] / curve.total)
+        )
         finding = f"along {symbol(axis)} one term of the rate hides another"
-        decision = undecided(finding, "so the test could not have failed", "untested", paths.hidden_term(curve, term))
+        decision = undecided(
+            finding, "so the test could not have failed", "untested", paths.hidden_term(curve, term)
+        )
         yield Verdict(
             scheme=curve.line.scheme,
             metric=curve.metric,

@@ -21,14 +21,21 @@ def replay_command(verdict: Verdict, cube: Cube, config_files: Sequence[str]) ->
     elif verdict.measured == math.inf:
         place = np.argmax(values)
     else:
-        level = 0.5 if verdict.measure != "quantile" else 1 - np.nan_to_num(verdict.delta, nan=cell.settings["delta"])
+        level = (
+            0.5
+            if verdict.measure != "quantile"
+            else 1 - np.nan_to_num(verdict.delta, nan=cell.settings["delta"])
+        )
         place = np.argsort(np.abs(values), kind="stable")[math.ceil(round(level * (len(values) - 1), 9))]
     swept = [dim for dim, size in cube.sizes.items() if size > 1 and dim != "scheme"]
     coordinates = {**cell.place, "attack": cell.attack.label}
     names = [dim if dim in coordinates else "epsilon" for dim in swept]
     words = [
         *("robustsweep", "replay", cube.study, cell.scheme.label),
-        *(f"{name}={_typed(cell.settings[name] if name == 'epsilon' else coordinates[name])}" for name in names),
+        *(
+            f"{name}={_typed(cell.settings[name] if name == 'epsilon' else coordinates[name])}"
+            for name in names
+        ),
         f"seed={cell.seeds[place]}",
         *(word for path in config_files for word in ("--configfile", path)),
     ]

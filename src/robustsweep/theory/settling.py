@@ -27,8 +27,12 @@ def why_unsettled(
     if curve.measurements.statistic != "quantile" or curve.line.axis in DELTA_AXES:
         return None
     if curve.claim.bound == "lower":
-        return None if _is_clearly_wrong(trend_of("claimed")) else "but the largest errors may keep to the rate"
-    samples = [(np.abs(curve.points[place].cells[0].values(curve.metric)), curve.deltas[place]) for place in used]
+        return (
+            None if _is_clearly_wrong(trend_of("claimed")) else "but the largest errors may keep to the rate"
+        )
+    samples = [
+        (np.abs(curve.points[place].cells[0].values(curve.metric)), curve.deltas[place]) for place in used
+    ]
     if _large_errors_grow_rarer(samples, trend):
         return "but large errors are growing rarer"
     # A higher quantile bounds a lower one. Under heavy tails, it is the first to show a true rate.

@@ -31,6 +31,8 @@ NEGLIGIBLE = 1e-12
 _LOOSEST_TIGHT = 0.1
 _SHORTEST_REFUTING_SPAN = 4.0
 _CLEAR_OF_NOISE = 3.0  # the Monte Carlo errors that a mean must lie from zero
+# From δ = 0.1 to 0.001, even a normal quantile outgrows √log(1/δ) by this exponent.
+_NORMAL_DRIFT = 0.03
 _FURTHER = (math.sqrt(10), 10.0)
 
 
@@ -112,7 +114,9 @@ class SlopeTest:
 
     def _trend(self, kind: Summary) -> RatioTrend:
         curve, used = self.curve, self.used
-        error = (curve.error if kind == "claimed" else curve.measured(kind))[used] - curve.allowance[used, None]
+        error = (curve.error if kind == "claimed" else curve.measured(kind))[used] - curve.allowance[
+            used, None
+        ]
         # Short of the limit, a resample that happens to fail must not pass for a falling error.
         earlier = error[:-1]
         np.minimum(earlier, earlier.max(axis=1, where=np.isfinite(earlier), initial=0)[:, None], out=earlier)
@@ -120,13 +124,17 @@ class SlopeTest:
         if self.floor:
             readings = without_floor(error, curve.measurements.summary(self.floor, curve.deltas[-1], kind))
             readings = readings if self.claim.bound == "upper" else readings[:1]
-        beyond = min(len(curve.points[place].cells[0].seeds) * min(curve.deltas[place], 0.5) for place in used)
+        beyond = min(
+            len(curve.points[place].cells[0].seeds) * min(curve.deltas[place], 0.5) for place in used
+        )
         freedom = 2 * beyond * (2.5 if kind == "smoothed" else 1)
         if curve.measurements.statistic == "mean":
             freedom = self._seeds
         sign = 1 if self.claim.bound == "upper" else -1
         x = curve.x[used] ** curve.toward
-        return RatioTrend(x, readings, self.rate[used], sign, freedom, self.claim.tolerance, self.error_rates.tests)
+        leeway = _NORMAL_DRIFT if self.line.axis in DELTA_AXES and sign > 0 else 0
+        lines = self.error_rates.tests
+        return RatioTrend(x, readings, self.rate[used], sign, freedom, self.claim.tolerance, lines, leeway)
 
     def _fitted_trend(self) -> RatioTrend:
         """Fit the smoothed quantile where it moves as the claimed one does, and record the exponents."""
@@ -137,7 +145,11 @@ class SlopeTest:
             smoothed = self._trend("smoothed")
             gap = Estimate.of(trend.resampled_excess() - smoothed.resampled_excess(), math.inf)
             is_positive = (smoothed.readings[0] > NEGLIGIBLE).all()
-            if is_positive and gap.at_least(WITHHOLDING / 2) <= 1e-9 and gap.at_most(WITHHOLDING / 2) >= -1e-9:
+            if (
+                is_positive
+                and gap.at_least(WITHHOLDING / 2) <= 1e-9
+                and gap.at_most(WITHHOLDING / 2) >= -1e-9
+            ):
                 trend = smoothed
         if start := trend.start_of_fit():
             self.notes.append(f"the curve bends, so the fit starts {self._at(self.used[start])}")
@@ -155,7 +167,9 @@ class SlopeTest:
     def _finding(self) -> str:
         x, symbol = self.curve.x[self.used], self.line.symbol
         digits = 2 if self.claim.tolerance >= 0.05 else 3
-        measured, predicted = (exponent_text(self.exponents[name], digits) for name in ("measured", "predicted"))
+        measured, predicted = (
+            exponent_text(self.exponents[name], digits) for name in ("measured", "predicted")
+        )
         return (
             f"from {symbol} = {setting_text(x.min())} to {setting_text(x.max())} "
             f"{self.curve.measurements.subject} scales as {symbol}^{measured} (claimed: {predicted})"
@@ -194,7 +208,11 @@ class SlopeTest:
             factor = min(max(2 * ((excess.at_most(alpha / 5) - excess.centre) / room) ** 2, 2), 20)
             return undecided(finding, "but the interval is too wide", "noisy", self._more_seeds(factor))
         equal = min(tolerance, _LOOSEST_TIGHT)
-        if excess.at_most(alpha) <= equal and trend.excess().at_least(alpha) >= -equal and not trend.shrinks():
+        if (
+            excess.at_most(alpha) <= equal
+            and trend.excess().at_least(alpha) >= -equal
+            and not trend.drifts()
+        ):
             return Decision("tight", finding)
         if self._floor_is_unknown and self.claim.bound == "lower":
             return self._needs_the_floor()
@@ -207,7 +225,9 @@ class SlopeTest:
             return "and its ratio to the rate drifts, but not clearly beyond the tolerance"
         factor = f"log {symbol}" if self.curve.toward > 0 else f"log(1/{symbol})"
         factor = f"√{factor}" if power < 0.75 else factor if power < 1.5 else f"({factor})²"
-        return f"as if the rate lacked a factor {'' if trend.sign > 0 else '1/'}{factor} or had not yet set in"
+        return (
+            f"as if the rate lacked a factor {'' if trend.sign > 0 else '1/'}{factor} or had not yet set in"
+        )
 
     # Lines that allow no test
 
@@ -256,7 +276,9 @@ class SlopeTest:
             needed, cells = seeds_needed(curve.deltas[place]), curve.points[place].cells
             if (count := min(len(cell.seeds) for cell in cells)) < needed:
                 finding = f"the {1 - curve.deltas[place]:g} quantile needs {needed:,} seeds"
-                return undecided(finding, f"and there are {count:,}", "noisy", self._more_seeds(0, 2 * needed))
+                return undecided(
+                    finding, f"and there are {count:,}", "noisy", self._more_seeds(0, 2 * needed)
+                )
         return None
 
     def _mean_is_lost_in_noise(self) -> Decision | None:
@@ -271,7 +293,7 @@ class SlopeTest:
         return None
 
     def _without_a_logarithm(self) -> Decision | None:
-        """Deal with statistics that are zero, infinite or undefined. Far from the limit they refute nothing."""
+        """Deal with errors that are zero, infinite or undefined. Far from the limit they refute nothing."""
         curve = self.curve
         excess = curve.error[self.used, 0] - curve.allowance[self.used]
         unfit = np.flatnonzero(~np.isfinite(excess) | (excess <= NEGLIGIBLE))

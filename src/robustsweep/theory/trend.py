@@ -29,6 +29,7 @@ class RatioTrend:
         readings: The error with its resamples, in each of the ways that a sampling floor can be removed.
         sign: 1 for an upper bound, and −1 for a lower one.
         lines: The number of lines, any of which could withhold a pass by chance.
+        leeway: An excess that a true claim is known to show over a usual range, and that is no growth.
     """
 
     x: Array
@@ -38,6 +39,7 @@ class RatioTrend:
     freedom: float
     tolerance: float
     lines: int
+    leeway: float = 0.0
 
     def since(self, start: int) -> "RatioTrend":
         readings = [each[start:] for each in self.readings]
@@ -45,7 +47,9 @@ class RatioTrend:
 
     def resampled_excess(self, part: slice = _ALL, *, is_strict: bool = False) -> Array:
         """Return the excess under the reading that favours the claim most, or if strict least."""
-        excess = [self.sign * slopes(self.x[part], each[part] / self.rate[part, None]) for each in self.readings]
+        excess = [
+            self.sign * slopes(self.x[part], each[part] / self.rate[part, None]) for each in self.readings
+        ]
         return np.max(excess, axis=0) if is_strict else np.min(excess, axis=0)
 
     def excess(self, part: slice = _ALL, *, is_strict: bool = False) -> Estimate:
@@ -67,7 +71,7 @@ class RatioTrend:
         return max((start for start in range(len(self.x)) if is_long_enough(self.x[start:])), default=0)
 
     def start_of_fit(self) -> int:
-        """Return the first point to fit. Points far from the limit are dropped while the curve clearly bends."""
+        """Return the first point to fit. Early points are dropped as long as the curve clearly bends."""
         start = 0
         while is_long_enough(self.x[start + 1 :]):
             rest = self.since(start)
@@ -104,15 +108,19 @@ class RatioTrend:
     def late_excess(self) -> Estimate:
         return self.excess(slice(self._splits[0] if self._splits else 0, None))
 
-    def log_power(self, part: slice = _ALL) -> float:
-        """Return the power of log x that has the same exponent as the ratio, or NaN if x is too near 1."""
+    def _exponent_of_log(self, part: slice = _ALL) -> float:
+        """Return the exponent that log x has over these points, or NaN if x is too near 1."""
         x = self.x[part]
-        return self.excess(part).centre / float(slopes(x, np.log(x))) if x.min() > 2 else math.nan
+        return float(slopes(x, np.log(x))) if x.min() > 2 else math.nan
+
+    def log_power(self) -> float:
+        """Return the power of log x that has the same exponent as the ratio."""
+        return self.excess().centre / self._exponent_of_log()
 
     def _is_measurable(self, part: slice, level: float) -> bool:
         excess = self.excess(part)
-        is_large = excess.centre > self.tolerance / 2 or self.log_power(part) > _LEAST_LOG_POWER
-        return is_large and excess.at_least(level / self.lines) > 0
+        least = np.fmin(self.tolerance / 2, _LEAST_LOG_POWER * self._exponent_of_log(part))
+        return bool(excess.centre > self.leeway + least and excess.at_least(level / self.lines) > self.leeway)
 
     def grows(self) -> bool:
         """Return whether the ratio measurably moves against the claim over all the points."""
@@ -121,6 +129,6 @@ class RatioTrend:
     def grows_at_the_end(self) -> bool:
         return any(self._is_measurable(slice(split, None), WITHHOLDING / 2) for split in self._splits)
 
-    def shrinks(self) -> bool:
-        """Return whether the ratio measurably moves in the claim's favour."""
-        return replace(self, sign=-self.sign).grows()
+    def drifts(self) -> bool:
+        """Return whether the ratio measurably moves at all, in either direction."""
+        return any(replace(self, sign=sign, leeway=0).grows() for sign in (1, -1))

@@ -12,7 +12,7 @@ from robustsweep.theory.needs import Need
 from robustsweep.theory.wording import listed
 
 Outcome = Literal["tight", "holds", "violated", "inconclusive", "not_applicable"]
-VERDICT_ORDER = ("violated", "tight", "holds", "inconclusive", "not_applicable")  # the most decisive first
+VERDICT_ORDER = ("violated", "tight", "holds", "inconclusive", "not_applicable")
 # Why a verdict is open: the data lean against the claim; an interval is too wide; or no test could be made.
 Doubt = Literal["", "adverse", "noisy", "untested"]
 # What a verdict measured: a rate of the (1 − δ) quantile or of the mean, a share of the seeds, a ratio of

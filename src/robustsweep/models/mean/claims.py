@@ -1,4 +1,4 @@
-"""The rates of robust mean estimation. Each upper bound also has the sampling term σ√((d + log(1/δ))/N)."""
+"""The rates of robust mean estimation. Each bound in ε also has the sampling term σ√((d + log(1/δ))/N)."""
 
 import json
 from math import inf, isclose, log, sqrt
@@ -6,9 +6,13 @@ from typing import Any
 
 from robustsweep import Tie, claim
 
-ALL_ROWS = {"a fit to all rows": lambda cell: not cell.oracle}
+# Cubes of earlier releases have no `law`.
+NORMAL_MODEL = {
+    "a fit to all rows": lambda cell: not cell.oracle,
+    "normal rows": lambda cell: getattr(cell, "law", "normal") == "normal",
+}
 # The constants of the upper bounds grow without limit as ε nears ½.
-SETTING = ALL_ROWS | {"0 < ε ≤ 1/3": lambda cell: 0 < cell.epsilon <= 1 / 3}
+SETTING = NORMAL_MODEL | {"0 < ε ≤ 1/3": lambda cell: 0 < cell.epsilon <= 1 / 3}
 
 # At fixed N the sampling term grows with d, and a bias of order √ε·(d/N)^¼ passes the stopping rule.
 # Both respect the theorem, yet would look like a wrong exponent. Along this path both are O(ε).
@@ -79,7 +83,7 @@ def filter_dimension(cell: Any) -> float:
     axes={"epsilon": 0},
     formula="worst error = Ω(σε)",
     bound="lower",
-    hypotheses=ALL_ROWS | {"0 < ε < 1/2": lambda cell: 0 < cell.epsilon < 0.5},
+    hypotheses=NORMAL_MODEL | {"0 < ε < 1/2": lambda cell: 0 < cell.epsilon < 0.5},
 )
 def minimax_floor(cell: Any) -> float:
     """The minimax floor of a Gaussian mean.
@@ -87,3 +91,26 @@ def minimax_floor(cell: Any) -> float:
     No estimator's worst error over all attacks beats Ω(σε).
     """
     return cell.sigma * cell.epsilon
+
+
+def _is_tuned_to_delta(cell: Any) -> bool:
+    """Return whether the scheme is meant for this δ. A fixed number k of blocks serves down to about e⁻ᵏ."""
+    if cell.estimator == "median_of_means":
+        return cell.options["blocks"] >= log(1 / cell.delta)
+    return isclose(cell.options.get("delta", cell.delta), cell.delta)
+
+
+@claim(
+    formula="error = O(σ√(d·log(1/δ)/N))",
+    schemes=("sample_mean", "median_of_means", "tuned_median_of_means", "catoni"),
+    axes={"delta": 0, "N": inf},
+    hypotheses={"no outliers": lambda cell: cell.epsilon == 0, "tuning to δ": _is_tuned_to_delta},
+    caveats={"N ≥ 8·log(1/δ)": lambda cell: 8 * log(1 / cell.delta) <= cell.N},
+)
+def sub_gaussian(cell: Any) -> float:
+    """Sub-Gaussian deviations.
+
+    With probability 1 − δ the error is O(σ√(d·log(1/δ)/N)), however heavy the tails. That is a theorem for
+    median of means and Catoni's estimator, and false for the sample mean.
+    """
+    return cell.sigma * sqrt(cell.d * log(1 / cell.delta) / cell.N)

@@ -26,8 +26,10 @@ def mean_error(estimate: Any, truth: Any, d: int) -> float:
     return math.hypot(*(parts(estimate, d)["mean"] - truth.mean))
 
 
-def floor(epsilon: float, sigma: float, contamination: str) -> float:
+def floor(epsilon: float, sigma: float, contamination: str, law: str = "normal") -> float | None:
     """Return half the largest distance between two means that an adversary can make look alike."""
+    if law != "normal":
+        return None
     if epsilon >= 0.5:
         return math.inf
     total_variation = epsilon / (1 - epsilon) if contamination == "huber" else 2 * epsilon

@@ -4,6 +4,7 @@ from robustsweep import Estimator, Model
 from robustsweep.models.mean import attacks, data, metrics
 
 _COORDINATEWISE = "robustsweep.models.mean.estimators.coordinatewise"
+_CONFIDENCE = "robustsweep.models.mean.estimators.confidence"
 
 model = Model(
     data.truth,
@@ -19,6 +20,8 @@ model = Model(
             "robustsweep.models.mean.estimators.geometric_median:geometric_median", cost=5
         ),
         "median_of_means": Estimator(f"{_COORDINATEWISE}:median_of_means", cost=0.2),
+        "tuned_median_of_means": Estimator(f"{_CONFIDENCE}:tuned_median_of_means", cost=0.5),
+        "catoni": Estimator(f"{_CONFIDENCE}:catoni", cost=10),
         "filter": Estimator("robustsweep.models.mean.estimators.spectral_filter:spectral_filter", cost=3),
         "que": Estimator("robustsweep.models.mean.estimators.que:que", cost=5),
     },
@@ -36,7 +39,8 @@ model = Model(
             "filter_rate",
             "filter_dimension",
             "minimax_floor",
+            "sub_gaussian",
         ],
     },
-    description="The mean of a Gaussian N(μ, σ²I), with εN rows replaced by an adversary",
+    description="The mean of normal or heavy-tailed rows, with εN rows replaced by an adversary",
 )

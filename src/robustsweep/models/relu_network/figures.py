@@ -32,7 +32,7 @@ def batch_window(cube: xr.Dataset) -> Figure | None:
     cube = _batch_sizes(study)
     if cube.sizes["scheme"] < 2 or study.tied:
         return None
-    options, delta, errors = study.schemes[cube["scheme"].values[0]].options, study.delta, study.errors
+    options, delta, errors = study.schemes[cube["scheme"].values[0]].options, study.deltas[0], study.errors
     sizes = cube["scheme_batch_size"].values
     shares = cube["p"].values[-MOST_SHARES:].tolist()
     limits = [largest_batch(p, options["delta"], options["zeta"]) for p in shares]

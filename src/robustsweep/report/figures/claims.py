@@ -21,6 +21,7 @@ from robustsweep.report.labels import axis_label, exponent, number, settings
 from robustsweep.report.study_view import StudyView
 from robustsweep.report.verdict_tables import most_decisive
 from robustsweep.theory.claim_index import LineRecords
+from robustsweep.theory.curve import DELTA_AXES
 from robustsweep.theory.verdict import Measure, Slice
 
 KEY = ["claim", "scheme", "metric", "axis", "slice"]
@@ -84,15 +85,18 @@ def _claim_figure(study: StudyView, claim: str, lines: list[_Line], total: int) 
     }
     panels = [_panel(line, common, scales, styles[line.verdict["scheme"]]) for line in lines]
     # One claim may be judged on the quantile of one metric, and on the mean of another.
-    deltas = [line.verdict["delta"] for line in lines if line.measure == "quantile"]
-    statistics = [f"{1 - deltas[0]:g} quantile"] if deltas else []
+    deltas = np.unique([line.verdict["delta"] for line in lines if line.measure == "quantile"])
+    has_one_delta = len(deltas) == 1 and not np.isnan(deltas[0])
+    statistics = [f"{1 - deltas[0]:g} quantile" if has_one_delta else "(1 − δ) quantile"][: len(deltas)]
     if any(line.measure == "mean" for line in lines):
         statistics.append("size of the mean")
     notes = []
     if any(np.isfinite(line.verdict["measured"]) for line in lines):
         finding = "fitted exponent" if statistics else "measurement"
         notes.append(f"Under a verdict: the {finding} [95% interval] vs the claim.")
-    if deltas:
+    if any(map(_is_along_delta, lines)):
+        notes.append("Against log(1/δ), the exponent is that of δ.")
+    if has_one_delta:
         notes.append(f"δ = {number(deltas[0])}.")
     if statistics:
         notes.append("The claim's curve is scaled to meet one point.")
@@ -115,7 +119,7 @@ def _not_in_slices(study: StudyView, lines: list[_Line]) -> dict[str, object]:
     return {
         study.shown_name(name): value
         for name, value in study.fixed_values(chief=True).items()
-        if not all(name in each for each in in_slices)
+        if not all(study.shown_name(name) in each for each in in_slices)
     }
 
 
@@ -138,8 +142,14 @@ def _legend(points: pd.DataFrame, style: SchemeStyle, measured: str) -> list[Leg
     return [entry for drawn, entry in entries if drawn]
 
 
+def _is_along_delta(line: _Line) -> bool:
+    return line.verdict["axis"] in DELTA_AXES and bool((line.curve["x"] < 1).all())
+
+
 def _panel(line: _Line, in_heading: list[str], scales: dict[Any, Scale], style: SchemeStyle) -> Panel:
     curve, axis = line.curve, line.verdict["axis"]
+    if _is_along_delta(line):
+        curve = curve.assign(x=-np.log(curve["x"]), x_label=axis_label("log_inverse_delta")).iloc[::-1]
     x, low, measured, high, theorem = (
         curve[name].to_numpy(float) for name in ("x", "low", "measured", "high", "theorem")
     )

@@ -5,6 +5,7 @@ Unlike Matplotlib's constrained layout, that lets titles be wrapped to their pan
 All lengths are in inches.
 """
 
+import io
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -53,6 +54,16 @@ class Panel:
     title_colour: str | None = None
 
 
+class _NotebookFigure(Figure):
+    """A figure that a notebook can show, although pyplot did not make it."""
+
+    def _repr_png_(self) -> bytes:
+        image = io.BytesIO()
+        with style(), rc_context({"figure.constrained_layout.use": False}):
+            self.savefig(image, format="png", dpi=DPI)
+        return image.getvalue()
+
+
 class _Drawn(NamedTuple):
     """A panel on its axes, before it has a place in the figure."""
 
@@ -81,7 +92,7 @@ def compose(
     """Return the finished figure. Panels fill the grid row by row, and None leaves a place empty."""
     width = width or (COLUMN_WIDTH if columns == 1 else PAGE_WIDTH)
     with rc_context({"figure.constrained_layout.use": False}):
-        figure = Figure(figsize=(width, 1), dpi=DPI)
+        figure = _NotebookFigure(figsize=(width, 1), dpi=DPI)
     FigureCanvasAgg(figure)
     grid = _draw_panels(
         figure, {divmod(index, columns): panel for index, panel in enumerate(panels) if panel}

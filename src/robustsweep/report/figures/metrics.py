@@ -20,6 +20,7 @@ from robustsweep.report.figures.summaries import (
     MEAN,
     MEDIAN,
     SeedStatistic,
+    along_delta,
     along_epsilon,
     summarise,
     worst_over_attacks,
@@ -61,7 +62,13 @@ def _along_each_axis(
     study: StudyView, summary: xr.Dataset, stem: str, subject: str
 ) -> Iterator[CaptionedFigure]:
     for axis, along in axes_of(study, summary):
-        yield from _figures(study, along, axis, stem, subject)
+        if axis == "delta" and summary["statistic"].values[0] == MEDIAN:
+            remark = "A quantile is drawn only with 2/δ seeds."
+            quantiles = along_delta(study, study.cube.errors)
+            if quantiles["middle"].notnull().any():
+                yield from _figures(study, quantiles, "log_inverse_delta", stem, subject, remark)
+        else:
+            yield from _figures(study, along, axis, stem, subject)
     for axis, along, has_level_curves in option_axes(study.cube, summary):
         remark = "A scheme that does not sweep this option is drawn level." if has_level_curves else ""
         yield from _figures(study, along, axis, stem, subject, remark)

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from robustsweep.core.annotations import Array
 from robustsweep.report.figures.wrapping import text_width
-from robustsweep.report.labels import number, power_of_ten
+from robustsweep.report.labels import axis_label, number, power_of_ten
 
 MARGIN = 0.06
 HEADROOM = 0.15  # between the largest value and the tick for infinity
@@ -97,8 +97,9 @@ def grid_scale(label: str, grid: ArrayLike, *, log: bool | None = None) -> Scale
     else:
         scale = linear_scale(label, values)
     format_tick = power_of_ten if scale.kind == "log" and values[0] < 1e-4 else number
+    digits = 2 if label == axis_label("log_inverse_delta") else 4
     own = replace(
-        scale, ticks=tuple(values.tolist()), tick_labels=tuple(format_tick(value, 4) for value in values)
+        scale, ticks=tuple(values.tolist()), tick_labels=tuple(format_tick(value, digits) for value in values)
     )
     return own if values.size and _has_room(own) else scale
 

@@ -45,7 +45,7 @@ def _errors_figure(
     slices: dict[str, list[FoundAttack]] = defaultdict(list)
     for each in searches:
         slices[settings({setting: each.cell[setting] for setting in others})].append(each)
-    level = f"{number(100 * (1 - cube.delta))}% quantile"
+    level = "(1 − δ) quantile" if "delta" in others else f"{number(100 * (1 - cube.deltas[0]))}% quantile"
     floors = [each.floor for each in searches if each.floor]
     scale = error_scale(cube.long_name(cube.errors[0]), [each.error for each in searches] + floors)
     epsilons = np.unique([each.epsilon for each in searches])

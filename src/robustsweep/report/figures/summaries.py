@@ -17,7 +17,7 @@ from robustsweep.core.shares import complement
 from robustsweep.core.status import FAILED
 from robustsweep.cube.estimates import Statistic, estimates
 from robustsweep.cube.schema import trace_variable
-from robustsweep.cube.statistics import mean_and_error, quantile
+from robustsweep.cube.statistics import mean_and_error, quantile, seeds_needed
 from robustsweep.report.figures.scales import LARGEST, Scale, error_scale, mean_scale
 from robustsweep.report.labels import statistic_name, uncapitalised
 from robustsweep.report.selection import reference_values, trial_values
@@ -50,6 +50,7 @@ class SeedStatistic:
 
 MEDIAN = SeedStatistic("median", is_default=True)  # of an error
 MEAN = SeedStatistic("mean", is_default=True)  # of a further metric
+_OWN_QUANTILE = SeedStatistic("(1 − δ) quantile", is_default=True)
 
 
 def _median_and_deciles(values: Array, failed: Mask) -> list[Array]:
@@ -103,6 +104,23 @@ def summarise(
             "omits_failures": ("metric", [metric in cube.further_metrics for metric in metrics]),
         },
     )
+
+
+def along_delta(study: StudyView, metrics: Sequence[str]) -> xr.Dataset:
+    """Summarise errors by their (1 − δ) quantile, along log(1/δ). One with too few seeds is left out."""
+    parts = []
+    for position, delta in reversed(list(enumerate(study.cube.coordinate("delta")))):
+        part = summarise(study.select({"delta": [position]}), metrics, statistic=1 - delta)
+        if study.cube.seeds < seeds_needed(delta):
+            part = part.assign({name: part[name] * np.nan for name in ("low", "middle", "high")})
+        parts.append(
+            part.assign_coords(
+                delta=[-np.log(delta)],
+                metric=list(map(study.cube.long_name, metrics)),
+                statistic=("metric", np.array([_OWN_QUANTILE] * len(metrics), dtype=object)),
+            )
+        )
+    return xr.concat(parts, "delta", coords="minimal", compat="override").rename(delta="log_inverse_delta")
 
 
 def _label(study: StudyView, metric: str, statistic: Statistic | None, relative_to: str | None) -> str:

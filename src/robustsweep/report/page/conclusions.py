@@ -27,6 +27,9 @@ class JudgedClaim:
     counts: Counter[str]  # of all its conclusions
     figure: str  # its anchor, if there is one
 
+    def with_verdict(self, *, applies: bool) -> list[dict[Any, Any]]:
+        return [row for row in self.conclusions if (row["verdict"] != "not_applicable") == applies]
+
 
 def judged_claims(folder: Path, figure_stems: Collection[str], styles: ChosenStyles) -> list[JudgedClaim]:
     verdicts, conclusions = (read_table(folder / f"{name}.csv") for name in ("verdicts", "conclusions"))

@@ -60,9 +60,11 @@ def write_report(results: Path, contents: Contents, out: Path, kept: Iterable[In
     totals = sum((claim.counts for claim in claims), Counter[str]())
     figures = _embedded_figures(out / "figures", "figures", "")
     main_figure = _main_figure(sections[0], figures, contents)
+    papers = by_paper(claims)
     page = page_template().stream(
         studies=sections,
-        papers=by_paper(claims),
+        papers=papers,
+        claim_figure=_claim_figure(sections, [claim for group in papers.values() for claim in group]),
         main_figure=main_figure,
         figures=[each for each in figures if each is not main_figure],
         tables=tables,
@@ -82,6 +84,14 @@ def _main_figure(
         *(each for each in first.figures if each.entry.shows_errors),
     ]
     return next(iter(candidates), None)
+
+
+def _claim_figure(sections: list[StudySection], claims: list[JudgedClaim]) -> EmbeddedFigure | None:
+    """Return the figure that stands beside the verdicts: the first violated claim's, or else the first's."""
+    figures = {figure.anchor: figure for study in sections for figure in study.figures}
+    drawn = [claim for claim in claims if claim.figure and claim.with_verdict(applies=True)]
+    first = min(drawn, key=lambda claim: not claim.counts["violated"], default=None)
+    return figures[first.figure] if first else None
 
 
 @cache

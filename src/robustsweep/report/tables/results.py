@@ -22,6 +22,12 @@ CONTEXT_COLUMNS = (
 )
 _STANDARD_ERRORS = ("mcse", "mcse_finished", "sd_mcse", "sd_mcse_finished")
 _OWNERS = {"scheme": "scheme", "against": "scheme", "attack": "attack", "worst_attack": "attack"}
+_HEADINGS = {
+    "delta": "δ",
+    "epsilon": "ε",
+    "breakdown_error": "error level",
+    "breakdown_epsilon": "first ε past it",
+}
 
 TITLES = {
     "ranking": "Ranking",
@@ -31,7 +37,7 @@ TITLES = {
     "verdicts": "Verdicts",
     "attacks": "The worst attacks that the searches found",
     "worst_case": "Worst case over attacks",
-    "breakdown": "Breakdown points",
+    "breakdown": "Tolerated share of outliers",
     "sample_size": "Sample size for the target error",
     "differences": "Paired differences between schemes",
 }
@@ -56,7 +62,7 @@ NOTES = {
         "error is the (1 − δ) quantile on the study's seeds, which the search never saw. It is a lower bound "
         "on the worst case. Each attack can be pasted into a config."
     ),
-    "breakdown": f"The first ε at which the (1 − δ) quantile passes the breakdown error. {INTERVAL}",
+    "breakdown": f"The first ε at which the (1 − δ) quantile passes the error level. {INTERVAL}",
     "sample_size": f"growth is the N needed, over that at the largest p. {INTERVAL}",
     "differences": f"A scheme's error minus the other's, on the same data. {INTERVAL} {MCSE}",
 }
@@ -176,7 +182,7 @@ def _spare_columns(name: str, table: Columns) -> Iterator[str]:
 
 
 def _heading(column: str) -> str:
-    return {"delta": "δ", "epsilon": "ε"}.get(column, column.replace("_", " "))
+    return _HEADINGS.get(column, column.replace("_", " "))
 
 
 def _texts(column: str, values: list[Any], *, is_result: bool) -> list[str]:

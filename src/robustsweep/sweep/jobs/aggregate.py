@@ -70,8 +70,8 @@ class _Assembly:
     def _files(self, scheme: int) -> Iterator[tuple[TrialFile, list[_Overlap]]]:
         """Open each of a scheme's files in turn, and find the trials to take from it."""
         by_file, first = defaultdict(list), self.spec.layout.seeds[0]
-        for cell, key in enumerate(self.spec.cells):  # Two formulas can give the same key.
-            for path, start, stop in self.spec.runs[scheme][key]:
+        for cell, key in enumerate(self.spec.cells):  # Two formulas, or two δ, can give the same key.
+            for path, start, stop in self.spec.runs[scheme][cell]:
                 by_file[path].append((cell, key, start, stop))
         for path, runs in by_file.items():
             trials = TrialFile.planned(path)
@@ -111,19 +111,21 @@ class _Assembly:
             self.cube.write_values(name, scheme, slab)
         for cell, winner in sorted(winners.items(), key=lambda item: (item[1]["epsilon"], item[0])):
             errors = np.where(slabs["status"][cell] == FAILED, np.inf, np.abs(slabs[self.errors[0]][cell]))
-            self.found.append(found_attack(layout.searched[cell], label, winner, errors, layout.delta))
-        has_failed, lacked_memory = (
-            slabs["status"] == FAILED,
-            np.isin(slabs["failure"], [*self.memory_failures]),
-        )
+            self.found.append(found_attack(layout.searched[cell], label, winner, errors, layout.deltas[cell]))
+        # A trial that the cube repeats in several cells counts once.
+        sources = zip(self.spec.cells, map(repr, self.spec.runs[scheme]), strict=True)
+        is_counted = np.zeros((len(self.spec.cells), 1), dtype=bool)
+        is_counted[list({source: cell for cell, source in enumerate(sources)}.values())] = True
+        has_failed = (slabs["status"] == FAILED) & is_counted
+        lacked_memory = np.isin(slabs["failure"], [*self.memory_failures]) & is_counted
         failures = slabs["failure"][
             has_failed & ~lacked_memory if (has_failed & ~lacked_memory).any() else has_failed
         ]
         return {
             "label": label,
-            "key": self.spec.schemes[scheme],
-            "trials": slabs["status"].size,
-            "capped": int((slabs["status"] == CAPPED).sum()),
+            "key": self.spec.schemes[scheme][0],
+            "trials": int(is_counted.sum()) * self.cube.seeds,
+            "capped": int(((slabs["status"] == CAPPED) & is_counted).sum()),
             "failed": int(has_failed.sum()),
             "out_of_memory": int(lacked_memory.sum()),
             "memory_note": self._note_lack_of_memory(label, lacked_memory) if lacked_memory.any() else None,

@@ -4,6 +4,7 @@ import json
 import shutil
 import textwrap
 from collections import Counter
+from itertools import zip_longest
 
 from tabulate import tabulate
 
@@ -12,7 +13,7 @@ from robustsweep.report.page.answer_file import read_answer
 from robustsweep.sweep.store.paths import Store
 
 _MOST_TABLES = 3  # studies; of more, only the first is shown
-_MOST_REASONS, _MOST_CONCLUSIONS = 3, 30
+_MOST_REASONS, _MOST_CONCLUSIONS = 4, 30
 
 
 def print_answers(store: Store, studies: list[str]) -> None:
@@ -40,20 +41,40 @@ def _print_conclusions(store: Store, studies: list[str]) -> None:
     if not conclusions:
         return
     print("\nConclusions")
+    idle = [row for row in conclusions if row["verdict"] == "not_applicable"]
+    conclusions = [row for row in conclusions if row["verdict"] != "not_applicable"]
+    has_reasons = len(conclusions) <= _MOST_REASONS
     if len(conclusions) > _MOST_CONCLUSIONS:
         counts = Counter(row["verdict"] for row in conclusions).most_common()
-        print("  " + ", ".join(f"{count:,} {verdict.replace('_', ' ')}" for verdict, count in counts))
+        print("  " + ", ".join(f"{count:,} {verdict}" for verdict, count in counts))
         conclusions = [row for row in conclusions if row["verdict"] == "violated"][:_MOST_CONCLUSIONS]
-    table = []
-    for row in conclusions:
-        about = " in ".join(filter(None, [row["scheme"], row["study"] if len(studies) > 1 else ""]))
-        subject = f"{row['title']} ({about})" if about else row["title"]
-        table.append([row["verdict"].replace("_", " "), " ".join(subject.split())])
-    lines = tabulate(table, tablefmt="plain", disable_numparse=True).splitlines()
-    for row, line in zip(conclusions, lines, strict=True):
+    table = [[row["verdict"], _subject(row, names_study=len(studies) > 1)] for row in conclusions]
+    if idle:
+        table.append(["not applicable", _not_applicable(idle)])
+    lines = tabulate(
+        [[verdict, " ".join(text.split())] for verdict, text in table],
+        tablefmt="plain",
+        disable_numparse=True,
+    )
+    for line, row in zip_longest(lines.splitlines(), conclusions):
         print(f"  {line}")
-        if len(rows) <= _MOST_REASONS:
+        if row and has_reasons:
             _print_wrapped(row["reason"], indent="    ")
+
+
+def _subject(row: dict[str, str], *, names_study: bool) -> str:
+    about = " in ".join(filter(None, [row["scheme"], row["study"] if names_study else ""]))
+    subject = f"{row['title']} ({about})" if about else row["title"]
+    return f"{subject}; {row['not_varied']} not varied" if row.get("not_varied") else subject
+
+
+def _not_applicable(rows: list[dict[str, str]]) -> str:
+    """Return one line for all the claims that do not apply."""
+    if len(rows) == 1:
+        return f"{_subject(rows[0], names_study=False)}: {rows[0]['reason']}"
+    claims = list(dict.fromkeys(row["claim"] for row in rows))
+    named = ", ".join(claims) if len(claims) <= _MOST_REASONS else f"{len(claims)} claims"
+    return f"{len(rows)} conclusions, on {named}; conclusions.csv says why"
 
 
 def _print_wrapped(text: str, indent: str = "") -> None:

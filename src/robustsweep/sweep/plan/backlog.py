@@ -81,7 +81,7 @@ class Backlog:
         wanted: dict[str, ByCell] = defaultdict(lambda: defaultdict(Seeds))
         for study in sweep.studies:
             for scheme in study.schemes:
-                for cell in study.cells:
+                for cell in study.cells_of(scheme):
                     wanted[scheme.key][cell.key] |= study.seed_set
         schemes = {scheme.key: scheme for study in sweep.studies for scheme in study.schemes}
         self.schemes = {

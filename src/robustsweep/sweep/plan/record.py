@@ -34,13 +34,12 @@ def config_record(sweep: Sweep) -> ConfigRecord:
 
 
 def _study_record(sweep: Sweep, study: Study) -> StudyRecord:
-    searched = [cell for cell in study.cells if cell.search]
     return StudyRecord(
         digest=study.digest,
         schemes=[scheme.key for scheme in study.schemes],
         cells=[cell.key for cell in study.cells],
         seeds=(study.seeds.start, study.seeds.stop),
-        searches=[search_folder(sweep, scheme, cell).name for scheme in study.schemes for cell in searched],
+        searches=[search_folder(sweep, scheme, cell).name for scheme, cell in study.searched],
         table=study.cells[0].recipe.table,
     )
 

@@ -54,9 +54,8 @@ class SearchPlan:
         self.sweep = sweep
         self.searches: dict[str, Search] = {}  # by folder, each after the one that it starts from
         for study in sweep.studies:
-            for cell in (cell for cell in study.cells if cell.search):
-                for scheme in study.schemes:
-                    self.of(scheme, cell)
+            for scheme, cell in study.searched:
+                self.of(scheme, cell)
         self.winners = {each.winner["id"] for each in self.searches.values() if each.winner}
 
     def of(self, scheme: Scheme, cell: Cell) -> Search:

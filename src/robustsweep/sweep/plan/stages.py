@@ -12,7 +12,7 @@ from robustsweep.sweep.plan.backlog import Backlog
 from robustsweep.sweep.plan.job import Job, Jobs
 from robustsweep.sweep.plan.trials import TrialPlan
 from robustsweep.sweep.store.config_records import other_records
-from robustsweep.sweep.store.index import runs_within
+from robustsweep.sweep.store.index import TrialRun, runs_within
 from robustsweep.sweep.store.job_specs import AggregateSpec, JudgeSpec, PlotSpec, ReportSpec, StageSpec
 from robustsweep.sweep.store.receipts import is_fresh
 from robustsweep.sweep.study.coordinates import cube_layout
@@ -134,12 +134,15 @@ class StagePlan:
 
 def aggregate_spec(backlog: Backlog, trials: TrialPlan, study: Study) -> AggregateSpec:
     cells = [cell.key for cell in study.cells]
-    runs, sources, awaited = [], [], set[str]()
+    sources, awaited = [], set[str]()
+    runs: dict[str, list[list[TrialRun]]] = {variant.label: [[] for _ in cells] for variant in study.variants}
     for scheme in study.schemes:
-        index = backlog.schemes[scheme.key].index
-        stored = runs_within(index.runs, cells, study.seeds)
-        planned = runs_within(trials.runs[scheme.key], cells, study.seeds)
-        runs.append({cell: stored.get(cell, []) + planned.get(cell, []) for cell in cells})
+        index, own = backlog.schemes[scheme.key].index, [cell.key for cell in study.cells_of(scheme)]
+        stored = runs_within(index.runs, own, study.seeds)
+        planned = runs_within(trials.runs[scheme.key], own, study.seeds)
+        for number, cell in enumerate(cells):
+            if study.runs_in(scheme, number):
+                runs[scheme.variant.label][number] = stored.get(cell, []) + planned.get(cell, [])
         sources += index.dependencies_of(stored)
         awaited.update(run.path for each in planned.values() for run in each)
     codes = [backlog.sweep.code_of(study.cells, scheme) for scheme in study.schemes]
@@ -151,9 +154,9 @@ def aggregate_spec(backlog: Backlog, trials: TrialPlan, study: Study) -> Aggrega
         layout=cube_layout(study),
         cells=cells,
         places=[cell.in_words for cell in study.cells],
-        schemes=[scheme.key for scheme in study.schemes],
+        schemes=[[each.key for each in study.schemes if each.variant.label == label] for label in runs],
         libraries=sorted({name for code in codes for name in code.libraries}),
-        runs=runs,
+        runs=list(runs.values()),
     )
 
 

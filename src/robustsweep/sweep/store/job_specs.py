@@ -100,9 +100,9 @@ class AggregateSpec(StageSpec):
     layout: "CubeLayout"
     cells: list[str]
     places: list[str]  # each cell in words, for messages
-    schemes: list[str]
+    schemes: list[list[str]]  # for each of the cube's schemes its key, or one for each δ that it is given
     libraries: list[str]  # that the user's code names
-    runs: list[dict[str, list[TrialRun]]] = field(default_factory=list)  # by scheme and cell
+    runs: list[list[list[TrialRun]]] = field(default_factory=list)  # by the cube's scheme and cell
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -32,6 +32,7 @@ def nonempty(name: str, value: Any) -> list[Any]:
 
 
 Names = Annotated[list[str], BeforeValidator(as_list)]
+Delta = Annotated[float, Gt(0), Lt(1)]
 
 
 class Section(BaseModel):
@@ -47,7 +48,7 @@ class StudyConfig(Section):
     attack: Any = None
     metrics: Names = []
     claims: Names | None = None
-    delta: Annotated[float, Gt(0), Lt(1)] = 0.1
+    delta: Delta = 0.1  # A list of values is an axis of the grid instead.
     target_error: Positive | None = None
     breakdown_error: Positive | None = None
     trace: bool = False

@@ -24,18 +24,18 @@ def cube_layout(study: Study) -> CubeLayout:
         notes=study.notes,
         axes=study.axes,
         settings={name: grid.labels(name) for name in grid.values},
-        tied={name: [cell[name] for cell in grid.cells] for name in grid.tied},
+        tied={name: grid.numbers(name) for name in grid.tied},
         epsilon_labels=dict(zip(grid.labels("p"), grid.epsilon_labels(), strict=True))
         if ties_epsilon
         else {},
-        schemes=[scheme.variant.record for scheme in study.schemes],
+        schemes=[variant.record for variant in study.variants],
         attacks=[attack.record for attack in study.attacks],
         seeds=(study.seeds.start, study.seeds.stop),
         sizes=[(cell.size.N, cell.size.d) for cell in study.cells],
         errors=list(model.scoring.errors),
         long_names=dict(model.presentation.labels),
         part_axes={part: list(axes) for part, axes in model.presentation.axes.items()},
-        delta=study.config.delta,
+        deltas=study.deltas,
         searched={
             number: _searched_cell(study, number) for number, cell in enumerate(study.cells) if cell.search
         },
@@ -55,8 +55,9 @@ def _fingerprints(study: Study) -> dict[str, Any]:
 
 def _searched_cell(study: Study, number: int) -> SearchedCell:
     settings = study.cells[number].recipe.settings
+    values = settings | {"delta": study.deltas[number]}
     position = dict(zip(study.axes, map(int, np.unravel_index(number, study.shape)), strict=True))
-    shown = {name: settings[name] for name in [*study.axes, *study.grid.tied] if name != "attack"}
+    shown = {name: values[name] for name in [*study.axes, *study.grid.tied] if name != "attack"}
     attack = study.labels("attack")[position.get("attack", 0)]
     coordinates = {"epsilon": complement(settings["p"]), **shown, "attack": attack}
     floor = None if study.model.on_table else minimax_floor(study.model.model, settings)
@@ -72,7 +73,7 @@ def _resolved_config(study: Study) -> dict[str, Any]:
         "seeds": {"start": seeds.start, "count": len(seeds)} if seeds.start else len(seeds),
         "schemes": [
             {"name": one.label, "estimator": one.name, "oracle": one.oracle, **one.resolved}
-            for one in (scheme.variant for scheme in study.schemes)
+            for one in study.variants
         ],
         "attack": [{"name": attack.name, **attack.resolved} for attack in study.attacks],
     }

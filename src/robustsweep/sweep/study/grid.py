@@ -17,12 +17,13 @@ from robustsweep.core.errors import UserError, error_context
 from robustsweep.core.options import coerce, format_value, is_plain, parse_number, with_known_keys
 from robustsweep.core.settings import REQUIRED, Setting
 from robustsweep.core.shares import complement
-from robustsweep.sweep.study.config import nonempty
+from robustsweep.sweep.study.config import Delta, nonempty
 from robustsweep.sweep.study.expressions import Expression
 from robustsweep.sweep.study.limits import MAX_CELLS, check_size
 
 LEADING_AXES = ("p", "N", "d")
 _EPSILON = Setting(Annotated[float, Ge(0), Lt(1)], 0.0)
+_DELTA = Setting(Delta, REQUIRED)
 
 
 @dataclass(frozen=True)
@@ -54,14 +55,17 @@ class Tied:
 
 class Grid:
     def __init__(self, settings: Mapping[str, Setting], given: Mapping[str, Any], delta: float) -> None:
-        """Build the grid from `given`, which holds the study's keys that are settings, or `epsilon`."""
+        """Build the grid from `given`, which holds the study's keys that are settings, or `epsilon`.
+
+        If it also holds `delta`, that is an axis, in place of the one value `delta`.
+        """
         if "p" in given and "epsilon" in given:
             raise UserError("p and epsilon are both given, but epsilon is 1 − p. Keep one.")
         self._delta = delta
         self.is_by_epsilon = "epsilon" in given
         names = [*settings, "epsilon", "delta"]
         self.values: dict[str, list[Any]] = {}
-        for name, setting in settings.items():
+        for name, setting in {**settings, **({"delta": _DELTA} if "delta" in given else {})}.items():
             key, setting = ("epsilon", _EPSILON) if name == "p" and "epsilon" in given else (name, setting)
             if key in given:
                 self.values[name] = _values(key, given[key], setting, names)
@@ -76,6 +80,8 @@ class Grid:
         check_size(0, math.prod(self.shape))
         self.tied = self._tied_in_order()
         self.cells = list(self._cells())  # each one's settings, in C order over the axes
+        # No data set depends on δ, so it is no part of a cell's settings.
+        self.deltas: list[float] = [cell.pop("delta", delta) for cell in self.cells]
 
     def labels(self, name: str) -> list[Any]:
         """Return a setting's values, or their texts if some are formulas."""
@@ -83,6 +89,10 @@ class Grid:
         if name not in self.tied:
             return values
         return [value.label if isinstance(value, Tied) else format_value(value) for value in values]
+
+    def numbers(self, name: str) -> list[Any]:
+        """Return a setting's value in each cell."""
+        return self.deltas if name == "delta" else [cell[name] for cell in self.cells]
 
     def epsilon_labels(self) -> list[float | str]:
         """Return ε for each value of p. A formula gives its text, in terms of ε."""
@@ -112,7 +122,7 @@ class Grid:
             for name in self.tied:
                 if isinstance(cell[name], Tied):
                     epsilon = {} if isinstance(cell["p"], Tied) else {"epsilon": complement(cell["p"])}
-                    cell[name] = cell[name].value(cell | epsilon | {"delta": self._delta})
+                    cell[name] = cell[name].value({"delta": self._delta} | cell | epsilon)
             yield cell
 
 

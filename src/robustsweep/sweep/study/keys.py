@@ -15,7 +15,7 @@ from robustsweep.core.model import builtin_models, load_model
 from robustsweep.core.model_parts import FunctionRef
 from robustsweep.core.options import format_value
 from robustsweep.core.recipes import DataRecipe, SchemeRecipe
-from robustsweep.core.revisions import revision_of
+from robustsweep.core.revisions import new_settings_of, revision_of
 from robustsweep.search.space import Candidate
 from robustsweep.sweep.fingerprint.code import Code, fingerprints
 from robustsweep.sweep.fingerprint.codebase import Codebase
@@ -95,6 +95,8 @@ class Keys:
         self.codebase, self.model = codebase, model
         self.declared = cache(declared_files)
         self._data_codes: dict[str | None, Fingerprint] = {}
+        new = new_settings_of(model.model.data.sample.load())
+        self._new_defaults = [(name, model.settings[name].default) for name in new]
 
     def fingerprint(self, functions: Mapping[str, FunctionRef | None], *more: Any) -> Fingerprint:
         """Fingerprint the functions, and which part each plays, since the Model's own line is not reached."""
@@ -115,7 +117,8 @@ class Keys:
             entries |= {f"known {name}": each for name, each in data.known_functions.items()}
             entries["attack"] = data.attacks[attack] if attack else None
             known = {name: entry for name, entry in data.known.items() if isinstance(entry, str)}
-            self._data_codes[attack] = self.fingerprint(entries, data.contamination, known)
+            in_order = ["rows in order"] if data.shuffle is False else []
+            self._data_codes[attack] = self.fingerprint(entries, data.contamination, known, *in_order)
         return self._data_codes[attack]
 
     def cell(self, settings: dict[str, Any], attack: AttackVariant, table: str | None, size: Size) -> Cell:
@@ -128,7 +131,8 @@ class Keys:
             attack_options=attack.passed,
         )
         code, code_digest, is_revised = self.data_code(recipe.attack)
-        request = digest(vars(replace(recipe, attack_options=attack.resolved)))
+        named = {name: value for name, value in settings.items() if (name, value) not in self._new_defaults}
+        request = digest(vars(replace(recipe, settings=named, attack_options=attack.resolved)))
         if depends := self.declared(attack.depends):
             code_digest = digest([code_digest, depends])
         return Cell(f"{request}-{code_digest}", recipe, code, size, depends, is_revised, attack.label)

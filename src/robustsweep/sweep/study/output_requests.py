@@ -97,7 +97,7 @@ def _common(output: _OutputConfig, studies: Sequence[Study]) -> dict[str, Any]:
         request["schemes"] = _schemes(nonempty("schemes", output.schemes), studies)
     if output.relative_to is not None:
         for study in studies:
-            labels = [scheme.variant.label for scheme in study.schemes]
+            labels = [variant.label for variant in study.variants]
             with error_context(f"relative_to, in the study {study.name}"):
                 request["relative_to"] = resolve_name("scheme", output.relative_to, labels)
     if output.statistic is not None:
@@ -111,8 +111,7 @@ def _schemes(typed: list[str], studies: Sequence[Study]) -> list[str]:
     """Resolve the names of the schemes to show. A name without its options stands for all its variants."""
     names = {}
     for study in studies:
-        variants = [scheme.variant for scheme in study.schemes]
-        names[study.name] = [each.label for each in variants] + [each.base_name for each in variants]
+        names[study.name] = [name for each in study.variants for name in (each.label, each.base_name)]
     known = dict.fromkeys(name for own in names.values() for name in own)
     chosen = [resolve_name("scheme", name, known) for name in typed]
     if without := [study for study, own in names.items() if set(own).isdisjoint(chosen)]:
@@ -163,7 +162,7 @@ def _axis(name: str, study: Study) -> str:
     """Resolve an axis: a swept setting, `scheme`, or an option that a scheme or an attack sweeps."""
     owners = {
         "attack": [attack.given for attack in study.attacks],
-        "scheme": [scheme.variant.given for scheme in study.schemes],
+        "scheme": [variant.given for variant in study.variants],
     }
     options = {
         option: option_coordinate(owner, option)

@@ -51,7 +51,7 @@ def with_held_searches(
     claims = [
         name
         for name, claim in find_claims(model.model, config.claims).items()
-        if name not in held and any(_limits_on_attack(claim, grid, schemes, config.delta))
+        if name not in held and any(_limits_on_attack(claim, grid, schemes))
     ]
     if claims and config.claims is None and ":" not in model.name:
         return attacks, [
@@ -61,15 +61,15 @@ def with_held_searches(
     return attacks + [held_within(attack, name) for attack in free for name in claims], []
 
 
-def _limits_on_attack(claim: Claim, grid: Grid, schemes: list[SchemeVariant], delta: float) -> Iterator[str]:
+def _limits_on_attack(claim: Claim, grid: Grid, schemes: list[SchemeVariant]) -> Iterator[str]:
     in_scope = [
-        cell
-        for cell in grid.cells
+        (cell, delta)
+        for cell, delta in zip(grid.cells, grid.deltas, strict=True)
         if all(cell[name] in values for name, values in claim.scope.items() if name in cell)
     ]
     for scheme in schemes:
         if not claim.schemes or {scheme.name, scheme.label, scheme.base_name} & {*claim.schemes}:
-            for cell in in_scope[:: 1 + len(in_scope) // _MOST_PROBED_CELLS]:
+            for cell, delta in in_scope[:: 1 + len(in_scope) // _MOST_PROBED_CELLS]:
                 coordinates = offered_settings(cell) | scheme_coordinates(scheme, delta)
                 yield from on_the_attack(claim, TrialView(coordinates, scheme.resolved))
 
@@ -80,7 +80,6 @@ def searched_cells(
     unattacked: list[Cell],
     attack: AttackVariant,
     others: list[AttackVariant],
-    delta: float,
     claim_roots: Mapping[str, str],
 ) -> list[Cell]:
     """Return the cells of one search entry, in the grid's order. Where ε = 0 there is nothing to search."""
@@ -103,7 +102,7 @@ def searched_cells(
     depends = keys.declared(tuple(file for each in (attack, *fixed) for file in each.depends))
     code_digest = digest([code.digest, [each.digest for each in used], depends, _SEARCH_REVISION])
     is_revised = bool(_SEARCH_REVISION) or any(each.is_revised for each in used)
-    asked = digest([repr(asdict(search.space)), search.within, delta, [start.key for start in starts]])
+    space = repr(asdict(search.space))
 
     cells, lines = list(unattacked), defaultdict(list)
     line_length = len(cells) // grid.shape[0]  # p is the grid's first axis
@@ -113,7 +112,8 @@ def searched_cells(
     for line in lines.values():
         before: Cell | None = None
         for number in sorted(line, key=lambda number: -cells[number].recipe.settings["p"]):
-            cell, earlier = cells[number], before.key if before else ""
+            cell, earlier, delta = cells[number], before.key if before else "", grid.deltas[number]
+            asked = digest([space, search.within, delta, [start.key for start in starts]])
             key = f"{digest([request_of(cell.key), asked, request_of(earlier)])}-{code_digest}"
             details = CellSearch(search, starts, delta, before)
             cells[number] = before = replace(

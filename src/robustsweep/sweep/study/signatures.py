@@ -30,6 +30,7 @@ class Signature:
     arrays: int
     offered: Collection[str]
     more: Mapping[str, Any] | None = None  # options that the core handles, with their annotations
+    is_given_delta: bool = False
 
     @property
     def options(self) -> dict[str, inspect.Parameter]:
@@ -59,6 +60,8 @@ def scheme_signature(model: StudyModel, name: str, given: Collection[str] = ()) 
             f"the option {setting!r} of {name} has no default, so it must be given. An estimator is told "
             f"a setting only if its model lists it, as in Model(..., known=[{setting!r}])."
         )
+    if "delta" in needed - offered:
+        return Signature(function, arrays, offered | {"delta"}, is_given_delta=True)
     return Signature(function, arrays, offered)
 
 

@@ -3,8 +3,10 @@
 import hashlib
 import math
 import os
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -35,7 +37,13 @@ from robustsweep.sweep.study.search_cells import searched_cells, with_held_searc
 from robustsweep.sweep.study.signatures import check_metrics
 from robustsweep.sweep.study.study_model import SampleShape, StudyModel
 from robustsweep.sweep.study.styles import chosen_styles
-from robustsweep.sweep.study.variants import NO_ATTACK, AttackVariant, attack_variants, scheme_variants
+from robustsweep.sweep.study.variants import (
+    NO_ATTACK,
+    AttackVariant,
+    SchemeVariant,
+    attack_variants,
+    scheme_variants,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,7 +56,9 @@ class Study:
     attacks: list[AttackVariant]
     axes: list[str]  # p, N, d, then what was given as a list
     cells: list[Cell]  # in C order over those
-    schemes: list[Scheme]
+    deltas: list[float]  # each cell's
+    variants: list[SchemeVariant]  # the cube's schemes
+    schemes: list[Scheme]  # those that run; a variant that is given δ has one for each value
     seeds: range
     table: Array | None
     table_file: Dependencies
@@ -65,7 +75,27 @@ class Study:
 
     @property
     def trials(self) -> int:
-        return len(self.cells) * len(self.schemes) * len(self.seeds)
+        return sum(len(self.cells_of(scheme)) for scheme in self.schemes) * len(self.seeds)
+
+    def cells_of(self, scheme: Scheme) -> list[Cell]:
+        """Return the distinct cells in which a scheme runs. Cells that differ only in δ have one key."""
+        return self._cells_by_delta[scheme.variant.passed["delta"] if scheme.variant.is_given_delta else None]
+
+    @cached_property
+    def _cells_by_delta(self) -> dict[float | None, list[Cell]]:
+        by_delta: dict[float | None, dict[str, Cell]] = defaultdict(dict)
+        for cell, delta in zip(self.cells, self.deltas, strict=True):
+            by_delta[None][cell.key] = by_delta[delta][cell.key] = cell
+        return {delta: list(cells.values()) for delta, cells in by_delta.items()}
+
+    @property
+    def searched(self) -> list[tuple[Scheme, Cell]]:
+        """Each scheme, with each cell in which its attack is searched for."""
+        return [(scheme, cell) for scheme in self.schemes for cell in self.cells_of(scheme) if cell.search]
+
+    def runs_in(self, scheme: Scheme, number: int) -> bool:
+        """Return whether this is the scheme that runs for its variant in the cell with this number."""
+        return not scheme.variant.is_given_delta or scheme.variant.passed["delta"] == self.deltas[number]
 
     @property
     def styles(self) -> dict[str, Any]:
@@ -94,6 +124,8 @@ class StudyReader:
         model = StudyModel(lowered["model"], on_table=lowered.get("table") is not None)
         grid_keys = [*model.settings, "epsilon"]
         given = with_known_keys("key", given, [*grid_keys, *StudyConfig.model_fields]) | {"model": model.name}
+        if isinstance(given.get("delta"), list | Mapping):
+            grid_keys.append("delta")
         config = validated(StudyConfig, {key: value for key, value in given.items() if key not in grid_keys})
         seeds = seed_range(config.seeds)
         table_file = _table_file(config.table)
@@ -105,6 +137,8 @@ class StudyReader:
         attacks = _attacks(
             model, config.attack, grid, has_share=not given.keys().isdisjoint({"p", "epsilon"})
         )
+        if table is None:
+            self._check_row_order(keys, grid)
         variants = scheme_variants(model, config.schemes)
         with error_context("metrics"):
             if bare := [metric for metric in config.metrics if ":" not in metric]:
@@ -122,6 +156,12 @@ class StudyReader:
         if _is_swept(config.attack) or len(attacks) > 1:
             listed.add("attack")
         axes = [*LEADING_AXES, *(key for key in given if key in listed and key not in LEADING_AXES)]
+        cells, deltas = _cells(keys, grid, sizes, attacks, axes, table, _claim_roots(model, held))
+        running = [
+            variant.at_delta(delta)
+            for variant in variants
+            for delta in (dict.fromkeys(deltas) if variant.is_given_delta else deltas[:1])
+        ]
         recorded = {"trace": config.trace, "keep_estimates": config.keep_estimates}
         return Study(
             name=name,
@@ -131,12 +171,14 @@ class StudyReader:
             grid=grid,
             attacks=attacks,
             axes=axes,
-            cells=_cells(keys, grid, sizes, attacks, axes, table, config.delta, _claim_roots(model, held)),
-            schemes=[keys.scheme(variant, **recorded, metrics=config.metrics) for variant in variants],
+            cells=cells,
+            deltas=deltas,
+            variants=variants,
+            schemes=[keys.scheme(variant, **recorded, metrics=config.metrics) for variant in running],
             seeds=seeds,
             table=table,
             table_file=table_file,
-            notes=notes + search_notes + _notes(model, attacks),
+            notes=notes + search_notes + _notes(model, attacks) + _delta_notes(grid, variants),
             claim_roots=_claim_roots(model, config.claims),
             figure_roots=model.roots(model.model.presentation.figures),
         )
@@ -160,6 +202,15 @@ class StudyReader:
             return found
         model.shape = self._shape(keys, min(grid.cells, key=lambda cell: cell["N"] * cell["d"]))
         return sizes()
+
+    def _check_row_order(self, keys: Keys, grid: Grid) -> None:
+        """Refuse to shuffle dependent rows, unless the model asks for that. The store remembers a pass."""
+        model = keys.model
+        if cells := model.cells_shuffled_by_default(grid.cells):
+            key = digest(["row order", model.path, keys.data_code(None).digest, cells])
+            if key not in self.shapes and not read_json(self.store.shape(key)):
+                model.require_independent_rows(cells)
+            self.shapes[key] = {"has_independent_rows": True}
 
     def _shape(self, keys: Keys, settings: dict[str, Any]) -> SampleShape:
         """Return the shape of the model's samples.
@@ -222,6 +273,13 @@ def _notes(model: StudyModel, attacks: list[AttackVariant]) -> list[str]:
     return list(dict.fromkeys(notes))
 
 
+def _delta_notes(grid: Grid, variants: list[SchemeVariant]) -> list[str]:
+    once = ", ".join(variant.label for variant in variants if not variant.is_given_delta)
+    if len(set(grid.deltas)) == 1 or not once:
+        return []
+    return [f"δ is not given to {once}, so the cube repeats the same trials wherever only δ differs."]
+
+
 def _is_swept(attack: Any) -> bool:
     values = attack.values() if isinstance(attack, Mapping) else [attack]
     return any(isinstance(value, list) for value in values)
@@ -234,21 +292,22 @@ def _cells(
     attacks: list[AttackVariant],
     axes: list[str],
     table: Array | None,
-    delta: float,
     claim_roots: dict[str, str],
-) -> list[Cell]:
+) -> tuple[list[Cell], list[float]]:
+    """Return the cells in C order over the axes, and each one's δ."""
     table_key = None if table is None else digest([table.shape, hashlib.sha256(table.tobytes()).hexdigest()])
 
     def under(attack: AttackVariant) -> list[Cell]:
         if attack.search:
-            return searched_cells(keys, grid, under(NO_ATTACK), attack, attacks, delta, claim_roots)
+            return searched_cells(keys, grid, under(NO_ATTACK), attack, attacks, claim_roots)
         return [
             keys.cell(each, attack, table_key, size) for each, size in zip(grid.cells, sizes, strict=True)
         ]
 
     cells = [cell for same_settings in zip(*map(under, attacks), strict=True) for cell in same_settings]
     order = np.arange(math.prod(grid.shape) * len(attacks)).reshape(*grid.shape, len(attacks))
-    return [cells[index] for index in np.moveaxis(order, -1, [*axes, "attack"].index("attack")).flat]
+    indices = np.moveaxis(order, -1, [*axes, "attack"].index("attack")).ravel().tolist()
+    return [cells[index] for index in indices], [grid.deltas[index // len(attacks)] for index in indices]
 
 
 def _claim_roots(model: StudyModel, names: list[str] | None) -> dict[str, str]:

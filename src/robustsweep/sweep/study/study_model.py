@@ -1,5 +1,6 @@
 """A model as the planner sees it: its settings, the shape of its samples, and the roots of its code."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -7,17 +8,23 @@ from typing import Any
 from robustsweep.core.annotations import Array
 from robustsweep.core.array_checks import as_numbers
 from robustsweep.core.calling import bind, name_of, required_by
+from robustsweep.core.contamination import budget
 from robustsweep.core.draw import OFFERED_TO_ATTACKS, Sampler, offered_settings
 from robustsweep.core.errors import UserError, describe_with_line, error_context, unknown_name_error
 from robustsweep.core.model import ON_TABLE, Model, load_model, model_path
 from robustsweep.core.model_parts import FunctionRef
 from robustsweep.core.recipes import DataRecipe
+from robustsweep.core.row_order import ROWS_TESTED, dependent_array
 from robustsweep.core.scheme import OFFERED_TO_ESTIMATORS
 from robustsweep.core.scoring import OFFERED_TO_METRICS, TAKEN_NAMES
 from robustsweep.core.settings import settings_of
 from robustsweep.sweep.fingerprint.roots import locate
 from robustsweep.sweep.study.config import StudyConfig
 from robustsweep.sweep.study.limits import Size
+
+# For the test of serial dependence.
+_ENOUGH_ROWS = 100
+_MOST_CELLS_TESTED = 20
 
 
 @dataclass(frozen=True)
@@ -96,6 +103,34 @@ class StudyModel:
             max(sum(array.nbytes for array in sample.values()) / usual, 1.0),
             sum(array.nbytes for array in map(as_numbers, truth) if array is not None),
         )
+
+    def cells_shuffled_by_default(self, cells: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+        """Return some small cells whose rows are shuffled although the user's model does not ask for it."""
+        data = self.model.data
+        if data.shuffle is not None or data.contamination == "huber" or ":" not in self.name:
+            return []
+        smallest: dict[str, dict[str, Any]] = {}
+        for cell in sorted(cells, key=lambda cell: (cell["N"] < _ENOUGH_ROWS, cell["N"] * cell["d"])):
+            if budget(1 - cell["p"], cell["N"]):
+                smallest.setdefault(repr([cell[name] for name in cell if name not in ("p", "N", "d")]), cell)
+        return list(smallest.values())[:: -1 - len(smallest) // _MOST_CELLS_TESTED]
+
+    def require_independent_rows(self, cells: Iterable[dict[str, Any]]) -> None:
+        with error_context(f"model {self.name}"):
+            for settings in cells:
+                recipe = DataRecipe(model=self.path, arrays=self.arrays, settings=settings, attack_options={})
+                sampler, count = (
+                    Sampler(self.model, recipe),
+                    math.ceil(ROWS_TESTED / max(settings["N"], _ENOUGH_ROWS)),
+                )
+                if name := dependent_array(
+                    [sampler.clean_sample(sampler.truth(seed), seed) for seed in range(count)]
+                ):
+                    raise UserError(
+                        f"neighbouring rows of {name} depend on each other, but rows are shuffled after "
+                        "an attack. Write Model(..., shuffle=False) to keep their order, or shuffle=True if "
+                        "it does not matter."
+                    )
 
     def roots(self, functions: Mapping[str, FunctionRef | None]) -> dict[str, tuple[str, Any]]:
         """Find where each function's fingerprint starts, and what `functools.partial` gave it."""

@@ -62,6 +62,13 @@ class SchemeVariant(_Variant):
     told_clean_fraction: bool
     is_class: bool
     cost: float
+    is_given_delta: bool = False  # whether its estimator receives the study's δ
+
+    def at_delta(self, delta: float) -> "SchemeVariant":
+        """Return the scheme that runs for it where the study has this δ."""
+        if not self.is_given_delta:
+            return self
+        return replace(self, passed=self.passed | {"delta": delta}, resolved=self.resolved | {"delta": delta})
 
     @property
     def record(self) -> SchemeRecord:
@@ -123,6 +130,7 @@ def _variants_of_scheme(model: StudyModel, entry: Any) -> Iterator[SchemeVariant
             told_clean_fraction=bool(told),
             is_class=inspect.isclass(signature.function),
             cost=estimator.cost,
+            is_given_delta=signature.is_given_delta,
         )
 
 
