@@ -1,0 +1,1 @@
+../textbook/textbook_claims.py
