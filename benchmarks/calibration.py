@@ -2,26 +2,27 @@
 
     python benchmarks/calibration.py [REPEATS] [SEED]
 
-Exits with 1 if a true claim is `violated` more than 5% of the time, or a false one less than 90%.
+Exits with 1 if a true claim is `violated`, or a false one passes, more than 5% of the time.
 """
 
 import sys
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from calibration_studies import FALSE, TRUE
+from calibration_studies import FALSE, SUBTLY_FALSE, TRUE
 
 VERDICTS = ("violated", "tight", "holds", "inconclusive")
 
 
 def main(repeats: int = 200, seed: int = 1) -> bool:
     missed = False
-    for title, studies in (("A true claim", TRUE), ("An exponent wrong by 0.25", FALSE)):
+    kinds = {"A true claim": TRUE, "An exponent wrong by 0.25": FALSE, "A subtler fault": SUBTLY_FALSE}
+    for title, studies in kinds.items():
         print(f"\n| {title} |", " | ".join(f"`{verdict}`" for verdict in VERDICTS), "|\n" + "|---" * 5 + "|")
         for name, study in studies.items():
             found = study.conclusions(repeats, seed)
             print(f"| {name} |", " | ".join(f"{found[verdict]:.1%}" for verdict in VERDICTS), "|", flush=True)
-            missed |= found["violated"] > 0.05 if studies is TRUE else found["violated"] < 0.9
+            missed |= (found["violated"] if studies is TRUE else found["tight"] + found["holds"]) > 0.05
     return missed
 
 

@@ -1,4 +1,4 @@
-"""Synthetic studies with known exponents, for counting how often the judge's conclusion is wrong.
+"""Synthetic studies of known truth, for counting how often the judge's conclusion is wrong.
 
 Each of a cube's schemes is one independent repeat of a study. Along ε there are five points over two
 decades, and along N five over four, so that √(1/N) and ε have the same range.
@@ -6,7 +6,7 @@ decades, and along N five over four, so that √(1/N) and ε have the same range
 
 import json
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -14,10 +14,10 @@ import numpy as np
 import xarray as xr
 from scipy import stats
 
-from robustsweep import claim
+from robustsweep import claim, with_probability
+from robustsweep.cube.cells import trials_of
 from robustsweep.cube.reader import Cube
-from robustsweep.theory.conclusions import conclude
-from robustsweep.theory.judge import verdicts_on
+from robustsweep.theory.judge import judge_claim
 
 EPSILON = [0.1, 0.0316, 0.01, 0.00316, 0.001]
 GRID = {"epsilon": [*EPSILON, 0], "N": [10**k for k in range(2, 7)]}
@@ -25,11 +25,14 @@ ALONG_N = {"epsilon": [0.1], "N": [100, 316, 1000, 3162, 10000]}
 ALONG_EPSILON = {"epsilon": [*EPSILON, 0], "N": [1000]}
 LAWS = {
     "log-normal": stats.lognorm(0.5),
+    "concentrated": stats.lognorm(0.1),
     "t3": stats.t(3),
     "Cauchy": stats.cauchy(),
 }
 
 root_n = claim(lambda cell: cell.N**-0.5, axes={"N": math.inf})
+at_least_root_n = claim(lambda cell: cell.N**-0.5, axes={"N": math.inf}, bound="lower")
+nine_in_ten = with_probability(0.9)(lambda cell: LAWS["log-normal"].ppf(0.9) * cell.N**-0.5)
 linear = claim(lambda cell: cell.epsilon, axes={"epsilon": 0})
 as_sum = claim(lambda cell: math.sqrt(cell.d / cell.N) + cell.epsilon)
 as_tuple = claim(lambda cell: (math.sqrt(cell.d / cell.N), cell.epsilon))
@@ -53,11 +56,9 @@ class Study:
 
     def conclusions(self, repeats, seed=0):
         """The share of the repeats that reach each conclusion."""
-        by_scheme = defaultdict(list)
-        for verdict in verdicts_on(Cube(self._cube(repeats, seed)), self.claim):
-            by_scheme[verdict.scheme].append(verdict)
-        assert len(by_scheme) == repeats
-        found = Counter(conclude(self.claim, each, lambda _: "").verdict for each in by_scheme.values())
+        conclusions = judge_claim(self.claim, trials_of(Cube(self._cube(repeats, seed))))
+        assert len(conclusions) == repeats
+        found = Counter(each.verdict for each in conclusions)
         return Counter({verdict: count / repeats for verdict, count in found.items()})
 
     def _cube(self, repeats, seed):
@@ -98,6 +99,11 @@ def three_terms(a, b, c, in_epsilon=1.0):
     return lambda g: two(a, b, in_epsilon=in_epsilon)(g) + c * (g.epsilon / g.N) ** 0.25
 
 
+def crossover(power, at):
+    """N^−power at first, and N^−½ from about N = `at` on."""
+    return lambda g: g.N**-power / np.sqrt(1 + (g.N / at) ** (1 - 2 * power))
+
+
 MANY_LINES = ALONG_N | {"setting": list(range(40))}
 TIED = {"grid": {"epsilon": EPSILON, "N": [0]}}
 TRUE = {
@@ -122,6 +128,17 @@ TRUE = {
     "Two terms with logarithms": Study(with_logs, logs(1, 30)),
     "Two terms, N = 1/ε": Study(as_sum, two(1, 100), tied=lambda epsilon: 1 / epsilon, **TIED),
     "Two terms, N = 1/ε³": Study(as_sum, two(100, 1), tied=lambda epsilon: epsilon**-3, **TIED),
+    "A loose bound": Study(root_n, two(1, 0, in_n=0.75), ALONG_N),
+    "A correction of order 1/√N": Study(
+        root_n, lambda g: g.N**-0.5 * (1 - 5 * g.N**-0.5), ALONG_N, seeds=500
+    ),
+    "A rate that sets in at N = 1,000": Study(root_n, crossover(0, 1000), ALONG_N),
+    "A rate that sets in at N = 10,000": Study(root_n, crossover(0, 10_000), ALONG_N, law="concentrated"),
+    "N^−¼, and the rate from N = 1,000": Study(root_n, crossover(0.25, 1000), ALONG_N, seeds=500),
+    "A bias that saturates": Study(as_sum, lambda g: g.N**-0.5 + np.minimum(100 * g.epsilon, 1)),
+    "A lower bound that is attained": Study(at_least_root_n, two(1, 0), ALONG_N | {"epsilon": [0]}),
+    "A lower bound that this attack misses": Study(at_least_root_n, two(1, 0, in_n=1.0), ALONG_N),
+    "A probability of exactly 0.9": Study(nine_in_ten, two(1, 0), ALONG_N, seeds=1000),
 }
 # In each, one exponent is worse than claimed by 0.25, and its term dominates over a factor of 100.
 FALSE = {
@@ -148,4 +165,18 @@ FALSE = {
     "Two terms, N = 1/ε², wrong in ε": Study(
         as_sum, two(1, 10, in_epsilon=0.75), tied=lambda epsilon: epsilon**-2, **TIED
     ),
+}
+# False by less than that, so that they should not pass, but need not be refuted.
+SUBTLY_FALSE = {
+    "A missing log N": Study(root_n, lambda g: np.log(g.N) * g.N**-0.5, ALONG_N),
+    "A missing √log N": Study(root_n, lambda g: np.sqrt(np.log(g.N) / g.N), ALONG_N),
+    "A missing √log N, concentrated errors": Study(root_n, logs(1, 0), ALONG_N, law="concentrated"),
+    "A bias as large as the error at the last N": Study(root_n, lambda g: np.hypot(g.N**-0.5, 0.01), ALONG_N),
+    "One line in 40 is wrong by 0.25": Study(
+        root_n, lambda g: g.N ** (0.25 * (g.setting == 7) - 0.5), MANY_LINES
+    ),
+    "A lower bound that is wrong by 0.15": Study(
+        at_least_root_n, two(1, 0, in_n=0.65), ALONG_N | {"epsilon": [0]}
+    ),
+    "A probability of 0.88, claimed as 0.9": Study(nine_in_ten, two(1.055, 0), ALONG_N, seeds=1000),
 }

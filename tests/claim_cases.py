@@ -10,8 +10,13 @@ import xarray as xr
 from robustsweep.core.claim import Rate
 from robustsweep.core.model import find_claims, load_model
 from robustsweep.core.status import DONE
+from robustsweep.cube.cells import trials_of
 from robustsweep.cube.reader import Cube, Missing
-from robustsweep.theory.judge import verdicts_on
+from robustsweep.theory.judge import judge_claim
+
+
+def verdicts_on(cube, claim):
+    return [line for conclusion in judge_claim(claim, trials_of(cube)) for line in conclusion.lines]
 
 
 @dataclass(frozen=True)

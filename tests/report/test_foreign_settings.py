@@ -10,7 +10,7 @@ import pytest
 from robustsweep.core.errors import UserError
 from robustsweep.report.contents import read_contents
 from robustsweep.report.figures.gallery import read_index
-from robustsweep.theory.judge import judge_study
+from robustsweep.theory.files import judge_study
 
 WILD_RC = """
 font.family: serif

@@ -14,7 +14,7 @@ from robustsweep.report import study
 from robustsweep.report.contents import Contents
 from robustsweep.report.figures.requested import requested_figure
 from robustsweep.report.page.html import write_report
-from robustsweep.theory.judge import judge_study
+from robustsweep.theory.files import judge_study
 
 MARKUP = "x<script>alert(1)</script>"
 

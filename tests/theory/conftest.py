@@ -1,8 +1,8 @@
 """Synthetic cubes with known errors."""
 
 import json
-from collections import defaultdict
 from itertools import count
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -10,9 +10,13 @@ import pytest
 import xarray as xr
 
 from robustsweep.core.model import load_model
+from robustsweep.cube.cells import trials_of
 from robustsweep.cube.reader import Cube
-from robustsweep.theory.conclusions import conclude
-from robustsweep.theory.judge import judge_study, verdicts_on
+from robustsweep.theory.advice import advice
+from robustsweep.theory.files import judge_study
+from robustsweep.theory.judge import judge_claim
+
+from claim_cases import verdicts_on
 
 DEFAULTS = {"p": [0.9], "N": [1000], "d": [5], "scheme": ["mine"], "attack": "gross"}
 
@@ -71,14 +75,16 @@ def judge(write_cube):
 
 
 @pytest.fixture
-def conclusions(judge):
-    """Each scheme's conclusion on one claim."""
+def conclusions(write_cube):
+    """Each scheme's conclusion on one claim, with its `advice` as text."""
 
     def run(claim, error, **arguments):
-        by_scheme = defaultdict(list)
-        for verdict in judge(claim, error, **arguments):
-            by_scheme[verdict.scheme].append(verdict)
-        return {scheme: conclude(claim, each, lambda verdict: "replay") for scheme, each in by_scheme.items()}
+        with xr.open_dataset(write_cube(error, **arguments)) as dataset:
+            cube = Cube(dataset, load_model(dataset.model).schemes.estimators)
+            return {
+                each.scheme: SimpleNamespace(**vars(each), needs=each.needs, advice=advice(each.needs, cube))
+                for each in judge_claim(claim, trials_of(cube))
+            }
 
     return run
 

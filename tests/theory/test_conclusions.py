@@ -20,7 +20,7 @@ linear = claim(lambda cell: cell.epsilon, axes={"epsilon": 0})
 
 def pasted(conclusion):
     assert conclusion.verdict == "inconclusive"
-    return yaml.safe_load("\n".join(re.findall("`(.*?)`", conclusion.reason)))
+    return yaml.safe_load("\n".join(re.findall("`(.*?)`", conclusion.advice)))
 
 
 def test_one_violated_line_decides_and_the_sentence_says_where(conclusions):

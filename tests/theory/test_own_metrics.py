@@ -9,8 +9,9 @@ import xarray as xr
 from robustsweep import claim
 from robustsweep.cube.reader import Cube
 from robustsweep.cube.statistics import deviation_and_error
-from robustsweep.theory.judge import verdicts_on
 from robustsweep.theory.summary import summary
+
+from claim_cases import verdicts_on
 
 N = [100, 1000, 10000]
 

@@ -51,7 +51,9 @@ def _new_values(need: MoreCells) -> Iterable[tuple[str, float]]:
     """Yield the settings of a need's points. Before its end, a path is interpolated along its axis."""
     for point in need.points:
         for name, value in point.items():
-            is_interpolated = isinstance(need, HiddenTerm) and name == need.axis and point is not need.points[-1]
+            is_interpolated = (
+                isinstance(need, HiddenTerm) and name == need.axis and point is not need.points[-1]
+            )
             if not is_interpolated and not (name in ("epsilon", "delta") and value >= 0.5):
                 yield name, value
 
@@ -60,6 +62,8 @@ def _with_values(cube: Cube, name: str, added: set[float]) -> dict[str, Any]:
     if ("p" if name == "epsilon" else name) in cube.tied:
         return {}
     values = _joined(cube.deltas if name == "delta" else cube.setting_column(name), added)
+    if name == "N" and cube.sizes["N"] == 1 and len(added) == 1:  # A second N would only add hidden lines.
+        return {name: values[-1]}
     if name == "epsilon" and not cube.is_by_epsilon:
         return {"p": sorted(map(complement, values))}
     if name == "p" and cube.is_by_epsilon:

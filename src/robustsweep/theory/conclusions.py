@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robustsweep.core.claim import Claim, Rate
+from robustsweep.core.claim import Claim, Comparison, Rate
 from robustsweep.theory.needs import Need
 from robustsweep.theory.verdict import Outcome, Verdict
 from robustsweep.theory.wording import listed, sentence, setting_text, symbol
@@ -50,7 +50,7 @@ def conclude(claim: Claim, lines: Sequence[Verdict], not_varied: Sequence[str]) 
     if violated := [line for line in lines if line.verdict == "violated"]:
         shown = max(violated, key=lambda line: np.nan_to_num(abs(line.measured - line.predicted), nan=np.inf))
         return by(
-            "violated", shown, f", without {listed(shown.unmet_caveats, 'or')}" if shown.unmet_caveats else ""
+            "violated", shown, f", where {listed(shown.unmet_caveats)} fails" if shown.unmet_caveats else ""
         )
     if against := [
         line for line in lines if (line.verdict, line.decision.doubt) == ("not_applicable", "adverse")
@@ -62,6 +62,9 @@ def conclude(claim: Claim, lines: Sequence[Verdict], not_varied: Sequence[str]) 
     if not passed:
         shown = max(lines, key=lambda line: line.witness is not None)
         return Conclusion(scheme, "not_applicable", sentence(shown.decision.reason), lines, shown)
+    if isinstance(claim, Comparison):  # The largest ratio speaks for all the attacks.
+        shown = max(passed, key=lambda line: line.measured)
+        return Conclusion(scheme, "holds", sentence(shown.decision.reason), lines, shown)
     if not isinstance(claim, Rate):
         closest = max if passed[0].measure == "ratio" else min
         return by("holds", closest(passed, key=lambda line: line.measured - np.nan_to_num(line.predicted)))

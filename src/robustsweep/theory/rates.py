@@ -14,7 +14,7 @@ from robustsweep.theory.lines import Design, Line
 from robustsweep.theory.needs import FurtherPoint, StrongerAttack
 from robustsweep.theory.slope_test import SlopeTest
 from robustsweep.theory.terms import Terms
-from robustsweep.theory.verdict import Decision, ErrorRates, TermFinding, Verdict, undecided
+from robustsweep.theory.verdict import Decision, Doubt, ErrorRates, TermFinding, Verdict, undecided
 from robustsweep.theory.wording import symbol
 
 # A path tests a term only if, as written, it reaches this share of the largest one.
@@ -51,6 +51,7 @@ def _judge_scheme(
         _follow_hypotheses(test, inside)
     for test in on_paths:
         _follow_hypotheses(test, None)
+        _allow_for_saturation(test, on_lines)
     for test in (*on_lines, *on_paths):
         _require_a_fair_chance_to_fail(test)
     passed = {
@@ -121,34 +122,40 @@ def _follow_hypotheses(test: SlopeTest, inside: dict[str, SlopeTest] | None) -> 
     `inside` collects those paths' tests.
     """
     curve, decision = test.curve, test.decision
-    if decision.passes or decision.outcome == "not_applicable":
+    would_refute = test.exceeds_tolerance or decision.outcome == "violated"
+    if not (would_refute or any(isinstance(need, FurtherPoint) for need in decision.needs)):
         return
     last = test.last_cell
     beyond = curve.cells_at(np.arange(np.flatnonzero(curve.inside)[-1] + 1, len(curve.points)))
-    cut_by = unmet(curve.claim.hypotheses, beyond)
-    left = cut_by or paths.hypotheses_left(curve, last)
+    left = unmet(curve.claim.hypotheses, beyond) or paths.hypotheses_left(curve, last, SHORTEST_SPAN)
+    if would_refute:
+        left = left or paths.hypotheses_left(curve, last)
     if not left:
         return
-    asks_for_range = any(isinstance(need, FurtherPoint) for need in decision.needs)
-    if decision.outcome == "inconclusive" and not (asks_for_range or test.exceeds_tolerance):
-        return
     direction = paths.direction_inside(curve, last)
-    need = paths.cells_inside(curve, last, direction)
-    doubt = decision.doubt or "adverse"
-    # Near the edge, a drift that is not clearly beyond the tolerance has no room to go on.
-    if not test.exceeds_tolerance and (cut_by or paths.hypotheses_left(curve, last, SHORTEST_SPAN)):
-        doubt = "untested"
     inference = f"but the line leaves the hypothesis “{left[0]}” before its limit"
-    test.decision = undecided(decision.finding, inference, doubt, need)
-    if inside is None or doubt == "untested" or not direction:
-        return
-    if path := paths.path_inside(curve, last, direction):
-        if path.fixed.text not in inside:
-            inside[path.fixed.text] = _test(Curve(curve.measurements, path), test.error_rates)
-            _follow_hypotheses(inside[path.fixed.text], None)
-        test.decision = Decision(
-            "not_applicable", decision.finding, f"{inference}, so a path is judged instead"
-        )
+    # Near the edge, a drift that is not clearly beyond the tolerance has no room to go on.
+    doubt: Doubt = "adverse" if would_refute else "untested"
+    test.decision = undecided(decision.finding, inference, doubt, paths.cells_inside(curve, last, direction))
+    if inside is not None and direction and (path := paths.path_inside(curve, last, direction)):
+        on_path = inside.get(path.fixed.text) or _test(Curve(curve.measurements, path), test.error_rates)
+        if would_refute or on_path.decision.passes:
+            _follow_hypotheses(inside.setdefault(path.fixed.text, on_path), None)
+            inference += ", so a path is judged instead"
+            test.decision = Decision("not_applicable", decision.finding, inference)
+
+
+def _allow_for_saturation(test: SlopeTest, on_lines: list[SlopeTest]) -> None:
+    """Keep a path from refuting if the grid goes on from its end, and the error falls faster there."""
+    if test.decision.outcome == "violated" and any(each.steepens_after(test.last_cell) for each in on_lines):
+        inference = "but nearer the limit it falls faster"
+        test.decision = undecided(test.decision.finding, inference, "adverse", test.further())
+
+
+def _terms_tested(curve: Curve) -> set[int]:
+    """Return the terms that outlast the others along a path, and are large enough to show on it."""
+    visible = (curve.terms >= _VISIBLE_SHARE * curve.terms.max(axis=1, keepdims=True)).any(axis=0)
+    return {term for term in curve.alike(int(np.nanargmax(curve.growth))) if visible[term]}
 
 
 def _require_a_fair_chance_to_fail(test: SlopeTest) -> None:
@@ -198,10 +205,8 @@ def _hidden_terms(
         tested |= {(test.line.axis, term) for term in test.curve.alike(int(np.nanargmax(growth)))}
         if abs(np.nanmax(growth)) <= tolerance and test.claim.bound == "upper":
             due |= {(test.line.axis, int(term)) for term in np.flatnonzero(growth < -tolerance)}
-    for curve in (test.curve for test in on_paths):
-        visible = (curve.terms >= _VISIBLE_SHARE * curve.terms.max(axis=1, keepdims=True)).any(axis=0)
-        lasting = [term for term in curve.alike(int(np.nanargmax(curve.growth))) if visible[term]]
-        tested |= {(axis, term) for axis in curve.line.free for term in lasting}
+    for test in on_paths:
+        tested |= {(axis, term) for axis in test.line.free for term in _terms_tested(test.curve)}
     for axis, term in sorted(due - tested):
         hiding = [
             test

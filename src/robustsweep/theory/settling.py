@@ -19,7 +19,7 @@ def why_unsettled(
     curve: Curve, used: Indices, trend: RatioTrend, trend_of: Callable[[Summary], RatioTrend]
 ) -> str | None:
     """Return a clause that says why a wrong slope refutes nothing yet, or None if it has settled."""
-    if trend.bends_toward_claim() or trend.late_excess().centre <= trend.tolerance:
+    if trend.bends_toward_claim() or trend.last_excess() <= trend.tolerance:
         return BENDS
     if trend.may_be_leaving_a_ceiling():
         return "but it may only be starting to fall"

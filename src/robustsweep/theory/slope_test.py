@@ -28,7 +28,7 @@ from robustsweep.theory.wording import exponent_text, setting_text
 # Errors this small are rounding, and have no exponent.
 NEGLIGIBLE = 1e-12
 # A claim with a wider tolerance is harder to refute, but no easier to call tight.
-_LOOSEST_TIGHT = 0.1
+_USUAL_TOLERANCE = 0.1
 _SHORTEST_REFUTING_SPAN = 4.0
 _CLEAR_OF_NOISE = 3.0  # the Monte Carlo errors that a mean must lie from zero
 # From δ = 0.1 to 0.001, even a normal quantile outgrows √log(1/δ) by this exponent.
@@ -46,6 +46,7 @@ class SlopeTest:
         self.notes: list[str] = []
         self.exponents: dict[str, float] = {}
         self.exceeds_tolerance = False  # whether it is shown that the slope is wrong, settled or not
+        self._whole: tuple[tuple[Cell, ...], RatioTrend] | None = None  # before any points are dropped
         self.floor = floor_cell(curve) if floored and len(self.used) else None
         self.decision = self._decide() if len(self.used) else Decision("not_applicable", "")
 
@@ -68,6 +69,13 @@ class SlopeTest:
     def last_cell(self) -> Cell:
         """The cell nearest the limit that meets the hypotheses."""
         return self.curve.points[np.flatnonzero(self.curve.inside)[-1]].cells[0]
+
+    def steepens_after(self, cell: Cell) -> bool:
+        """Return whether the line passes through this cell, and its error falls faster beyond it."""
+        if self._whole is None:
+            return False
+        cells, trend = self._whole
+        return cell in cells and trend.steepens_after(cells.index(cell))
 
     @property
     def _cells(self) -> tuple[Cell, ...]:
@@ -133,6 +141,8 @@ class SlopeTest:
         sign = 1 if self.claim.bound == "upper" else -1
         x = curve.x[used] ** curve.toward
         leeway = _NORMAL_DRIFT if self.line.axis in DELTA_AXES and sign > 0 else 0
+        if self.claim.tolerance > _USUAL_TOLERANCE:  # as for Õ, which hides logarithms
+            leeway = self.claim.tolerance
         lines = self.error_rates.tests
         return RatioTrend(x, readings, self.rate[used], sign, freedom, self.claim.tolerance, lines, leeway)
 
@@ -151,6 +161,7 @@ class SlopeTest:
                 and gap.at_most(WITHHOLDING / 2) >= -1e-9
             ):
                 trend = smoothed
+        self._whole = self._cells, trend
         if start := trend.start_of_fit():
             self.notes.append(f"the curve bends, so the fit starts {self._at(self.used[start])}")
             self.used, trend = self.used[start:], trend.since(start)
@@ -189,8 +200,8 @@ class SlopeTest:
     def _passed_if_level(self, trend: RatioTrend) -> Decision:
         finding, tolerance, alpha = self._finding, self.claim.tolerance, self.error_rates.passing
         excess = trend.excess(is_strict=True)
-        # A false rate often misses by less than the tolerance, so a pass gets a fifth of its error rate.
-        is_too_wide = excess.at_most(alpha / 5) > tolerance
+        # A false rate often misses by less than the tolerance, so a pass gets only part of its error rate.
+        is_too_wide = excess.at_most(alpha / 2.5) > tolerance
         is_too_wide |= trend.since(trend.start_of_last_span).excess().at_most(alpha) > 1.5 * tolerance
         if trend.grows() or trend.grows_at_the_end():
             if self._floor_is_unknown and self.claim.bound == "upper":
@@ -205,14 +216,10 @@ class SlopeTest:
             return undecided(finding, "but the sampling floor is too near", "noisy", self._more_rows())
         if is_too_wide:
             room = max(tolerance - excess.centre, tolerance / 2)
-            factor = min(max(2 * ((excess.at_most(alpha / 5) - excess.centre) / room) ** 2, 2), 20)
+            factor = min(max(2 * ((excess.at_most(alpha / 2.5) - excess.centre) / room) ** 2, 2), 20)
             return undecided(finding, "but the interval is too wide", "noisy", self._more_seeds(factor))
-        equal = min(tolerance, _LOOSEST_TIGHT)
-        if (
-            excess.at_most(alpha) <= equal
-            and trend.excess().at_least(alpha) >= -equal
-            and not trend.drifts()
-        ):
+        equal = min(tolerance, _USUAL_TOLERANCE)
+        if excess.at_most(alpha) <= equal and trend.excess().at_least(alpha) >= -equal and not trend.drifts():
             return Decision("tight", finding)
         if self._floor_is_unknown and self.claim.bound == "lower":
             return self._needs_the_floor()

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -61,9 +62,22 @@ class RatioTrend:
         return sorted({len(self.x) // 2, len(self.x) - 2}) if len(self.x) > 2 else []
 
     def _bend(self, split: int) -> Estimate:
-        """Return how much the excess falls from the part before a point to the part after it."""
+        """Return how much the excess falls from the part before a point to the part after it.
+
+        Where the rate is a power of log x, every such power bends, so the bend is measured against log x.
+        """
         before, after = slice(split + 1), slice(split, None)
-        return Estimate.of(self.resampled_excess(before) - self.resampled_excess(after), self.freedom)
+        early, late = self.resampled_excess(before), self.resampled_excess(after)
+        if self._is_logarithmic:
+            early = early * self._exponent_of_log(after) / self._exponent_of_log(before)
+        return Estimate.of(early - late, self.freedom)
+
+    @cached_property
+    def _is_logarithmic(self) -> bool:
+        if not self.x.min() > 2 or self.rate[-1] < 1.05 * self.rate[0]:
+            return False
+        powers = np.diff(np.log(self.rate)) / np.diff(np.log(np.log(self.x)))
+        return bool(np.allclose(powers, powers[0], rtol=0.1))
 
     @property
     def start_of_last_span(self) -> int:
@@ -82,19 +96,27 @@ class RatioTrend:
             start += 1
         return start
 
+    def _late_fall(self) -> float:
+        """Return a lower bound on the exponent by which the error itself falls over the second half."""
+        late = slice(self._splits[0], None)
+        return Estimate.of(-slopes(self.x[late], self.readings[0][late]), self.freedom).at_least(WITHHOLDING)
+
     def bends_toward_claim(self) -> bool:
         """Return whether the excess shrinks toward the limit, so that the slope has not settled."""
         for split in self._splits:
             bend = self._bend(split)
-            if bend.at_least(WITHHOLDING) > 0 and bend.centre > self.slight(slice(split + 1)):
+            slight = self.slight(slice(split + 1)) if self._late_fall() > 0 else _SLIGHT * self.excess().value
+            if bend.at_least(WITHHOLDING) > 0 and bend.centre > slight:
                 return True
         return False
 
+    def steepens_after(self, place: int) -> bool:
+        """Return whether the error falls clearly faster after this point, which no sum of powers does."""
+        return 0 < place < len(self.x) - 1 and self._bend(place).at_least(WITHHOLDING) > self.tolerance
+
     def may_be_leaving_a_ceiling(self) -> bool:
         """Return whether the error is nearly flat but still falls, and does not level off as on a floor."""
-        late = slice(self._splits[0], None)
-        fall = Estimate.of(-slopes(self.x[late], self.readings[0][late]), self.freedom)
-        is_nearly_flat = 0 < fall.at_least(WITHHOLDING) < self.excess().value / 3
+        is_nearly_flat = self.tolerance / 50 < self._late_fall() < self.excess().value / 3
         return self.sign > 0 and is_nearly_flat and self._bend(self._splits[0]).at_most(0.2) > 0
 
     def slight(self, part: slice = _ALL) -> float:
@@ -105,8 +127,10 @@ class RatioTrend:
         own_slope = abs(float(slopes(self.x[part], self.readings[0][part, 0])))
         return max(_SLIGHT * min(self.excess().value, own_slope), self.tolerance / 50)
 
-    def late_excess(self) -> Estimate:
-        return self.excess(slice(self._splits[0] if self._splits else 0, None))
+    def last_excess(self) -> float:
+        """Return the excess at the last point: that of the second half, less what the bend takes off."""
+        middle = self._splits[0]
+        return self.excess(slice(middle, None)).centre - max(self._bend(middle).centre, 0) / 2
 
     def _exponent_of_log(self, part: slice = _ALL) -> float:
         """Return the exponent that log x has over these points, or NaN if x is too near 1."""
