@@ -30,6 +30,7 @@ def wait_for_jobs(toy, run, *names):
     return [int(file.read_text()) for file in files]
 
 
+@pytest.mark.slow
 def test_a_local_cluster_keeps_to_loopback_shows_a_jobs_error_and_leaves_nothing(toy, is_alive):
     toy.env["DASK_JOBQUEUE__LOCAL__CORES"] = "2"
     run = toy.start(*DASK, "good.txt", "bad.txt", "--dask-cluster", "local")

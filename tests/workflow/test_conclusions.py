@@ -4,6 +4,7 @@ import re
 import shlex
 
 import pandas as pd
+import pytest
 import yaml
 
 CLAIMS = """
@@ -46,6 +47,7 @@ def conclusions(study, **changes):
     return pd.read_csv(study.path / "results/s/conclusions.csv", index_col=["claim", "scheme"])
 
 
+@pytest.mark.slow
 def test_a_remedy_settles_a_claim_and_a_violation_replays(study):
     open_question = conclusions(study, N=10000).loc["mine:false_tuple", "least_squares"]
     assert open_question.verdict == "inconclusive"

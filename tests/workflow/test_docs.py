@@ -12,6 +12,7 @@ import yaml
 REPOSITORY = Path(__file__).parents[2]
 
 
+@pytest.mark.slow
 def test_the_tutorial(study):
     output = " ".join(study.follow("docs/tutorial.md").split())
     assert "holds The MAD's error is O(ε)" in output and "the exponent in ε is 1.06" in output
@@ -25,6 +26,7 @@ def test_the_tutorial(study):
     assert r"$\hat\sigma_R$ (ours)" in (study.path / "results/tables/errors.tex").read_text()
 
 
+@pytest.mark.slow
 def test_adding_an_estimator_and_an_attack(study):
     assert "weight_error: " in study.follow("docs/estimators.md")
     cube = study.cube("mine")
@@ -33,6 +35,7 @@ def test_adding_an_estimator_and_an_attack(study):
     assert np.load(study.path / "trial.npz")["X"].shape == (1000, 5)
 
 
+@pytest.mark.slow
 def test_studying_a_table_and_editing_it(study):
     page = (REPOSITORY / "docs/fitting.md").read_text()
     study.run("python", "-c", re.search(r"```python\n(.*?)```", page, re.DOTALL)[1])

@@ -4,10 +4,12 @@ from edit_sequences import check_sequence, through_snakemake
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_edits_and_kills_end_equal_to_a_fresh_run(tmp_path, seed):
     assert check_sequence(tmp_path, seed)["edits"] >= 3
 
 
+@pytest.mark.slow
 def test_the_same_through_snakemake(tmp_path):
     assert check_sequence(tmp_path, 3, through_snakemake, steps=2)["edits"] >= 2
 

@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pandas as pd
+import pytest
 
 MOODY = """
 import os, signal, time
@@ -32,6 +33,7 @@ def messages(cube, scheme):
     ]
 
 
+@pytest.mark.slow
 def test_failed_trials_are_kept_and_a_hopeless_scheme_fails_the_run_last(study):
     study.write("mine.py", MOODY)
     small = {"N": [100, 101, 102, 103, 104, 105], "seeds": 1}

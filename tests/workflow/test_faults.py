@@ -117,6 +117,7 @@ def test_damaged_and_deleted_files_are_made_again(study, undisturbed):
     resume(study, study.trial_files(), undisturbed)
 
 
+@pytest.mark.slow
 def test_a_cube_that_is_held_open_is_replaced_safely(study):
     study.configure()
     study.snakemake("cubes")

@@ -63,6 +63,7 @@ def found(study):
     return dict(zip(study.cube().scheme.values, study.cube().K.mean("seed").values.ravel(), strict=True))
 
 
+@pytest.mark.slow
 def test_each_way_to_reach_a_file_reruns_that_scheme_alone(study):
     for name, (expression, file, text) in WAYS.items():
         study.write(f"{name}.py", f"{HEAD}from robustsweep import Fit\n{scheme('fit', expression)}")

@@ -63,6 +63,7 @@ def init_and_run(study, environment):
     assert (study.cube("first").status < 2).all()
 
 
+@pytest.mark.slow
 def test_a_wheel_runs_a_study(study, clone, tmp_path):
     """Offline: the dependencies are borrowed from this environment, but not the checkout's package."""
     pip = [sys.executable, "-m", "pip", "--quiet"]

@@ -73,6 +73,7 @@ def test_a_leak_is_retried_in_a_fresh_process(mine):
     assert (mine.cube().status == 0).all()
 
 
+@pytest.mark.slow
 def test_a_lack_of_memory_is_retried_with_more_and_then_spares_the_other_trials(mine):
     mine.configure(model="mean", N=[20, 30], schemes=["mine:huge", "median"])
     mine.edit(
@@ -202,6 +203,7 @@ def test_a_file_system_without_flock_is_named_with_the_way_out(tmp_path, monkeyp
     lock_results(Store(tmp_path), enabled=False).close()
 
 
+@pytest.mark.slow
 def test_without_flock_every_command_works_if_the_lock_is_off(study):
     refuse = "#include <errno.h>\nint flock(int file, int operation) { errno = ENOLCK; return -1; }"
     subprocess.run(
@@ -219,6 +221,7 @@ def test_without_flock_every_command_works_if_the_lock_is_off(study):
     assert "Open results" in study.run("python", "-c", f"import robustsweep as r, robustsweep.cli; {calls}")
 
 
+@pytest.mark.slow
 def test_without_fork_fcntl_or_utf8(study, new_study):
     study.write("bare/sitecustomize.py", "import os, sys\ndel os.fork\nsys.modules['fcntl'] = None\n")
     study.env["PYTHONPATH"] = os.pathsep.join(

@@ -102,6 +102,7 @@ def test_they_fit_a_two_column_article(styled, preamble):
     assert run.returncode == 0 and "Overfull" not in run.stdout, run.stdout[-1500:]
 
 
+@pytest.mark.slow
 def test_the_results_alone_rebuild_the_same_files(styled, study):
     """Without the user's modules, and without the store, which `.gitignore` leaves out."""
     original, copy = styled.path / "results", study.path / "handed over"

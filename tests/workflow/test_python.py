@@ -44,6 +44,7 @@ RNG = np.random.default_rng(0)
 SMALL = {"model": "mean", "epsilon": 0.1, "N": 30, "d": 2, "seeds": 3}
 
 
+@pytest.mark.slow
 def test_in_a_notebook_both_give_the_same_numbers_and_follow_an_edit(tmp_path, monkeypatch):
     (tmp_path / "notebook").mkdir()
     monkeypatch.setenv("PATH", f"{sys.prefix}/bin", prepend=":")

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pytest
 import xarray as xr
 
 from robustsweep.core.draw import Sampler
@@ -15,6 +16,7 @@ from robustsweep.sweep.study.sweep import load_sweep
 FIXTURES = Path(__file__).parents[1] / "fixtures/release_1"
 
 
+@pytest.mark.slow
 def test_a_study_folder_runs_and_its_old_trials_stay_until_cleaned(study):
     shutil.rmtree(study.path)
     study.copy(FIXTURES / "study")
@@ -31,6 +33,7 @@ def test_a_study_folder_runs_and_its_old_trials_stay_until_cleaned(study):
     assert "To do: 0 trials in 0 jobs" in study.main("plan")
 
 
+@pytest.mark.slow
 def test_the_published_schemes_have_the_same_errors(monkeypatch):
     """On the machine that made the fixture they agree bit for bit. Other processors round differently."""
     monkeypatch.chdir(FIXTURES / "errors")

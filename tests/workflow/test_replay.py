@@ -39,6 +39,7 @@ def calls(study, run=None):
     return len((study.path / "../calls").read_text())
 
 
+@pytest.mark.slow
 def test_a_harmless_upgrade_replays_one_trial_in_each_cell_and_only_once(lab):
     lab.run_directly()
     first = lab.cube()
@@ -52,6 +53,7 @@ def test_a_harmless_upgrade_replays_one_trial_in_each_cell_and_only_once(lab):
     assert calls(lab) == 0
 
 
+@pytest.mark.slow
 def test_a_difference_in_one_cell_reruns_that_scheme_alone(lab):
     lab.run_directly()
     first = lab.cube()
@@ -62,6 +64,7 @@ def test_a_difference_in_one_cell_reruns_that_scheme_alone(lab):
     assert lab.cube().seconds.sel(scheme="median").equals(first.seconds.sel(scheme="median"))
 
 
+@pytest.mark.slow
 def test_trials_come_back_when_a_broken_library_is_mended(lab):
     lab.run_directly()
     first = lab.cube()
@@ -72,6 +75,7 @@ def test_trials_come_back_when_a_broken_library_is_mended(lab):
     xr.testing.assert_equal(lab.cube(), first)
 
 
+@pytest.mark.slow
 def test_a_search_is_confirmed_from_its_stored_errors_or_runs_again(lab):
     search = {"name": "shell", "radius": {"search": [0.1, 5]}, "fits": 100}
     lab.configure(model="mean", N=20, seeds=5, attack=search, schemes=["mine:fit"])

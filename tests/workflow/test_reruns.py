@@ -4,6 +4,7 @@ import os
 import shutil
 
 import numpy as np
+import pytest
 import xarray as xr
 
 from robustsweep.sweep.store.archive import read_header
@@ -38,6 +39,7 @@ def snapshot(folder):
     return {path: (path.stat().st_mtime_ns, path.read_bytes()) for path in files}
 
 
+@pytest.mark.slow
 def test_changes_that_mean_nothing_compute_nothing(study, new_study):
     study.write("mine.py", MINE)
     study.write("helper.py", "SCALE = 1\n")
@@ -84,6 +86,7 @@ def test_a_grown_study_computes_only_its_new_trials(study):
     xr.testing.assert_equal(study.cube(), first)
 
 
+@pytest.mark.slow
 def test_an_edit_reruns_what_imports_it_and_nothing_else(study):
     study.use_own_copy_of_the_package()
     study.write("mine.py", MINE)
@@ -120,6 +123,7 @@ def test_an_edit_reruns_what_imports_it_and_nothing_else(study):
     xr.testing.assert_equal(study.cube()[ERRORS].sel(unchanged), first[ERRORS].sel(unchanged))
 
 
+@pytest.mark.slow
 def test_a_plotting_edit_only_replots_and_a_claim_edit_only_judges_again(study):
     study.use_own_copy_of_the_package()
     study.configure(N=[200, 400], claims=["theorem_2"])
@@ -170,6 +174,7 @@ def constant(X):
     np.testing.assert_allclose(study.cube().covariance_error, 0, atol=1e-12)
 
 
+@pytest.mark.slow
 def test_errors_do_not_depend_on_cores_blocks_or_stored_samples(new_study):
     vandal = """
 import time

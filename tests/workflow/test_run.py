@@ -84,6 +84,7 @@ def test_snakemake_finds_nothing_to_do_and_reports_the_figures(starter, study):
     assert "error_vs_epsilon" in page and page.count("data:image/png") >= 3
 
 
+@pytest.mark.slow
 def test_either_command_continues_the_others_work(study, new_study):
     study.configure(**SMALL | {"seeds": 4}, schemes="median")
     study.snakemake("cubes")
@@ -101,6 +102,7 @@ def test_either_command_continues_the_others_work(study, new_study):
     xr.testing.assert_equal(study.cube().drop_vars("seconds"), fresh.cube().drop_vars("seconds"))
 
 
+@pytest.mark.slow
 def test_a_scheme_that_fails_everywhere_stops_early_and_one_that_fails_somewhere_does_not(study):
     study.write("mine.py", MINE)
     study.configure(**SMALL | {"seeds": 500}, schemes=["mine:typo", "mine:fails_in_small_cells"])
@@ -126,6 +128,7 @@ def test_any_profile_that_snakemake_reads_is_left_to_snakemake(study, monkeypatc
     assert own_workflow_part() == name.rpartition("/")[0]
 
 
+@pytest.mark.slow
 def test_watch_follows_code_config_and_files_and_survives_mistakes(study):
     fit = "from robustsweep import Fit\nfrom helper import K\ndef fit(X): return Fit(X[0], iterations=%s)\n"
     study.write("mine.py", fit % "K")

@@ -76,6 +76,7 @@ def attacks(study):
     return pd.read_csv(study.path / "results/small/attacks.csv")
 
 
+@pytest.mark.slow
 def test_a_search_reaches_the_known_worst_case_and_hands_it_over(study):
     configure(study, epsilon=[0, 0.1, 0.2], schemes=["clipped", "brittle"], attack=["shift", WORST])
     assert "4 are searches, with up to 1,200 fits" in study.main("plan")
@@ -105,6 +106,7 @@ def test_a_search_reaches_the_known_worst_case_and_hands_it_over(study):
     assert not (study.path / "results/small/attacks.csv").exists()
 
 
+@pytest.mark.slow
 def test_more_seeds_or_another_scheme_repeat_no_search_but_an_edit_does(study):
     configure(study)
     study.run_directly()
@@ -121,6 +123,7 @@ def test_more_seeds_or_another_scheme_repeat_no_search_but_an_edit_does(study):
     assert "2 are searches" in study.main("plan")
 
 
+@pytest.mark.slow
 def test_a_search_follows_a_file_that_its_scheme_reads(study):
     configure(study)
     study.edit("own.py", "x < 5", "x < float(Path('limit.txt').read_text())")
@@ -130,6 +133,7 @@ def test_a_search_follows_a_file_that_its_scheme_reads(study):
         assert attacks(study).error.tolist() == pytest.approx([0.1 * limit, 0.2 * limit], rel=0.05)
 
 
+@pytest.mark.slow
 def test_a_killed_search_resumes_with_the_same_result(study, new_study, tmp_path, monkeypatch):
     fresh = new_study()
     for folder in (study, fresh):
@@ -152,6 +156,7 @@ def test_a_killed_search_resumes_with_the_same_result(study, new_study, tmp_path
     xr.testing.assert_equal(study.cube().error, fresh.cube().error)
 
 
+@pytest.mark.slow
 def test_a_claim_is_judged_on_a_search_inside_its_hypotheses(study):
     configure(study, epsilon=[0.02, 0.06, 0.2], seeds=20, N=400, claims=["own:bounded"])
     study.run_directly()

@@ -2,7 +2,10 @@
 
 import os
 
+import pytest
 
+
+@pytest.mark.slow
 def test_with_a_users_own_hook_or_none(study):
     study.configure(seeds=3)
     study.run_directly()
