@@ -11,12 +11,15 @@ import pytest
 import xarray as xr
 
 # With tag=1 a trial waits while the file `hold` exists, so that a test can strike in mid-job.
+# The first two do not wait, since the plan times them.
 GATED = """
-import pathlib, time
+import itertools, pathlib, time
 import numpy as np
 
+calls = itertools.count(1)
+
 def gated(X, *, tag=0):
-    while tag and pathlib.Path("hold").exists():
+    while tag and next(calls) > 2 and pathlib.Path("hold").exists():
         pathlib.Path("waiting").touch()
         time.sleep(0.05)
     return np.cov(X.T), X.mean(axis=0)
