@@ -37,6 +37,7 @@ class Case:
     measures: dict  # the further variables that it reads
     lacks: tuple = ()  # the hypotheses that the cube misses
     only_slice: str = ""  # if given, the verdicts on other slices are ignored
+    on_a_path: bool = False  # whether the verdict is that of a path, since each line leaves the hypotheses
 
     def __str__(self):
         return "-".join([self.claim, self.expected, *self.lacks])
@@ -50,6 +51,9 @@ class Case:
             settings=self.settings | settings | {"options": self.settings["options"] | (options or {})},
             measures=self.measures | (measures or {}),
         )
+
+    def refuted_on_a_path(self, value, **changes):
+        return replace(self.but("violated", value, **changes), on_a_path=True)
 
     def without(self, *hypotheses, **changes):
         """The same case, changed so that every cell misses these hypotheses and no other."""
@@ -102,6 +106,9 @@ class Case:
             return
         verdicts = self.verdicts()
         assert {verdict.metric for verdict in verdicts} == self.metrics.keys()
+        if self.on_a_path:
+            assert self.expected in {verdict.verdict for verdict in verdicts if len(verdict.moves) > 1}
+            return
         hypotheses = claims_of(self.settings["model"])[self.claim].hypotheses
         for verdict in verdicts:
             if self.expected == "attained":
@@ -133,6 +140,10 @@ def missing_cases(model, cases):
             needed = {"attained" if isinstance(claim, Rate) else "measured"}
         else:
             against = "not_reproduced" if getattr(claim, "left_open", None) else "violated"
+            if (
+                isinstance(claim, Rate) and claim.bound == "lower"
+            ):  # Under an attack, a stronger one may exist.
+                against = "inconclusive"
             needed = {"tight" if isinstance(claim, Rate) else "holds", against}
         needed.add("not_applicable" if claim.hypotheses else "out_of_scope")
         needed -= {case.expected for case in cases if case.claim == name}

@@ -12,7 +12,7 @@ import xarray as xr
 
 from robustsweep import simulate
 from robustsweep.core.errors import UserError
-from robustsweep.cube.cells import attack_of, cells_of
+from robustsweep.cube.cells import trials_of
 from robustsweep.cube.reader import Cube, load_dataset, open_cube
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -79,9 +79,9 @@ def test_a_searched_cell_has_its_own_winner_also_in_a_part_of_the_cube(dataset):
     }
     assert len(set(winners.values())) > 1
     part = Cube(dataset.isel(scheme=[3, 1], p=[1], attack=[2, 0]))
-    for cell in cells_of(part):
-        fixed = attack_of(cell).given.get("distance")
-        assert cell.attack_distance == (fixed or winners[cell.scheme, 0.25])
+    for cell in trials_of(part).cells:
+        fixed = cell.attack.given.get("distance")
+        assert cell.settings["attack_distance"] == (fixed or winners[cell.scheme.label, 0.25])
     assert len(part.found_attacks) == 2
 
 
@@ -90,7 +90,8 @@ def test_stored_cubes_open_whole(path):
     xr.testing.assert_identical(load_dataset(path), xr.load_dataset(path))
     with open_cube(path) as cube:
         assert [scheme.label for scheme in cube.schemes.values()] == cube.coordinate("scheme")
-        assert all(cell.epsilon == pytest.approx(1 - cell.p) for cell in cells_of(cube))
+        for cell in trials_of(cube).cells:
+            assert cell.settings["epsilon"] == pytest.approx(1 - cell.settings["p"])
 
 
 def test_reading_takes_no_lock(dataset, tmp_path):

@@ -5,12 +5,13 @@ import pytest
 from scipy import stats
 
 from robustsweep.cube.statistics import (
-    _draws,
+    _weights,
     interval,
     median_interval,
     quantile,
     quantile_interval,
-    resampled_quantile,
+    resampled_mean,
+    resampled_quantiles,
     share_interval,
 )
 
@@ -29,15 +30,22 @@ def test_infinity_reaches_only_the_quantiles_beside_it():
 
 @pytest.mark.parametrize("seeds", [2000, 80_000])
 def test_the_bootstrap_has_the_asymptotic_width(seeds):
-    low, high = interval(resampled_quantile(np.random.default_rng(0).permutation(seeds) / seeds, 0.9))
+    low, high = interval(resampled_quantiles(np.random.default_rng(0).permutation(seeds) / seeds, [0.9])[0])
     assert high - low == pytest.approx(2 * 1.96 * np.sqrt(0.9 * 0.1 / seeds), rel=0.25)
 
 
 @pytest.mark.parametrize("level", [0.5, 0.9])
-def test_counting_draws_equals_sorting_each_resample(level):
-    values = np.random.default_rng(0).random(60)
-    expected = [np.quantile(np.repeat(values, counts), level) for counts in _draws(60).T]
-    assert resampled_quantile(values, level) == pytest.approx(expected)
+def test_a_resample_is_a_weighted_quantile(level):
+    values = np.random.default_rng(0).random(600)
+    expected = [
+        np.quantile(values, level, weights=each, method="inverted_cdf") for each in _weights()[:600].T
+    ]
+    assert np.mean(resampled_quantiles(values, [level])[0] == expected) > 0.99  # but for rounding
+
+
+def test_resamples_are_paired_by_the_number_of_the_seed():
+    values, seeds = np.random.default_rng(0).random(50), np.arange(100, 150)
+    assert resampled_mean(values[::-1], seeds[::-1]) == pytest.approx(resampled_mean(values, seeds))
 
 
 def test_exact_intervals_match_scipy():

@@ -26,9 +26,10 @@ def pasted(conclusion):
 def test_one_violated_line_decides_and_the_sentence_says_where(conclusions):
     found = conclusions(root_n, lambda g: xr.where(g.p < 1, 1, g.N**-0.5), N=N, p=[0.9, 1.0])["mine"]
     assert found.verdict == "violated"
-    assert "weight_error = O(N^(-0.5)) fails along N (p = 0.9)" in found.reason
-    assert "holds along N (p = 1)" in found.reason
-    assert "p = 0.9, N = 10000" in found.reason
+    assert (
+        found.finding == "With p = 0.9, from N = 100 to 10,000 the error scales as N^0.00 (claimed: −0.50)."
+    )
+    assert found.shown.witness.settings["N"] == 10000
 
 
 def test_a_bound_is_tight_only_if_each_axis_attains_it(conclusions):
@@ -82,7 +83,7 @@ def test_a_probability_of_a_metric_that_is_one_or_zero(conclusions, share, toler
     covers = with_probability(0.95, metrics="weight_error", tolerance=tolerance)
     found = conclusions(covers, lambda g: 1.0 * (g.seed < share * 1000), seeds=1000)["mine"]
     assert found.verdict == expected
-    assert "P(weight_error = 1) ≥ 0.95" in found.reason
+    assert f"probability is {share:.3f} (claimed: 0.95 or more)" in found.finding
 
 
 def test_a_probability_given_in_percent_is_refused():
@@ -120,17 +121,15 @@ def test_a_comparison_tells_of_failed_trials(conclusions):
         return xr.where(g.scheme == "mine", xr.where(g.seed % 2 == 0, np.inf, 0.1), 1)
 
     found = conclusions(beats("mine", "far"), error, seeds=60, **THREE)["mine"]
-    assert found.verdict == "inconclusive"
-    assert "30 of its 60 trials fail" in found.reason
-    assert "seeds" not in found.reason
+    assert found.verdict == "violated"
+    assert "fails 30 of 60 trials" in found.finding
 
 
 def test_a_failure_under_our_own_choice_is_neither_a_violation_nor_hidden(conclusions):
     loose = replace(beats("mine", ["near", "far"]), left_open=lambda cell: "step size")
     found = conclusions(loose, by_scheme(mine=1, near=0.5, far=3), **THREE)["mine"]
     assert found.verdict == "not_applicable"
-    assert "is not reproduced against near" in found.reason
-    assert "our choice of step size; it holds against far" in found.reason
+    assert "2 times that of near, but that may come from our choice of step size" in found.finding
 
 
 @pytest.mark.parametrize(
@@ -152,7 +151,11 @@ def test_an_infinite_bound_is_no_test(conclusions):
 
 def test_a_term_that_hides_another_is_settled_along_its_own_axis(conclusions):
     both = claim(lambda cell: cell.N**-0.5 + cell.epsilon)
-    found = conclusions(both, lambda g: g.N**-0.5 + 200 * (1 - g.p), N=N, p=[0.97, 0.99, 1.0])["mine"]
-    (shares,) = pasted(found).values()
-    settled = conclusions(both, lambda g: g.N**-0.5 + 200 * (1 - g.p), N=N, p=shares)["mine"]
-    assert settled.verdict in ("holds", "tight"), settled.reason
+
+    def error(g):
+        return (g.N**-0.5 + 200 * (1 - g.p)) * np.exp(0.1 * g.z)
+
+    found = conclusions(both, error, N=N, p=[0.97, 0.99, 1.0])["mine"]
+    grid = {"N": N} | pasted(found)
+    settled = conclusions(both, error, **grid)["mine"]
+    assert settled.verdict in ("holds", "tight"), (grid, settled.finding)

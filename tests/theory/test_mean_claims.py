@@ -35,7 +35,7 @@ def filtered(epsilon, d, N):
 
 @pytest.mark.parametrize(
     ("epsilon_power", "d_power", "in_epsilon", "in_d"),
-    [(1, 0.5, "tight", "tight"), (0.5, 0, "violated", "holds"), (1.5, 1, "holds", "violated")],
+    [(1, 0.5, "tight", "tight"), (0.5, 0, "inconclusive", "holds"), (1.5, 1, "holds", "violated")],
 )
 def test_median_rate(verdicts, epsilon_power, d_power, in_epsilon, in_d):
     def error(epsilon, d, N):
@@ -44,6 +44,11 @@ def test_median_rate(verdicts, epsilon_power, d_power, in_epsilon, in_d):
     at_fixed_N = {"p": [0.9, 0.99, 0.999, 1.0], "N": [10**11], "d": [4]}
     assert verdicts("median_rate", error, "median", at_fixed_N) == [in_epsilon]
     assert verdicts("median_rate", error, "median", ALONG_D, N=[10**6]) == [in_d]
+
+
+def test_the_median_is_refuted_in_epsilon_only_on_a_path_inside_its_hypotheses(verdicts):
+    grid = {"p": [0.9, 0.99, 0.999, 1.0], "N": [10**7, 10**9, 10**11], "d": [4]}
+    assert "violated" in verdicts("median_rate", lambda epsilon, d, N: epsilon**0.5, "median", grid)
 
 
 def test_the_sampling_error_does_not_refute_the_median(verdicts):
@@ -99,7 +104,15 @@ def test_growth_under_a_visible_shell_refutes(verdicts):
     assert verdicts("filter_dimension", lambda epsilon, d, N: d**0.5, "que", ALONG_D, **shell) == ["violated"]
 
 
-@pytest.mark.parametrize(("scheme", "power"), [("filter", 1), ("median", 0.5), ("mine", 2), ("oracle", 2)])
-def test_no_curve_decides_the_minimax_floor(verdicts, scheme, power):
-    found = verdicts("minimax_floor", lambda epsilon, d, N: epsilon**power, scheme, ALONG_EPSILON, N=[10**9])
-    assert found == ["not_applicable"]
+@pytest.mark.parametrize(
+    ("scheme", "power", "expected"),
+    [
+        ("filter", 1, "tight"),
+        ("median", 0.5, "holds"),
+        ("mine", 2, "inconclusive"),
+        ("oracle", 2, "not_applicable"),
+    ],
+)
+def test_the_minimax_floor_is_confirmed_but_never_refuted(verdicts, scheme, power, expected):
+    grid = {"p": [0.9, 0.99, 0.999, 1.0], "N": [10**9], "d": [4]}
+    assert verdicts("minimax_floor", lambda epsilon, d, N: epsilon**power, scheme, grid) == [expected]

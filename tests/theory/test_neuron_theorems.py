@@ -118,13 +118,14 @@ LEMMA_14 = case(
     options={"radius": [0.2, 0.3], "restarts": 1},
     measures={"start_radius": lambda g: g.radius},
 )
-GAO_FLOOR = case("gao_floor", "attained", lambda g: g.epsilon)
+GAO_FLOOR = case("gao_floor", "tight", lambda g: g.epsilon)
 
 CASES = [
     THEOREM_7,
     THEOREM_7.but("tight", lambda g: g.noise, p=[0.9], noise=[0.01, 0.1, 1]),
     THEOREM_7.but("tight", lambda g: np.sqrt(g.targets), p=[0.9], targets=[1, 4, 16]),
-    THEOREM_7.but("violated", root_rate),
+    THEOREM_7.but("inconclusive", root_rate),  # At a fixed N, ε cannot go to 0.
+    THEOREM_7.refuted_on_a_path(root_rate, N=[10**7, 10**9, 10**11]),
     THEOREM_7.but("out_of_scope", activation="relu"),
     THEOREM_7.without("N ≥ d/ε²", N=[40_000]),
     THEOREM_7.without("0 < ε < 1/2", p=[0.2, 0.4, 0.5]),
@@ -158,7 +159,7 @@ CASES = [
     AMENDED.but("violated", root_rate),
     AMENDED.without("Σ = I", condition=2),
     THEOREM_12,
-    THEOREM_12.but("violated", slower_than_root),
+    THEOREM_12.refuted_on_a_path(slower_than_root, N=[10**7, 10**9, 10**11]),
     THEOREM_12.without("bounded covariates", covariates="gaussian"),
     THEOREM_12.without("N ≥ (d + log(1/δ))/ε²", N=[70_000]),
     THEOREM_12.without(IN_BALL, options={"radius": None}),
@@ -199,7 +200,7 @@ CASES = [
         "a fixed radius", value=1, d=[2, 5], options={"radius": None}, measures={"start_radius": 0.2}
     ),
     GAO_FLOOR,
-    GAO_FLOOR.but("measured", lambda g: g.epsilon**2),  # a stronger attack may exist
+    GAO_FLOOR.but("inconclusive", lambda g: g.epsilon**2),  # a stronger attack may exist
     GAO_FLOOR.without("a fit to all rows", scheme=["oracle"]),
 ]
 
@@ -214,7 +215,7 @@ OUTSIDE_THE_PAPERS_MODEL = [
     THEOREM_7.but("tight", intercept="false"),
     # A random start never sees the noise, and a further weight to fit cannot lower a minimax error.
     LEMMA_14.but("holds", noise_law="cauchy"),
-    GAO_FLOOR.but("attained", intercept=True),
+    GAO_FLOOR.but("tight", intercept=True),
     FULL_SOLVE.but("measured", intercept=True),
 ]
 

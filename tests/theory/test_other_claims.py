@@ -13,10 +13,11 @@ A_BEATS_B = Comparison(pairs=(("a", "b"),), **WORDS)
 @pytest.mark.parametrize(
     ("ratios", "expected"),
     [
-        ([0.85, 1.08], "holds"),
+        ([0.85, 1.0], "holds"),
+        ([0.85, 1.08], "inconclusive"),
         ([0.1, 1.15], "violated"),
         ([0.95, 0.99], "inconclusive"),
-        ([1.04, 1.08], "inconclusive"),
+        ([1.04, 1.08], "violated"),
     ],
 )
 def test_pairing_finds_a_small_difference_under_a_large_spread(judge, ratios, expected):

@@ -61,7 +61,7 @@ def test_a_slow_start_is_not_held_against_the_limit(judge):
     ],
 )
 def test_too_little_evidence_says_what_would_settle_it(judge, arguments, remedy):
-    [verdict] = judge(in_n(), lambda g: 1, **arguments)
+    [verdict] = judge(in_n(), lambda g: g.N**-0.4, **arguments)
     assert verdict.verdict == "inconclusive"
     assert remedy in verdict.reason
 
@@ -110,7 +110,7 @@ def test_each_term_has_its_own_constant(judge):
 def test_a_floor_must_be_measured_before_it_is_ruled_out(judge):
     [verdict] = judge(in_epsilon(), lambda g: 1, p=P)
     assert verdict.verdict == "inconclusive"
-    assert "p = 1" in verdict.reason
+    assert "may be the sampling floor" in verdict.reason
     verdicts = judge(
         in_epsilon(), lambda g: xr.where(g.scheme == "oracle", 0.01, 1), p=P, scheme=["mine", "oracle"]
     )
@@ -128,16 +128,21 @@ def test_another_axis_can_meet_the_floor_too(judge):
         assert judge(in_d, error, **grid)[0].verdict == expected
 
 
-def test_a_lower_bound_is_measured_on_the_worst_attack_and_never_decided(judge):
+def test_a_lower_bound_is_confirmed_by_any_attack_that_attains_it(judge):
     def error(g):
         return xr.where(g.attack == "weak", (1 - g.p) ** 2, 1 - g.p)
 
     [weak] = judge(in_epsilon(bound="lower"), error, p=P, attack="weak")
-    assert (weak.verdict, weak.measured) == ("not_applicable", pytest.approx(2))
+    assert (weak.verdict, weak.measured) == ("inconclusive", pytest.approx(2))
+    assert "a stronger attack" in weak.reason
     [both] = judge(in_epsilon(bound="lower"), error, p=P, attack=["weak", "strong"])
-    assert (both.verdict, both.attacks) == ("not_applicable", "strong; weak")
+    assert (both.verdict, both.attacks) == ("tight", "strong; weak")
     assert both.measured == pytest.approx(1)
-    assert "no curve could refute" in both.reason
+
+
+@pytest.mark.parametrize(("power", "expected"), [(0.25, "holds"), (0.5, "tight"), (1.0, "violated")])
+def test_a_lower_bound_is_decided_where_no_row_is_attacked(judge, power, expected):
+    assert judge(in_n(bound="lower"), lambda g: g.N**-power, N=N, p=[1.0])[0].verdict == expected
 
 
 def test_a_tie_follows_a_diagonal(judge):

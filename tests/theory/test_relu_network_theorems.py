@@ -89,6 +89,7 @@ BATCH = case(
 )
 # The sampling floor is measured at p = 1, and the verdict that counts is the one at p = 0.999.
 BATCH_WITH_FLOOR = replace(BATCH.but("tight", p=[0.999, 1.0]), only_slice="p = 0.999")
+BATCHES_WITH_N = {"p": [0.9999, 1.0], "N": [10**4, 10**5, 10**6], "options": {"batch_size": [10, 100, 1000]}}
 TIME = case("theorem_1_time", "tight", {"seconds": lambda g: 1e-9 * g.d**2 * g.N})
 SPACE = case(
     "theorem_1_space", "tight", {"peak_bytes": lambda g: 8 * g.d * g.N}, scheme=["gd_median_metered"]
@@ -116,7 +117,7 @@ COROLLARY_1 = case(
     measures={"batch_size": 1500},
 )
 ONE_BATCH = {"p": [1.0], "N": [10**6], "measures": {"batch_size": 10**6}}
-THEOREM_2 = case("theorem_2", "attained", {"bias_error": lambda g: (g.p * g.N) ** -0.5})
+THEOREM_2 = case("theorem_2", "tight", {"bias_error": lambda g: (g.p * g.N) ** -0.5})
 GD_BEATS_SGD = comparison("gd_beats_sgd", "^sgd")
 FILTERS_HELP = comparison("filters_help", "unfiltered")
 MEDIAN_BEATS_TRIMMED = comparison("median_beats_trimmed", "trimmed").but("measured")
@@ -132,7 +133,6 @@ CASES = [
     THEOREM_1,
     THEOREM_1.but("tight", **ALONG_D),
     THEOREM_1.but("violated", 0.5),
-    THEOREM_1.but("inconclusive", 0.5, measures={"batch_size": 10**5}),  # a fixed batch size has a floor
     THEOREM_1.without(LARGE_BATCHES, value=0.5, p=[0.95], measures={"batch_size": 3}),
     THEOREM_1.without(SMALL_BATCHES, value=0.5, p=[0.95]),
     ABSTRACT,
@@ -147,9 +147,7 @@ CASES = [
     ABSTRACT.without(AT_LIMIT, value=0.5, options={"step": "diminishing"}),
     ABSTRACT.but("violated", 0.5, options={"step": "fixed", "tolerance": 1e-8}),
     PARAMETERS,
-    replace(PARAMETERS, only_slice="p = 0.999").but(
-        "violated", lambda g: xr.where(g.p < 1, 0.5, 0.002), p=[0.999, 1.0]
-    ),
+    PARAMETERS.refuted_on_a_path(lambda g: xr.where(g.p < 1, 0.5, 0.002), **BATCHES_WITH_N),
     PARAMETERS.without(SMALL_BATCHES, options={"batch_size": [155, 1000]}),
     *(WITH_P, WITH_N, WITH_D),
     WITH_P.but("not_reproduced", lambda g: g.p),
@@ -165,7 +163,8 @@ CASES = [
     ),
     PROPOSITION_2.without("raw samples", options={"standardise": True}),
     BATCH,
-    BATCH_WITH_FLOOR.but("violated", lambda g: xr.where(g.p < 1, 0.5, 0.002)),
+    BATCH.refuted_on_a_path(lambda g: xr.where(g.p < 1, 0.5, 0.002), **BATCHES_WITH_N),
+    BATCH_WITH_FLOOR.but("inconclusive", lambda g: xr.where(g.p < 1, 0.5, 0.002)),  # N limits N_B.
     BATCH_WITH_FLOOR.but("inconclusive", 0.002),  # no batch size can beat the sampling floor
     BATCH.without("N_B > log(1/δ)", options={"batch_size": [1, 2]}),
     BATCH.without(SMALL_BATCHES, options={"batch_size": [155, 1000]}),
@@ -177,7 +176,8 @@ CASES = [
     TIME.but("violated", lambda g: 1e-9 * g.d**3, **ALONG_D),
     TIME.but("out_of_scope", scheme=["sgd_median"]),
     SPACE,
-    SPACE.but("tight", lambda g: g.d * (g.N + g.d), **ALONG_D),
+    SPACE.but("tight", lambda g: g.d**2, **ALONG_D),
+    SPACE.but("holds", lambda g: g.d * (g.N + g.d), **ALONG_D),
     SPACE.but("violated", lambda g: g.N**2),
     SPACE.but("violated", lambda g: g.d**3, **ALONG_D),
     SPACE.but("out_of_scope", scheme=["gd_median"]),
@@ -200,8 +200,8 @@ CASES = [
     COROLLARY_1.without("a bound of at most 1/2", N=[20, 60, 180]),  # 4√(log 20 / 180) = 0.52
     COROLLARY_1.without("p > 1 − 1/(2κd)", SMALL_BATCHES, p=[0.87]),  # which no batch size meets either
     THEOREM_2,
-    THEOREM_2.but("attained", N=[1000], p=[0.05, 0.2, 0.8]),
-    THEOREM_2.but("measured", lambda g: 1 / g.N),  # a stronger attack may exist
+    THEOREM_2.but("tight", N=[1000], p=[0.05, 0.2, 0.8]),
+    THEOREM_2.but("inconclusive", lambda g: 1 / g.N),  # a stronger attack may exist
     THEOREM_2.without("W = σI", condition=2),
     THEOREM_2.without("b ≥ 0", bias="normal"),
     THEOREM_2.without("b ≥ 0", bias_shift=-0.5),
@@ -224,6 +224,12 @@ CASES = [
 @pytest.mark.parametrize("case", CASES, ids=str)
 def test_the_verdict_follows_from_the_statement(case):
     case.check()
+
+
+def test_a_fixed_batch_size_has_a_floor_that_neither_refutes_nor_confirms_theorem_1():
+    verdicts = THEOREM_1.but("inconclusive", 0.5, measures={"batch_size": 10**5}).verdicts()
+    assert "inconclusive" in {verdict.verdict for verdict in verdicts}
+    assert "violated" not in {verdict.verdict for verdict in verdicts}
 
 
 def test_every_claim_and_hypothesis_has_its_cases():

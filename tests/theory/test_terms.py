@@ -59,7 +59,7 @@ def test_a_bias_that_hides_the_sampling_term_refutes_nothing(conclusions):
 def test_at_one_sample_size_the_term_in_epsilon_could_not_fail(conclusions, power):
     found = conclusions(claim(spellings(power)["tuple"]), least_squares, **GRID | {"N": [20000]})["mine"]
     assert found.verdict == "inconclusive"
-    assert "`N: [200, 2000, 20000]`" in found.reason
+    assert found.advice.startswith("`N: [")
 
 
 def test_a_term_that_never_dominates_does_not_pass(conclusions):
@@ -74,7 +74,7 @@ def test_a_bias_that_grows_with_d_is_not_put_down_to_the_sampling_term(conclusio
         conclusions(in_d, lambda g: np.sqrt(g.d / g.N) + 0.1 * np.sqrt(g.d), **grid)["mine"].verdict
         == "violated"
     )
-    assert conclusions(in_d, lambda g: np.sqrt(g.d / g.N) + 0.1, **grid)["mine"].verdict == "tight"
+    assert conclusions(in_d, lambda g: np.sqrt(g.d / g.N) + 0.1, **grid)["mine"].verdict == "holds"
 
 
 def test_an_error_that_levels_off_far_from_the_limit_refutes_nothing(conclusions):
@@ -82,7 +82,7 @@ def test_an_error_that_levels_off_far_from_the_limit_refutes_nothing(conclusions
     found = conclusions(
         claim(spellings(1)["sum"]), lambda g: g.N**-0.5 + np.minimum(30 * (1 - g.p), 1), **grid
     )
-    assert found["mine"].verdict == "tight"
+    assert found["mine"].verdict == "inconclusive"
 
 
 def test_a_function_that_needs_whole_numbers_counts_as_written(judge):

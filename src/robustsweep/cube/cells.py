@@ -61,7 +61,7 @@ def trials_of(cube: Cube) -> Trials:
     """Return a cube's cells, in an order that does not depend on the order of the config's lists."""
     settings: dict[str, list[Any]] = {name: cube.setting_column(name) for name in cube.settings}
     settings["delta"] = cube.deltas
-    places = {dim: cube.column(dim) for dim in dict.fromkeys([*cube.sizes, *cube.tied])}
+    places = {dim: cube.column(dim) for dim in dict.fromkeys([*cube.sizes, *cube.tied]) if dim != "epsilon"}
     if cube.is_by_epsilon:
         places = {"epsilon": list(map(cube.epsilon_of, places.pop("p"))), **places}
     places = {dim: column for dim, column in places.items() if dim not in ("scheme", "attack")}

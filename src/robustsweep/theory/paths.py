@@ -6,6 +6,7 @@ exponent. Likewise a path can follow the edge of a hypothesis that stops a line,
 """
 
 import math
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -196,20 +197,37 @@ def hypotheses_left(curve: Curve, last: Cell, factor: float = _FAR) -> list[str]
 
 
 def direction_inside(curve: Curve, last: Cell) -> Direction | None:
-    """Return the slowest way for a second setting to keep the line inside the hypotheses."""
-    measurements, line = curve.measurements, curve.line
-    far = line.stepped(last, _FAR**curve.toward)
-    for tenths in range(1, 10 * _MOST_POWER + 1):
-        for other in limits_of(curve.claim):
-            value = measurements.design.value(last, other)
-            if other in line.powers or not is_positive(value) or measurements.design.is_tied(last, other):
-                continue
-            toward = _toward(measurements, other)
-            if not would_miss(
-                curve.claim, last, {**far, other: value * (1.01 * _FAR ** (tenths / 10)) ** toward}
-            ):
-                return Direction(line.axis, other, tenths / 10 * toward * curve.toward)
-    return None
+    """Return the slowest way for a second setting to follow the edge of the hypotheses."""
+    measurements, line, found = curve.measurements, curve.line, []
+    for other in limits_of(curve.claim):
+        value = measurements.design.value(last, other)
+        if other in line.powers or not is_positive(value) or measurements.design.is_tied(last, other):
+            continue
+        near, far = (_edge(curve, last, other, factor) for factor in (math.sqrt(_FAR), _FAR))
+        power = (far - near) / math.log(math.sqrt(_FAR))
+        if power > SAME_EXPONENT:
+            sign = _toward(measurements, other) * curve.toward
+            found.append(Direction(line.axis, other, sign * math.ceil(10 * power - 0.1) / 10))
+    return min(found, key=lambda direction: abs(direction.power), default=None)
+
+
+def _edge(curve: Curve, last: Cell, other: str, factor: float) -> float:
+    """Return the logarithm of the least move of `other` toward its limit that keeps a further point inside.
+
+    The point is `factor` beyond the line's last cell. The result is NaN if no move helps.
+    """
+    further, toward = curve.line.stepped(last, factor**curve.toward), _toward(curve.measurements, other)
+    value = curve.measurements.design.value(last, other)
+
+    def is_inside(move: float) -> bool:
+        return not would_miss(curve.claim, last, {**further, other: value * math.exp(toward * move)})
+
+    coarse = np.arange(-1, _MOST_POWER + 0.1, 0.25) * math.log(_FAR)
+    first = next(filter(is_inside, coarse), None)
+    if first is None:
+        return math.nan
+    fine = np.linspace(first - (coarse[1] - coarse[0]), first, 256)
+    return float(fine[bisect_left(fine, True, key=is_inside)])
 
 
 def path_inside(curve: Curve, last: Cell, direction: Direction) -> Line | None:

@@ -19,8 +19,11 @@ def why_unsettled(
     curve: Curve, used: Indices, trend: RatioTrend, trend_of: Callable[[Summary], RatioTrend]
 ) -> str | None:
     """Return a clause that says why a wrong slope refutes nothing yet, or None if it has settled."""
-    if trend.bends_toward_claim() or trend.last_excess() <= trend.tolerance:
+    last = trend.last_excess()
+    if trend.bends_toward_claim() or last.centre <= trend.tolerance:
         return BENDS
+    if last.at_least(2 * WITHHOLDING) <= 0:
+        return "but its end may already have the claimed slope"
     if trend.may_be_leaving_a_ceiling():
         return "but it may only be starting to fall"
     # A law that has settled keeps its shape. Along δ, the shape itself is what is measured.

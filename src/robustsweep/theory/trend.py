@@ -62,6 +62,9 @@ class RatioTrend:
         return sorted({len(self.x) // 2, len(self.x) - 2}) if len(self.x) > 2 else []
 
     def _bend(self, split: int) -> Estimate:
+        return Estimate.of(self._resampled_bend(split), self.freedom)
+
+    def _resampled_bend(self, split: int) -> Array:
         """Return how much the excess falls from the part before a point to the part after it.
 
         Where the rate is a power of log x, every such power bends, so the bend is measured against log x.
@@ -70,7 +73,7 @@ class RatioTrend:
         early, late = self.resampled_excess(before), self.resampled_excess(after)
         if self._is_logarithmic:
             early = early * self._exponent_of_log(after) / self._exponent_of_log(before)
-        return Estimate.of(early - late, self.freedom)
+        return early - late
 
     @cached_property
     def _is_logarithmic(self) -> bool:
@@ -127,10 +130,11 @@ class RatioTrend:
         own_slope = abs(float(slopes(self.x[part], self.readings[0][part, 0])))
         return max(_SLIGHT * min(self.excess().value, own_slope), self.tolerance / 50)
 
-    def last_excess(self) -> float:
-        """Return the excess at the last point: that of the second half, less what the bend takes off."""
+    def last_excess(self) -> Estimate:
+        """Return the excess at the last point: that of the second half, less what a bend takes off."""
         middle = self._splits[0]
-        return self.excess(slice(middle, None)).centre - max(self._bend(middle).centre, 0) / 2
+        late, bend = self.resampled_excess(slice(middle, None)), self._resampled_bend(middle)
+        return Estimate.of(late - bend / 2 if np.median(bend[1:]) > 0 else late, self.freedom)
 
     def _exponent_of_log(self, part: slice = _ALL) -> float:
         """Return the exponent that log x has over these points, or NaN if x is too near 1."""
