@@ -6,7 +6,7 @@ BIN := .venv/bin
 OLDEST_PYTHON ?= 3.11
 NEWEST_PYTHON ?= 3.15
 
-.PHONY: run setup test test-slow test-cluster test-dask test-slurm test-install test-lowest test-newest lint
+.PHONY: run setup test test-slow test-exams test-cluster test-dask test-slurm test-install test-lowest test-newest lint
 
 run: setup
 	$(BIN)/robustsweep run --cores $(CORES) --configfile $(CONFIG)
@@ -27,6 +27,12 @@ test: setup
 
 test-slow: setup
 	$(BIN)/pytest --numprocesses auto --dist worksteal -m slow
+
+# A fifth of each exam of the judge, on one set of seeds.
+test-exams: setup
+	for exam in benchmarks/exams/*/; do \
+		$(BIN)/python benchmarks/exam.py $$exam --sets 1 --every 5 --least-right 0.25 || exit 1; \
+	done
 
 # Needs root, and Debian's slurm-wlm, munge and iproute2.
 # The second half mostly waits, so it runs beside the first, on a Slurm of its own.

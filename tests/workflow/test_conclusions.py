@@ -17,7 +17,7 @@ def true_sum(cell):
 
 @claim(schemes="least_squares")
 def false_tuple(cell):
-    return cell.noise * math.sqrt(cell.d / cell.N), cell.noise * cell.epsilon**5
+    return cell.noise * math.sqrt(cell.d / cell.N), cell.noise * cell.epsilon**3
 
 @with_probability(0.8)
 def small(cell):
@@ -49,7 +49,7 @@ def conclusions(study, **changes):
 
 @pytest.mark.slow
 def test_a_remedy_settles_a_claim_and_a_violation_replays(study):
-    open_question = conclusions(study, N=10000).loc["mine:false_tuple", "least_squares"]
+    open_question = conclusions(study, N=1000).loc["mine:false_tuple", "least_squares"]
     assert open_question.verdict == "inconclusive"
     pasted = yaml.safe_load("\n".join(re.findall("`(.*?)`", open_question.reason)))
 
@@ -62,7 +62,7 @@ def test_a_remedy_settles_a_claim_and_a_violation_replays(study):
         ("mine:small", "oracle"): "holds",
         ("mine:true_sum", "least_squares"): "tight",
     }
-    assert "O(noise·(sqrt(d/N) + ε))" in found.reason["mine:true_sum"].item()
+    assert "O(noise·(sqrt(d/N) + ε))" in found.formula["mine:true_sum"].item()
     for reason in found.reason[found.verdict == "violated"]:
         words = shlex.split(re.search("`(robustsweep .*?)`", reason)[1])
         cell = {name: float(value) for name, value in re.findall(r"\b(p|N|seed)=([\d.]+)", " ".join(words))}

@@ -117,7 +117,9 @@ def test_cells_share_a_clean_sample_only_if_it_is_the_same(asks_for):
     def shift(X, count):
         return np.arange(count), X[:count] + 3
 
-    model = robustsweep.Model(lambda: {"mean": 0}, samples[asks_for], errors=[error], attacks=[shift])
+    model = robustsweep.Model(
+        lambda: {"mean": 0}, samples[asks_for], errors=[error], attacks=[shift], shuffle=True
+    )
     study = {"model": model, "N": [20, 30], "seeds": 10, "schemes": lambda X: X.mean()}
     together = simulate(**study, p=[0.8, 0.9, 1.0])
     assert sum(N in (20, 30) for N in draws) // 20 == (1 if asks_for == "nothing" else 3)

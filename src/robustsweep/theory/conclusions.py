@@ -49,9 +49,8 @@ def conclude(claim: Claim, lines: Sequence[Verdict], not_varied: Sequence[str]) 
 
     if violated := [line for line in lines if line.verdict == "violated"]:
         shown = max(violated, key=lambda line: np.nan_to_num(abs(line.measured - line.predicted), nan=np.inf))
-        return by(
-            "violated", shown, f", where {listed(shown.unmet_caveats)} fails" if shown.unmet_caveats else ""
-        )
+        lacking = f", without {listed(shown.unmet_caveats, 'or')}" if shown.unmet_caveats else ""
+        return by("violated", shown, lacking)
     if against := [
         line for line in lines if (line.verdict, line.decision.doubt) == ("not_applicable", "adverse")
     ]:

@@ -192,6 +192,8 @@ class SlopeTest:
         if self._floor_is_unknown and self.claim.bound == "upper" and not is_too_slow_for_any_floor(trend):
             return self._needs_the_floor()
         if reason := why_unsettled(self.curve, self.used, trend, self._trend):
+            if reason == BENDS and trend.looks_logarithmic():  # A logarithm bends too.
+                reason = self._like_a_logarithm(trend)
             return undecided(self._finding, reason, "adverse", self.further())
         if trend.excess().at_least(self.error_rates.accusing_each) <= 0:
             return undecided(self._finding, "which could be chance", "adverse", self._more_seeds())
@@ -206,12 +208,17 @@ class SlopeTest:
         if trend.grows() or trend.grows_at_the_end():
             if self._floor_is_unknown and self.claim.bound == "upper":
                 return self._needs_the_floor()
-            if trend.bends_toward_claim():
-                return undecided(finding, BENDS, "adverse", self.further())
-            if not trend.grows():
-                return undecided(finding, "but its end leaves the rate", "adverse", self.further())
-            needs = [self._more_seeds()] if is_too_wide else []
-            return undecided(finding, self._likeness(trend), "adverse", self.further(), *needs)
+            bends = trend.bends_toward_claim()
+            if trend.grows() and trend.looks_logarithmic():
+                inference = self._like_a_logarithm(trend)
+            elif bends:
+                inference = BENDS
+            elif trend.grows():
+                inference = "and its ratio to the rate drifts, but not clearly beyond the tolerance"
+            else:
+                inference = "but its end leaves the rate"
+            needs = [self._more_seeds()] if is_too_wide and trend.grows() and not bends else []
+            return undecided(finding, inference, "adverse", self.further(), *needs)
         if is_too_wide and excess.centre - trend.excess().centre > tolerance / 2:
             return undecided(finding, "but the sampling floor is too near", "noisy", self._more_rows())
         if is_too_wide:
@@ -225,11 +232,8 @@ class SlopeTest:
             return self._needs_the_floor()
         return Decision("holds", finding)
 
-    def _likeness(self, trend: RatioTrend) -> str:
-        """Say what a ratio that grows too slowly to refute the claim looks like."""
+    def _like_a_logarithm(self, trend: RatioTrend) -> str:
         power, symbol = trend.log_power(), self.line.symbol
-        if not power < 2.5:
-            return "and its ratio to the rate drifts, but not clearly beyond the tolerance"
         factor = f"log {symbol}" if self.curve.toward > 0 else f"log(1/{symbol})"
         factor = f"√{factor}" if power < 0.75 else factor if power < 1.5 else f"({factor})²"
         return (

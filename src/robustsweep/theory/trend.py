@@ -14,6 +14,7 @@ WITHHOLDING = 0.05
 _CLEAR_BEND = 0.005
 # A growth is measurable if it is significant, and at least that of this power of the axis's logarithm.
 _LEAST_LOG_POWER = 0.25
+_MOST_LOG_POWER = 2.5
 # A bend is slight below this share of the excess, and of the curve's own slope.
 _SLIGHT = 0.15
 _ALL = slice(None)
@@ -144,6 +145,15 @@ class RatioTrend:
     def log_power(self) -> float:
         """Return the power of log x that has the same exponent as the ratio."""
         return self.excess().centre / self._exponent_of_log()
+
+    def looks_logarithmic(self) -> bool:
+        """Return whether the ratio grows as one small power of log x, over both halves of the points."""
+        before, after = slice(self._splits[0] + 1), slice(self._splits[0], None)
+        early, late = (self.resampled_excess(part) / self._exponent_of_log(part) for part in (before, after))
+        is_small = _LEAST_LOG_POWER <= self.log_power() < _MOST_LOG_POWER
+        return (
+            is_small and Estimate.of(early - late, self.freedom).at_least(WITHHOLDING / 5) <= _LEAST_LOG_POWER
+        )
 
     def _is_measurable(self, part: slice, level: float) -> bool:
         excess = self.excess(part)

@@ -152,8 +152,9 @@ class Verdict:
         if any(cell.lacked_memory for cell in cells):
             missed.insert(0, "enough memory for every trial")
         if not inside:
-            needed = listed(missed) or "a finite, positive rate"
-            self.decision = Decision("not_applicable", f"the claim needs {needed}, which no cell has")
+            needed = listed(f"“{wording}”" for wording in missed)
+            finding = f"no cell meets {needed}" if missed else "no cell has a finite, positive rate"
+            self.decision = Decision("not_applicable", finding)
             return
         if claim.untestable:
             self.notes.insert(0, f"as measured, {self.decision.finding}")
