@@ -20,6 +20,10 @@ mm <- function(X, y, intercept, repair = FALSE) {
 fits <- list(
   lmrob = mm,
   lmrob_repaired = function(...) mm(..., repair = TRUE),
+  ltsReg_flags = function(X, y, intercept) {
+    fit <- ltsReg(X, y, intercept = intercept, mcd = FALSE)
+    c(fit$raw.coefficients[1], fit$scale, fit$lts.wt)
+  },
   ltsReg = function(X, y, intercept) {
     fit <- ltsReg(X, y, intercept = intercept, mcd = FALSE)
     order <- if (intercept) c(seq_len(ncol(X)) + 1, 1) else seq_len(ncol(X))

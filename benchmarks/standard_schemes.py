@@ -1,6 +1,6 @@
 """The field's standard schemes: `mm` and `lts` beside R's lmrob and ltsReg, and all of them under attack.
 
-    OPENBLAS_NUM_THREADS=1 python benchmarks/standard_schemes.py [agreement | speed | errors ...]
+    OPENBLAS_NUM_THREADS=1 python benchmarks/standard_schemes.py [agreement | flags | speed | errors ...]
 
 Needs Rscript with robustbase. Times are CPU times. Exits with 1 if a target is missed.
 
@@ -117,6 +117,25 @@ def agreement(folder: Path) -> bool:
     return "lmrob_repaired" in set(same.method) - set(apart.method)
 
 
+def flags(folder: Path) -> bool:
+    """Compares `lts`'s final scale and flags with ltsReg's, where both searches found the same minimum."""
+    R, agrees = Reference(folder), {}
+    for name, X, y in regressions(folder):
+        np.vstack([X.T, y]).tofile(R.path)
+        answer = R.ask("ltsReg_flags", len(X), X.shape[1] + 1, 1)[1:]
+        if len(answer) != 2 + len(y):
+            continue
+        raw, final = (
+            lts(X, y, rng=np.random.default_rng(0), intercept=True, reweight=r) for r in (False, True)
+        )
+        if np.isclose(raw.details["intercept"], answer[0], rtol=1e-6):
+            same_scale = np.isclose(final.details["scale"], answer[1], rtol=1e-4)
+            agrees[name] = same_scale and np.array_equal(final.inliers, answer[2:] == 1)
+    print(f"\nThe same scale and flags in {sum(agrees.values())} of {len(agrees)}. The others:")
+    print([name for name, same in agrees.items() if not same])
+    return all(agrees.values())
+
+
 def speed(folder: Path) -> bool:
     R, met = Reference(folder), True
     header(
@@ -148,7 +167,7 @@ def errors(_: Path) -> bool:
 
 
 if __name__ == "__main__":
-    PARTS = {part.__name__: part for part in (agreement, speed, errors)}
+    PARTS = {part.__name__: part for part in (agreement, flags, speed, errors)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
     names = parser.parse_args().parts or list(PARTS)

@@ -10,7 +10,7 @@ from scipy import optimize, stats
 
 from robustsweep import Fit, NeuronRegressor
 from robustsweep.core.errors import UserError
-from robustsweep.fitting.neuron.doubts import censoring_doubts, censoring_notes
+from robustsweep.fitting.neuron.doubts import censoring_doubts, remarks_on
 from robustsweep.models.neuron.activations import Activation
 from robustsweep.models.neuron.estimators import bisquare
 from robustsweep.models.neuron.estimators.censored import censored
@@ -108,6 +108,24 @@ def test_lts_is_ltsreg(name, intercept, coverage):
         assert set(np.flatnonzero(~final.inliers) + 1) == REGRESSIONS[name].lts_outliers
 
 
+@pytest.mark.parametrize(
+    ("name", "intercept", "coverage", "scale", "flagged"),
+    [
+        ("stackloss", True, 0.5, 1.92188, [1, 3, 4, 21]),
+        ("stackloss", False, 0.75, 4.77393, []),
+        ("hbk", True, 0.75, 0.752537, [*range(1, 11)]),
+        ("hbk", False, 0.5, 0.820428, [*range(1, 15)]),
+        ("starsCYG", True, 0.5, 0.456234, [7, 9, 11, 20, 30, 34]),
+        ("telef", True, 0.75, 0.74139, [*range(15, 21)]),
+        ("telef", False, 0.5, 1.17348, [*range(15, 22)]),
+    ],
+)
+def test_lts_has_ltsregs_final_scale_and_flags(name, intercept, coverage, scale, flagged):
+    fit = SCHEMES["lts"](*regression(name), intercept=intercept, coverage=coverage)
+    assert fit.details["scale"] == pytest.approx(scale, rel=1e-4)
+    assert (np.flatnonzero(~fit.inliers) + 1).tolist() == flagged
+
+
 def test_raw_lts_fits_the_best_of_all_subsets():
     X, y = sample(12, noise=1)
     subsets = [list(rows) for rows in combinations(range(12), 8)]
@@ -190,7 +208,7 @@ def test_censored_gives_the_published_tobit_fits_of_fairs_data():
     errors = np.sqrt(np.diag(fit.covariance))
     assert errors == pytest.approx([0.0791, 0.1345, 0.4038, 0.2544, 0.4078, 2.7414], abs=1e-4)
     assert fit.details["scale"] == pytest.approx(8.247, abs=1e-3)
-    assert censoring_notes(fit, len(y))[0].startswith("451 of 601 targets")
+    assert next(remarks_on(fit, len(y))).startswith("451 of 601 targets")
     both = censored(X, y, intercept=True, upper_limit=4)
     assert coefficients(both) == pytest.approx([-0.1776, 0.5323, -1.6163, 0.3242, -2.2070, 7.9010], abs=1e-4)
 
