@@ -2,7 +2,7 @@
 
     OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 python benchmarks/peers.py [PART ...]
 
-Parts: small, large, paired, memory, real, hard (default: all).
+Parts: small, large, speed, paired, memory, real, hard (default: all).
 Needs Rscript with robustbase, and statsmodels. Times are CPU times. Exits with 1 if a target is missed.
 """
 
@@ -105,6 +105,16 @@ def small(R: Robustbase) -> bool:
 def large(R: Robustbase) -> bool:
     # lmrob takes over a minute a fit at this size.
     return beside_peers(R, 100_000, 50, 1, ["Huber", "RANSAC", "RLM"], ["leverage"])
+
+
+def speed(R: Robustbase) -> bool:
+    times = measure(R, ["robust", "ltsReg"], "gross", 15, p=0.85, N=100_000, d=50)
+    ratios = times["ltsReg"][:, 1] / times["robust"][:, 1]
+    header(
+        "N = 100,000, d = 50, 15% gross responses, 15 seeds", "Seconds", "ltsReg's / ours", "Least", "Most"
+    )
+    row(np.median(times["robust"][:, 1]), np.median(ratios), ratios.min(), ratios.max())
+    return np.median(ratios) >= 15
 
 
 def beside_peers(R: Robustbase, N: int, d: int, seeds: int, slow: list[str], slow_attacks: list[str]) -> bool:
@@ -226,7 +236,7 @@ def hard(R: Robustbase) -> bool:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (small, large, paired, memory, real, hard)}
+    parts = {part.__name__: part for part in (small, large, speed, paired, memory, real, hard)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="*", metavar="PART", default=list(parts))
     chosen = parser.parse_args().parts

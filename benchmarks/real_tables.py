@@ -1,6 +1,8 @@
 """The robust neuron fit on real tables, beside lmrob, and what each of its steps buys.
 
-    OPENBLAS_NUM_THREADS=1 python benchmarks/real_tables.py [held_out] [efficiency] [ablation]
+    OPENBLAS_NUM_THREADS=1 python benchmarks/real_tables.py [PART ...]
+
+The parts are design, held_out, second, fresh, efficiency and ablation.
 
 real_regressions.py makes the tables, and needs Rscript with robustbase the first time.
 """
@@ -8,12 +10,13 @@ real_regressions.py makes the tables, and needs Rscript with robustbase the firs
 import sys
 from collections.abc import Iterator
 from contextlib import nullcontext
+from functools import partial
 from unittest import mock
 
 import numpy as np
-from real_regressions import FOLDS, Regression, regressions
+from real_regressions import FOLDS, PARTS, Regression, regressions
 
-from robustsweep.models.neuron.robust import fit, m_estimate
+from robustsweep.models.neuron.robust import fit, m_estimate, solve
 from robustsweep.models.neuron.robust.fit import robust
 
 from trial import Trial
@@ -22,13 +25,15 @@ from trial import Trial
 WITHOUT = {
     "Nothing": nullcontext(),
     "The S-estimate (least squares starts)": mock.patch.object(
-        fit, "s_estimate", lambda problem: np.linalg.lstsq(problem.Z.T, problem.y)[0]
+        solve, "s_estimate", lambda problem: np.linalg.lstsq(problem.Z.T, problem.y)[0]
     ),
-    "The refit of rare columns": mock.patch.object(fit, "refit_rare_directions", lambda _, w, *rest: w),
+    "The refit of rare columns": mock.patch.object(solve, "refit_rare_directions", lambda _, w, *rest: w),
     "The factor for few rows": mock.patch.object(m_estimate, "_SCALE_BIAS", 0),
     "The cap on the scale": mock.patch.object(m_estimate, "_MOST_INFLATION", np.inf),
-    "The second start": mock.patch.object(fit, "_second_start", lambda _, first, *rest: first),
-    "The correction for bias": mock.patch.object(fit, "bias_correction", lambda J, *rest: np.zeros(len(J))),
+    "The refit": mock.patch.object(solve, "_MAX_REFITS", 1),
+    "The screen for far rows": mock.patch.object(fit, "far_values", lambda *_: []),
+    "The rule for ties": mock.patch.object(fit, "allowing_for_ties", lambda _, solution: solution),
+    "The correction for bias": mock.patch.object(solve, "bias_correction", lambda J, *rest: np.zeros(len(J))),
 }
 
 
@@ -41,15 +46,15 @@ def beside_lmrob(table: Regression) -> tuple[float, float]:
     return (error + rounding) / (table.lmrob_error + rounding), flagged
 
 
-def compared(half: str) -> Iterator[tuple[Regression, float, float, bool]]:
-    for table in regressions(half):
+def compared(part: str) -> Iterator[tuple[Regression, float, float, bool]]:
+    for table in regressions(part):
         if not np.isnan(table.lmrob_error):
             ratio, flagged = beside_lmrob(table)
             yield table, ratio, flagged, ratio > 1.05 or flagged > 2 * table.lmrob_flagged + 0.05
 
 
-def held_out() -> None:
-    rows = list(compared("held_out"))
+def level_with_lmrob(part: str) -> None:
+    rows = list(compared(part))
     print("| Regression | N | d | Error / lmrob's | Flagged | By lmrob |\n|---|---|---|---|---|---|")
     for table, ratio, flagged, _ in (row for row in rows if row[-1]):
         N, d = table.X.shape
@@ -88,19 +93,35 @@ def rare_column() -> float:
     return np.mean(errors)
 
 
+def wrong_unit() -> float:
+    """The error of five weights of 0.2, with a tenth of one column multiplied by 1,000."""
+    errors = []
+    for rng in np.random.default_rng(0).spawn(5):
+        X = rng.standard_normal((5000, 5))
+        y = 0.2 * X.sum(axis=1) + 0.5 * rng.standard_normal(5000)
+        X[:500, 0] *= 1000
+        errors.append(np.linalg.norm(robust(X, y).estimate - 0.2))
+    return np.mean(errors)
+
+
 def ablation() -> None:
-    print("| Without | Tables lost | leverage | Rare column | gradient_cancel | Near cluster | Far cluster |")
-    print("|---" * 7 + "|")
+    print(
+        "| Without | Tables lost | leverage | Rare column | gradient_cancel | Near cluster | Far cluster "
+        "| Wrong unit |"
+    )
+    print("|---" * 8 + "|")
     for name, patch in WITHOUT.items():
         with patch:
             errors = [attacked("leverage", 0.8), rare_column(), attacked("gradient_cancel", 0.7)]
             errors.append(attacked("tilted_cluster", 0.8, tilt=1.5, distance=10, replace="random"))
             errors.append(attacked("gradient_cancel", 0.8, strength=0.1, spread=0.5))
+            errors.append(wrong_unit())
             lost = sum(row[-1] for row in compared("design"))
         print(f"| {name} | {lost} |", " | ".join(f"{error:.3f}" for error in errors), "|", flush=True)
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (held_out, efficiency, ablation)}
+    parts = {name: partial(level_with_lmrob, name) for name in PARTS}
+    parts |= {"efficiency": efficiency, "ablation": ablation}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -67,12 +67,12 @@ def test_the_correction_frees_a_fit_that_a_cluster_holds(distance):
     fit = robust(X, y)
     assert np.linalg.norm(mm(X, y, rng=rng).estimate) > 1.1
     assert np.linalg.norm(fit.estimate) < 0.9
-    # Either the second start escaped the cluster, or the interval reaches back to the uncorrected fit.
+    # Either the refit escaped the cluster, or the interval reaches back to the uncorrected fit.
     is_corrected = fit.details["bias_correction"] > 0 and fit.covariance[0, 0] > 0.2**2
     assert is_corrected or np.linalg.norm(fit.estimate) < 0.1
 
 
-def test_a_second_start_escapes_a_cluster_that_holds_a_leaky_relu():
+def test_a_refit_escapes_a_cluster_that_holds_a_leaky_relu():
     assert against_oracle(attacks.leverage, activation="leaky_relu", p=0.7, d=5)[2] < 0.5
 
 

@@ -179,7 +179,7 @@ def spoil(array, value):
         (lambda X, y: (X, X), {"activation": Activation("relu")}, "3 targets"),
         (lambda X, y: (X, y + 100), {"activation": Activation("sigmoid")}, "cannot reach"),
         (lambda X, y: (X * 1e-200, y * 1e200), {}, "overflow"),
-        (lambda X, y: (np.where(np.arange(600).reshape(-1, 3) % 4, X, 1e300), y), {}, "absurd values"),
+        (lambda X, y: (np.where(np.arange(600).reshape(-1, 3) % 7 > 2, X, 1e300), y), {}, "absurd values"),
     ],
 )
 def test_refusals_name_the_cause(change, options, message):

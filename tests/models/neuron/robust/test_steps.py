@@ -6,9 +6,9 @@ from scipy.optimize import brentq, minimize
 
 from robustsweep.models.neuron.activations import LINEAR, Activation
 from robustsweep.models.neuron.robust import bias
-from robustsweep.models.neuron.robust.design import make_design
+from robustsweep.models.neuron.robust.design import column_extremes, make_design
 from robustsweep.models.neuron.robust.m_estimate import m_estimate, s_scale
-from robustsweep.models.neuron.robust.problem import Problem, weighted_gram
+from robustsweep.models.neuron.robust.problem import Problem, approximate_gram, weighted_gram
 from robustsweep.models.neuron.robust.search import s_estimate
 
 
@@ -23,7 +23,7 @@ def bisquare_loss(u):
 def test_the_design_is_white_and_maps_back():
     rng = np.random.default_rng(0)
     X = rng.standard_normal((500, 4)) @ rng.standard_normal((4, 4)) * [1, 1e6, 1e-6, 3] + [0, 1e9, 0, -5]
-    design = make_design(X, np.arange(500), intercept=True)
+    design = make_design(X, np.arange(500), column_extremes(X), intercept=True)
     np.testing.assert_allclose(design.Z @ design.Z.T / 500, np.eye(5), atol=1e-10)
     w = rng.standard_normal(5)
     *weights, offset = design.to_user() @ w
@@ -57,7 +57,9 @@ def test_the_m_estimate_minimises_the_bisquare_loss(name):
     Z = rng.standard_normal((3, 400))
     y = sigma(Z.sum(axis=0)) + 0.05 * rng.standard_t(2, 400)
     best = minimize(lambda w: bisquare_loss((y - sigma(w @ Z)) / 0.3), np.ones(3)).x
-    np.testing.assert_allclose(m_estimate(problem_of(Z, y, sigma), np.full(3, 0.9), 0.3).w, best, atol=2e-3)
+    np.testing.assert_allclose(
+        m_estimate(problem_of(Z, y, sigma), np.full(3, 0.9), 0.06, 5).w, best, atol=2e-3
+    )
 
 
 def test_the_bounded_influence_fit_solves_its_equation():
@@ -77,3 +79,12 @@ def test_the_test_for_bias_keeps_its_level_under_uneven_noise(monkeypatch):
         J = rng.standard_t(4, (4, 300))
         alarms += bias.bias_correction(J, J[0] * rng.standard_normal(300), np.ones(4)).any()
     assert alarms <= 2
+
+
+@pytest.mark.parametrize("spread", [1, 1e4])
+def test_the_approximate_gram_matrix_has_an_accurate_inverse(spread):
+    rng = np.random.default_rng(5)
+    Z, weights = rng.standard_normal((10, 30_000)), rng.uniform(-0.1, 1, 30_000)
+    Z += spread * rng.standard_normal(30_000)
+    product = np.linalg.solve(approximate_gram(Z, weights), (Z * weights) @ Z.T)
+    np.testing.assert_allclose(product, np.eye(10), atol=1e-4)

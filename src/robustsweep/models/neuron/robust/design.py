@@ -10,6 +10,7 @@ from robustsweep.core.errors import UserError
 
 RANGE_LIMIT = 1e6  # in MADs from a column's median; a row beyond it would cause large rounding errors
 _RANK_TOLERANCE = 1e-11
+_OUTSIDE = 1e-4  # a row with a larger coordinate in the null space lies outside the span
 _SAMPLE_ROWS, _SAMPLE_ROWS_PER_COLUMN = 1000, 30
 _ROWS_PER_RARE_COLUMN = 30
 _BLOCK_ENTRIES = 2**15
@@ -25,7 +26,22 @@ class Design:
     centre: Array
     unit: Array
     basis: Array  # (d + intercept, rank)
+    null_space: Array  # (d + intercept, d + intercept − rank)
     discrete: Mask  # the columns in which one value holds at least half of the rows
+    has_ties: bool  # whether any column repeats a value, as those of a factor do
+
+    def whiten(self, X: Array) -> Array:
+        """Return Z for other rows."""
+        return self.basis.T @ self._standardised(X)
+
+    def outside_span(self, X: Array) -> Array:
+        """Return the coordinates of other rows along the axes on which the design's rows do not vary."""
+        coordinates = self.null_space.T @ self._standardised(X)
+        return np.where(np.abs(coordinates) > _OUTSIDE, coordinates, 0)
+
+    def _standardised(self, X: Array) -> Array:
+        ones = np.ones((len(self.basis) - len(self.unit), len(X)))
+        return np.vstack([((X - self.centre) / self.unit).T, ones])
 
     def to_user(self) -> Array:
         """Return the matrix that takes coefficients of Z to the weights of X, followed by any intercept."""
@@ -74,14 +90,29 @@ def canonical_shuffle(keys: list[Array]) -> Indices:
     return np.random.default_rng(0).permutation(order)
 
 
-def make_design(X: Array, order: Indices, *, intercept: bool) -> Design:
+def column_sample(X: Array, order: Indices) -> Array:
+    """Return the first rows of X[order], transposed. They are enough to standardise and whiten X."""
+    return X[order[: max(_SAMPLE_ROWS, _SAMPLE_ROWS_PER_COLUMN * X.shape[1])]].T.copy()
+
+
+def column_extremes(X: Array) -> Array:
+    """Return each column's least and greatest value, with shape (2, d). NaN shows in both."""
+    # NumPy reduces along long rows several times faster, so rows are joined 64 at a time.
+    whole, d = len(X) // 64 * 64, X.shape[1]
+    joined = X[:whole].reshape(-1, 64 * d)
+    parts = [reduce(joined, axis=0).reshape(64, d) for reduce in (np.min, np.max)] if whole else []
+    candidates = np.vstack([*parts, X[whole:]])
+    return np.array([candidates.min(axis=0), candidates.max(axis=0)], dtype=float)
+
+
+def make_design(X: Array, order: Indices, extremes: Array, *, intercept: bool) -> Design:
     """Standardise each column of X[order] by its median and MAD, then whiten. Both come from a sample."""
     N, d = len(order), X.shape[1]
-    sample = np.arange(min(N, max(_SAMPLE_ROWS, _SAMPLE_ROWS_PER_COLUMN * d)))
-    columns = X[order[sample]].T.copy()
+    columns = column_sample(X, order)
+    sample = np.arange(columns.shape[1])
     median = lower_median(columns)
     spread = lower_median(np.abs(columns - median[:, None]))
-    discrete = spread == 0
+    discrete, has_ties = spread == 0, not np.diff(np.sort(columns)).all()
     for column in np.flatnonzero(discrete):
         deviation = X[order, column] - median[column]
         spread[column] = median_nonzero_size(deviation) if deviation.any() else abs(median[column]) or 1.0
@@ -89,7 +120,8 @@ def make_design(X: Array, order: Indices, *, intercept: bool) -> Design:
     centre = median if intercept else np.zeros(d)
     unit = np.maximum(spread, np.abs(median - centre))
 
-    Z, in_range = np.empty((d + intercept, N)), np.empty(N, dtype=bool)
+    Z, in_range = np.empty((d + intercept, N)), np.ones(N, dtype=bool)
+    all_in_range = _rows_in_range(extremes - centre, unit).all()
     # A few rows may lie outside the sample's span. Each round adds some, which raises the rank.
     for _ in range(d + 1):
         standard = np.column_stack(
@@ -98,12 +130,15 @@ def make_design(X: Array, order: Indices, *, intercept: bool) -> Design:
         axes, rank = _whitening(np.where(_rows_in_range(standard, np.ones(1))[:, None], standard, 0))
         transform = axes[:d].T / unit
         for rows in blocks(N, d):
-            block = X.take(order[rows], axis=0) - centre
-            in_range[rows] = _rows_in_range(block, unit)
+            block = X.take(order[rows], axis=0)
+            if intercept:
+                block = block - centre
+            if not all_in_range:
+                in_range[rows] = _rows_in_range(block, unit)
             np.matmul(transform, block.T, out=Z[:, rows])
             if intercept:
                 Z[:, rows] += axes[d, :, None]
-        outside = in_range & (np.abs(Z[rank:]) > 1e-4).any(axis=0)
+        outside = in_range & (np.abs(Z[rank:]) > _OUTSIDE).any(axis=0)
         outside[sample] = False
         if not outside.any():
             break
@@ -120,12 +155,10 @@ def make_design(X: Array, order: Indices, *, intercept: bool) -> Design:
     if not in_range.all():
         Z, order = Z.compress(in_range, axis=1), order[in_range]
         sample = np.cumsum(in_range)[sample[in_range[sample]]] - 1
-    return Design(Z[:rank], order, sample, centre, unit, axes[:, :rank], discrete)
+    return Design(Z[:rank], order, sample, centre, unit, axes[:, :rank], axes[:, rank:], discrete, has_ties)
 
 
 def _rows_in_range(block: Array, unit: Array) -> Mask:
-    if max(block.max(), -block.min()) <= RANGE_LIMIT * unit.min():
-        return np.ones(len(block), dtype=bool)
     return np.asarray((np.abs(block) <= RANGE_LIMIT * unit).all(axis=1))
 
 

@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robustsweep.core.annotations import Array
+from robustsweep.core.annotations import Array, Mask
 from robustsweep.models.neuron.estimators import bisquare
-from robustsweep.models.neuron.robust.problem import Problem, weighted_gram
+from robustsweep.models.neuron.robust.design import Design
+from robustsweep.models.neuron.robust.problem import Problem, approximate_gram
 
+OUTLIER_WEIGHT = 0.1  # a row with a smaller robustness weight is flagged
 # Normal noise cut off at 3 deviations has this share of its deviation left.
 _CUTOFF, _CUT_DEVIATION = 3.0, 0.98658
 # The reweighted scale is too low and unsteady with few rows, so it then gets more room.
@@ -21,10 +23,29 @@ _MAX_STEPS, _STEPS_A_GRAM = 200, 4
 class Solution:
     w: Array
     index: Array  # w·z for each row
-    width: float  # cs: a row with a larger residual has no weight
+    scale: float
+    tuning: float  # a row whose residual exceeds this many scales has no weight
     steps: int
     converged: bool
     correction: Array  # for bias, to be added to w
+    kept: Mask | bool = True  # False for the rows that were left out beforehand
+    rival: "Solution | None" = None  # another fit, whose intervals this one's must contain
+
+    def standardised(self, problem: Problem) -> Array:
+        """Return each residual over cs, which is the bisquare's argument. Left-out rows have infinity."""
+        return np.where(self.kept, problem.residuals(self.index) / (self.tuning * self.scale), np.inf)
+
+    def weights(self, problem: Problem) -> Array:
+        return bisquare.weight(self.standardised(problem))
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A fit to some of the user's rows, with a problem and its solution for each target."""
+
+    design: Design
+    problems: list[Problem]
+    solutions: list[Solution]
 
 
 def starting_scale(problem: Problem, index: Array) -> float:
@@ -49,15 +70,17 @@ def reweighted_scale(problem: Problem, index: Array, scale: float) -> float:
     return max(float(deviation), problem.min_scale)
 
 
-def m_estimate(problem: Problem, w: Array, width: float) -> Solution:
+def m_estimate(
+    problem: Problem, w: Array, scale: float, tuning: float = bisquare.EFFICIENT_TUNING
+) -> Solution:
     """Find the M-estimate by reweighted least squares, starting from w."""
-    index, steps, converged = w @ problem.Z, 0, False
+    index, width, steps, converged = w @ problem.Z, tuning * scale, 0, False
     while not converged and steps < _MAX_STEPS:
         residuals, slopes = problem.residuals(index), problem.slopes(index)
         weights = bisquare.weight(residuals / width)
         if problem.activation == "linear":
             if steps % _STEPS_A_GRAM == 0:
-                gram = weighted_gram(problem.Z, (weights * slopes**2)[None])[0]
+                gram = approximate_gram(problem.Z, weights * slopes**2)
             gradient = problem.Z @ (weights * residuals * slopes)
             move = np.linalg.solve(gram, gradient)
             shift, size = move @ problem.Z, float(gradient @ move)
@@ -70,8 +93,8 @@ def m_estimate(problem: Problem, w: Array, width: float) -> Solution:
             (move,), (shift,) = problem.step(w[None], index[None], weights[None])
             size, length = float(weights @ (shift * slopes) ** 2), 1.0
         w, index, steps = w + length * move, index + length * shift, steps + 1
-        converged = size <= len(w) * (_TOLERANCE * width / bisquare.EFFICIENT_TUNING) ** 2
-    return Solution(w, index, width, steps, converged, np.zeros(len(w)))
+        converged = size <= len(w) * (_TOLERANCE * scale) ** 2
+    return Solution(w, index, scale, tuning, steps, converged, np.zeros(len(w)))
 
 
 def _noisy_residuals(problem: Problem, index: Array) -> Array:

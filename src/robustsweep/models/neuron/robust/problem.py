@@ -14,6 +14,7 @@ from robustsweep.models.neuron.robust.design import blocks, lower_median, median
 
 _MAX_LABEL = 1e60  # standardised labels are clipped here, so that their squares stay finite
 _MAX_BACKTRACKS = 12
+_LARGE = 200_000  # entries of Z
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,10 @@ class Problem:
 
     def rows(self, rows: Indices | slice) -> "Problem":
         return replace(self, Z=np.ascontiguousarray(self.Z[:, rows]), y=self.y[rows], roots=self.roots[rows])
+
+    def of_other_rows(self, Z: Array, labels: Array, roots: Array) -> "Problem":
+        """Return the same regression on other rows, whose `labels` are in the user's units."""
+        return replace(self, Z=Z, y=(labels - self.centre) / self.unit, roots=roots)
 
     def residuals(self, index: Array) -> Array:
         """Return the weighted residuals, given `index` = w·z for each row."""
@@ -84,16 +89,34 @@ def make_problem(Z: Array, y: Array, roots: Array, activation: Activation, *, in
     return Problem(Z, y, roots, activation, centre, unit, min_scale)
 
 
-def weighted_gram(Z: Array, weights: Array) -> Array:
+def approximate_gram(Z: Array, weights: Array) -> Array:
+    """Return Σᵢ weightᵢ zᵢzᵢᵀ, with an inverse good to four digits, which is enough for standard errors.
+
+    Single precision halves the time on a large table, and does if the matrix is well conditioned.
+    """
+    if Z.size > _LARGE:
+        gram = weighted_gram(Z, weights[None], np.float32)[0]
+        if np.isfinite(gram).all() and np.linalg.cond(gram) < 100 and np.trace(gram) > 1e-20:
+            return gram
+    return weighted_gram(Z, weights[None])[0]
+
+
+def weighted_gram(Z: Array, weights: Array, precision: type = np.float64) -> Array:
     """Σᵢ weightᵢ zᵢzᵢᵀ for each row of `weights`. A tiny ridge keeps unidentified directions fixed."""
     total = np.zeros((len(weights), len(Z), len(Z)))
-    roots = np.sqrt(weights) if len(weights) <= 2 and weights.min(initial=0) >= 0 else None
-    for rows in blocks(Z.shape[1], len(Z)):
-        if roots is None:
+    if len(weights) > 2:
+        for rows in blocks(Z.shape[1], len(Z)):
             total += (Z[:, rows] * weights[:, None, rows]) @ Z[:, rows].T
-        else:  # NumPy computes AAᵀ in half the time
-            for each, A in zip(total, Z[:, rows] * roots[:, None, rows], strict=True):
+    else:  # NumPy computes AAᵀ in half the time, and few weights are negative
+        for each, signed in zip(total, weights, strict=True):
+            roots, negative = np.sqrt(np.maximum(signed, 0)).astype(precision), signed < 0
+            for rows in blocks(Z.shape[1], len(Z)):
+                A: Array = Z[:, rows].astype(precision)
+                A *= roots[rows]
                 each += A @ A.T
+            if negative.any():
+                A = Z.compress(negative, axis=1)
+                each += (A * signed[negative]) @ A.T
     diagonal = np.einsum("sii->si", total)
     diagonal += 1e-14 * np.abs(diagonal).sum(axis=1, keepdims=True) + 1e-100
     return total
