@@ -41,7 +41,8 @@ test-install: setup
 
 # Between them, these tests use every dependency.
 DEPENDENCY_TESTS := tests/report/test_page.py tests/report/test_layout.py tests/report/test_tables.py \
-	tests/datafile/test_table.py tests/fitting/test_classes.py tests/models/neuron/test_adapter.py \
+	tests/datafile/test_table.py tests/fitting/test_classes.py tests/fitting/test_formulas.py \
+	tests/models/neuron/test_adapter.py \
 	tests/sweep/test_fingerprint.py tests/sweep/test_own_model.py tests/sweep/test_grid.py \
 	tests/cluster/test_executor.py tests/cluster/test_pools.py \
 	tests/workflow/test_search.py::test_a_search_reaches_the_known_worst_case_and_hands_it_over

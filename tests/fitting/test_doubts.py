@@ -76,6 +76,7 @@ def neuron_cases():
     yield "a code for missing", X, y.mask(X.index < 10, -999), "linear", None
     yield "noise before the relu", X, y.clip(0), "relu", "censored"
     yield "few uncensored", wide, few.clip(0), "relu", "too few uncensored rows"
+    yield "filled in", X, y.mask(X.index < 48, 0.1), "linear", "48 of 120 targets (40%) equal 0.1"
     yield "many flagged", X, y + 30 * (X.index % 4 == 0), "linear", "of the rows are flagged"
     yield "collinear", X.assign(twice=2 * X.x0), y, "linear", "'x0', 'twice'"
     yield "a constant target", X, 0 * y + 2, "linear", "nothing to explain"
@@ -87,6 +88,7 @@ def test_the_regressor_warns_of_what_the_command_notes(fit, case):
     _, X, y, activation, doubt = case
     X.assign(y=y).to_csv("t.csv", index=False)
     notes = fit(f"neuron t.csv --target y --json --activation {activation}")["notes"]
+    notes = [note for note in notes if "target is discrete" not in note]  # a remark, not a doubt
     warned = warnings_of(NeuronRegressor(activation), X, y)
     assert [text[:50] for text in warned] == [text[:50] for text in notes]
     assert doubt in " ".join(warned) if doubt else not warned
@@ -109,7 +111,7 @@ def test_the_network_warns_of_what_the_command_prints(fit):
 def test_a_correction_for_bias_is_warned_of():
     rng = np.random.default_rng(0)
     X, y = rng.standard_normal((4000, 2)), rng.standard_normal(4000)
-    X[:800], y[:800] = [3, 0], 3
+    X[:800], y[:800] = [3, 0], 3 + 0.001 * y[:800]
     with pytest.warns(UserWarning, match="follow another line"):
         NeuronRegressor().fit(X, y)
 

@@ -46,6 +46,11 @@ def staff(fit):
         ("--formula 'pay ~ factor(grade) + grade:years'", "pay ~ C(grade) + I(grade * years)"),
         ("--formula 'pay ~ C(floor(years / 10))'", "pay ~ C(np.floor(years / 10))"),
         ("--formula 'pay ~ (years + shift)^2'", "pay ~ years * shift"),
+        ("--formula 'pay - years ~ union'", "I(pay - years) ~ union"),
+        ("--formula 'pay ~ I((years > 9) + (shift > 0))'", "pay ~ I(1 * (years > 9) + 1 * (shift > 0))"),
+        ("--formula 'pay ~ I(years > 9 & shift > 0)'", "pay ~ I((years > 9) & (shift > 0))"),
+        ("--formula 'pay ~ log(years, 3)'", "pay ~ I(np.log(years) / np.log(3))"),
+        ("--formula 'pay ~ maximum(shift, 0, grade - 9)'", "pay ~ np.maximum(shift.clip(0), grade - 9)"),
         ("--formula 'pay ~ bs(years, df=4)'", "pay ~ bs(years, df=4)"),
     ],
 )
@@ -64,6 +69,8 @@ def test_terms_are_named_and_a_left_out_factor_names_its_flag(fit, staff):
     result = fit(f"{LEAST_SQUARES} --formula 'log(Pay) ~ union + C(grade)'")
     assert result["columns"] == ["union[T.yes]", "C(grade)[T.2]", "C(grade)[T.10]"]
     assert result["target"] == "log(pay)"
+    result = fit(f"{LEAST_SQUARES} --formula 'pay ~ poly(years, 2) + I(shift > 0)'")
+    assert result["columns"] == ["poly(years, 2)[1]", "poly(years, 2)[2]", "I(shift > 0)"]
 
 
 def test_no_name_or_cell_is_run(fit, staff):
@@ -136,6 +143,10 @@ def test_a_row_that_cannot_be_predicted_keeps_its_place(fit, staff):
         ("--formula 'pay ~ years +* ('", "cannot be evaluated"),
         ("--formula 'pay ~ years + years**2'", r"I\(years\*\*2\)"),
         ("--formula 'pay ~ C(2 * years + shift)'", "90 levels"),
+        ("--formula 'pay ~ sqrt(years, shift)'", "takes 1 argument"),
+        ("--formula 'pay ~ 2:years'", r"inside I\(\)"),
+        ("--formula 'pay ~ years:union + C(grade):union'", "Add the term union"),
+        ("--formula 'pay ~ days(union)'", "2024-01-31"),
         ("--formula 'pay ~ 1'", "no term"),
         ("--formula 'pay ~ years + pay'", "both sides"),
         ("--formula 'pay ~ years | grade'", r"no \|"),
@@ -186,3 +197,60 @@ def test_a_new_file_takes_the_fitted_decimal_mark_where_it_allows_both(fit, staf
     expected = ols("pay ~ years", staff).fit().predict(pd.DataFrame({"years": [6.733, 1.25]}))
     result = fit(f"{LEAST_SQUARES} --formula 'pay ~ years' --predict new.csv")
     assert result["predictions"] == pytest.approx(expected.tolist())
+
+
+def test_a_stored_order_of_levels_is_kept(fit, staff):
+    bands = pd.Categorical.from_codes(staff.index % 3, ["low", "medium", "high"], ordered=True)
+    staff.assign(
+        band=bands, grade=pd.Categorical(staff.grade.astype(str), ["10", "1", "2"]), y=2.0 * bands.codes
+    ).to_parquet("t.parquet")
+    result = fit("neuron t.parquet --scheme least_squares --json --formula 'y ~ C(band, contr.poly) + grade'")
+    assert result["coef"] == pytest.approx([np.sqrt(8), 0, 0, 0], abs=1e-9)
+    assert result["columns"][2:] == ["grade[T.1]", "grade[T.2]"]
+
+
+@pytest.mark.parametrize("scheme", ["least_squares", "robust"])
+def test_an_empty_cell_costs_one_coefficient_and_its_own_predictions(fit, staff, scheme):
+    staff = staff.query("not (union == 'no' and grade == 1)")
+    staff.to_csv("staff.csv", index=False)
+    Path("new.csv").write_text("union,grade\nno,1\nyes,10\n")
+    result = fit(
+        f"neuron staff.csv --scheme {scheme} --json --formula 'shift ~ union * C(grade)' --predict new.csv"
+    )
+    assert [error is None for error in result["stderr"]] == [False] * 4 + [True]
+    mean = staff.query("union == 'yes' and grade == 10")["shift"].mean()
+    assert result["predictions"] == [None, pytest.approx(mean, abs=1e-9 if scheme != "robust" else 0.1)]
+
+
+def test_a_spline_keeps_its_errors_and_predicts_within_its_range(fit, staff):
+    assert sum(map(bool, fit(f"{LEAST_SQUARES} --formula 'pay ~ cr(years, df=5)'")["stderr"])) == 4
+    Path("new.csv").write_text("years\n10\n31\n")
+    expected = ols("pay ~ bs(years, df=5)", staff).fit().predict(pd.DataFrame({"years": [10]}))[0]
+    result = fit(f"{LEAST_SQUARES} --formula 'pay ~ bs(years, df=5)' --predict new.csv")
+    assert result["predictions"] == [pytest.approx(expected), None]
+    result = fit(f"{LEAST_SQUARES} --formula 'pay ~ C(floor(years / 30.5)) + years' --predict new.csv")
+    assert [value is None for value in result["predictions"]] == [False, True]
+
+
+def test_a_level_called_na_is_named_and_can_be_kept(fit, staff):
+    staff.assign(union=staff.union.replace("no", "NA")).to_csv("t.csv", index=False)
+    line = "neuron t.csv --scheme least_squares --json --formula 'pay ~ years + union'"
+    assert "'NA'" in (note := fit(line)["notes"][0])
+    assert "--keep=NA" in note
+    assert fit(f"{line} --keep=NA")["coef"] == pytest.approx(fit(line.replace("t.csv", "staff.csv"))["coef"])
+
+
+@pytest.mark.parametrize(
+    ("name", "save"), [("t.csv", "to_csv"), ("t.xlsx", "to_excel"), ("t.parquet", "to_parquet")]
+)
+def test_dates_give_a_trend(fit, name, save):
+    getattr(
+        pd.DataFrame({"on": pd.date_range("2024-01-01", periods=30, freq="7D"), "y": np.arange(30) * 3.5}),
+        save,
+    )(name, index=False)
+    with pytest.raises(UserError, match=r"days\(COLUMN\)"):
+        fit(f"neuron {name} --formula 'y ~ on'")
+    Path("new.csv").write_text("on\n2025-01-01\n")
+    result = fit(f"neuron {name} --json --formula 'y ~ days(on)' --predict new.csv")
+    assert (result["coef"], result["predictions"]) == (pytest.approx([0.5]), pytest.approx([183]))
+    assert not any("level" in note for note in result["notes"])

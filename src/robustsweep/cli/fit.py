@@ -12,6 +12,7 @@ _READING_ARGUMENTS: dict[str, dict[str, Any]] = {
     "columns": {"action": "append"},
     "exclude": {"action": "append"},
     "missing": {"action": "append"},
+    "keep": {"action": "append"},
     "strip": {"action": "append"},
     "skip_rows": {"action": "extend", "type": lambda text: [int(row) for row in text.split(",")]},
     "header_row": {"type": int},

@@ -1,6 +1,7 @@
 """Finds the table in a sheet of cells: its header, and any titles above it or totals and notes below."""
 
 import re
+import shlex
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,11 @@ from robustsweep.datafile.reading import Reading
 _TOP_ROWS = 200
 _UNIT = re.compile(r"-|[\[(][^0-9].*[\])]")
 _SUMMARY = re.compile(r"(grand )?(totals?|sums?|mean|averages?|summe|gesamt)\W*", re.IGNORECASE)
+_SUBTOTAL = r"((.+ )?(sub-?)?totals?\W*|(sub-?)?totals?( for| of|:) .+)"
+_STATISTIC = r"(sum|mean|average|median|std?\.? ?dev\w*|standard (deviation|error)|variance)\W*"
+# These are also names and codes, so alone they seldom count.
+_SHORT_STATISTIC = r"(s\.?d|s\.?e\.?m?|std|var|cv|avg|min(imum)?|max(imum)?|range|count|n|\d\d%)\W*"
+_LABEL_COLUMNS = 3
 
 
 def find_table(opened: Cells, reading: Reading, notes: list[str]) -> pd.DataFrame:
@@ -34,7 +40,7 @@ def find_table(opened: Cells, reading: Reading, notes: list[str]) -> pd.DataFram
     if header_row is None and len(rows) > 1 and _holds_units(rows.iloc[0]):
         notes.append(f"Left out {_quote_line(rows, rows.index[0])}, which gives units.")
         rows = rows.iloc[1:]
-    rows = rows.iloc[: len(rows) - _count_footer(rows, filled, notes)]
+    rows = rows.iloc[: len(rows) - _count_footer(rows, filled, reading.keep, notes)]
     if rows.empty:
         raise UserError("it has a header but no data rows.")
     if gaps := rows.index[-1] - rows.index[0] + 1 - len(rows):
@@ -104,13 +110,15 @@ def _holds_units(row: pd.Series) -> bool:
     return all(_UNIT.fullmatch(cell) for cell in cells)
 
 
-def _count_footer(rows: pd.DataFrame, filled: pd.DataFrame, notes: list[str]) -> int:
+def _count_footer(rows: pd.DataFrame, filled: pd.DataFrame, keep: tuple[str, ...], notes: list[str]) -> int:
     """Count the last rows that are footnotes or totals."""
     count = 0
     for line in rows.index[:0:-1][:20]:
         cells = classify(rows.loc[line].astype(object))
         is_total = (cells.text == UNSAVED_FORMULA).sum() == filled.loc[line].sum() or any(
-            _SUMMARY.fullmatch(word) and (as_text(rows[key]) == word).sum() == 1
+            _SUMMARY.fullmatch(word)
+            and word.lower() not in map(str.lower, keep)
+            and (as_text(rows[key]) == word).sum() == 1
             for key, word in cells.text[cells.words].items()
         )
         is_remark = cells.words.any() and filled.loc[line].sum() == 1 < filled.loc[rows.index[0]].sum()
@@ -121,6 +129,29 @@ def _count_footer(rows: pd.DataFrame, filled: pd.DataFrame, notes: list[str]) ->
         )
         count += 1
     return count
+
+
+def refuse_summary_rows(table: pd.DataFrame, keep: tuple[str, ...]) -> None:
+    """Refuse a table in which a few rows are labelled as subtotals or as statistics of the others."""
+    for _, cells in table.iloc[:, :_LABEL_COLUMNS].items():
+        text = as_text(cells)
+        labels = text[text.str.fullmatch(f"(?:{_SUBTOTAL}|{_STATISTIC}|{_SHORT_STATISTIC})", case=False)]
+        is_total = labels.str.fullmatch(_SUBTOTAL, case=False)
+        labels = labels[
+            (is_total | ~labels.duplicated(keep=False)) & ~labels.str.lower().isin(list(map(str.lower, keep)))
+        ]
+        clear = labels[~labels.str.fullmatch(_SHORT_STATISTIC, case=False)]
+        # A short label also counts in the last row of a column whose other labels repeat.
+        if clear.empty and table.index[-1] in labels.index and 2 * text.nunique() < len(text):
+            clear = labels
+        if len(clear) and 3 * len(labels) <= len(table):
+            rows = ",".join(map(str, labels.index[:100]))
+            kept = " ".join(f"--keep {shlex.quote(label)}" for label in clear.unique()[:10])
+            raise UserError(
+                f"{len(labels):,} row(s) seem to summarise others, since they are labelled "
+                f"{shorten(', '.join(map(repr, labels.unique())), 80)}. "
+                f"Leave them out with --skip-rows {rows}. If they are data, give {kept}."
+            )
 
 
 def _names(header: pd.Series, rows: pd.DataFrame, filled: pd.DataFrame, opened: Cells) -> list[str]:

@@ -23,6 +23,7 @@ class Reading:
     columns: tuple[str, ...] = _option((), "NAME", "use only these columns (default: all that hold numbers)")
     exclude: tuple[str, ...] = _option((), "NAME", "leave these columns out")
     missing: tuple[str, ...] = _option((), "TEXT", "further spellings of an empty cell, such as -999")
+    keep: tuple[str, ...] = _option((), "TEXT", "take this text as an ordinary value, such as NA or Total")
     strip: tuple[str, ...] = _option(
         (), "UNIT", "remove this unit from numbers, such as kg or a percent sign"
     )

@@ -11,13 +11,14 @@ import pandas as pd
 from robustsweep.core.annotations import Array
 from robustsweep.core.errors import UserError, error_context
 from robustsweep.datafile.columns import column_positions, is_unnamed, list_rows, matching_positions
+from robustsweep.datafile.numbers import as_text
 from robustsweep.datafile.reading import Reading
 from robustsweep.datafile.table import Sheet, Table, complete_rows
 from robustsweep.datafile.variables import read_variables
 
 _TEXT_ADVICE = "To use its levels, name it in --categorical"
 _MOST_LEVELS_IN_DOT = 50
-_OUT_OF_DOMAIN = "a term that is NaN or infinite, such as the log of 0"
+_OUT_OF_DOMAIN = "a term that has no value, such as the log of 0 or a spline beyond its range"
 
 
 class Expansion(Protocol):
@@ -25,8 +26,11 @@ class Expansion(Protocol):
 
     columns: list[str]
     labels: list[str]
-    categorical: set[str]
+    categorical: set[str]  # the columns that it marks as factors
+    direct: set[str]  # those, and the columns that are terms as they are
     intercept: bool
+
+    def learn(self, data: pd.DataFrame) -> None: ...
 
     def matrix(self, data: pd.DataFrame) -> Array: ...
 
@@ -37,6 +41,10 @@ class _AsTheyAre:
     def __init__(self, columns: list[str], intercept: bool = False) -> None:
         self.columns, self.labels, self.intercept = columns, columns, intercept
         self.categorical: set[str] = set()
+        self.direct = set(columns)
+
+    def learn(self, data: pd.DataFrame) -> None:
+        """Columns that are used as they are have no centres or knots."""
 
     def matrix(self, data: pd.DataFrame) -> Array:
         return data[self.columns].to_numpy(dtype=float)
@@ -71,6 +79,7 @@ class Regression(Expanded):
     categorical: set[str]
     weights: Array | None
     censoring: Array | None  # −1 where the target's cell is a bound such as <0.5, and 1 for one such as >9
+    has_formula: bool
     decimal: str | None  # the file's decimal mark, if it shows one
     new_rows: Expanded | None = None  # to predict
 
@@ -94,13 +103,16 @@ def read_regression(path: Path, reading: Reading, asked: Specification) -> Regre
         for name in unasked:
             if name in data and name not in categorical:
                 sheet.note_doubtful(name, data[name].to_numpy())
-        data = data[complete_rows(data.notna().to_numpy(), names, data.index.to_numpy(), sheet.notes)]
+        complete = complete_rows(data.notna().to_numpy(), names, data.index.to_numpy(), sheet.notes)
+        for part in parts:
+            part.learn(data)
+        data = data[complete]
         weights = None
         if weighting:
             _note_weight_columns(weighting, predictors, unasked, sheet.notes)
             weights = pd.Series(_weights(weighting, data, sheet.notes), data.index)
             data = data[weights > 0]
-        _note_levels(data, categorical, sheet.notes)
+        _note_levels(data, categorical & predictors.direct, sheet.notes)
         values, labels = _matrix(predictors, response, data), [*predictors.labels, *response.labels]
         valid = complete_rows(np.isfinite(values), labels, data.index.to_numpy(), sheet.notes, _OUT_OF_DOMAIN)
         if not valid.all():
@@ -111,7 +123,9 @@ def read_regression(path: Path, reading: Reading, asked: Specification) -> Regre
             data = data.assign(**{bounded: data[bounded].mask(sides != 0)})  # a bound is no plain number
     row_weights = None if weights is None else weights[data.index].to_numpy()
     table = (values, labels, data.index.to_numpy(), sheet.notes, sheet.cells)
-    return Regression(*table, data, predictors, categorical, row_weights, sides, sheet.decimal)
+    return Regression(
+        *table, data, predictors, categorical, row_weights, sides, asked.formula is not None, sheet.decimal
+    )
 
 
 def read_new_rows(path: Path, reading: Reading, fitted: Regression) -> Expanded:
@@ -127,8 +141,8 @@ def read_new_rows(path: Path, reading: Reading, fitted: Regression) -> Expanded:
         with_text = {name for name in names if isinstance(fitted.variables[name].iloc[0], str)}
         data = read_variables(sheet, names, fitted.categorical, with_text=with_text)[0]
         data = data[complete_rows(data.notna().to_numpy(), names, data.index.to_numpy(), sheet.notes)]
-        for name in sorted(fitted.categorical):
-            if not (seen := data[name].isin(fitted.variables[name].unique())).all():
+        for name in sorted(fitted.categorical & fitted.predictors.direct):
+            if not (seen := data[name].isin(fitted.variables[name].unique().tolist())).all():
                 level = data[name][~seen].tolist()[0]
                 unseen = f"column {name!r} has a level that was not fitted, such as {level!r}"
                 if not seen.any():
@@ -138,7 +152,8 @@ def read_new_rows(path: Path, reading: Reading, fitted: Regression) -> Expanded:
                 )
                 data = data[seen]
         values, rows = fitted.predictors.matrix(data), data.index.to_numpy()
-        valid = complete_rows(np.isfinite(values), fitted.columns[:-1], rows, sheet.notes, _OUT_OF_DOMAIN)
+        if not (valid := np.isfinite(values).all(axis=1)).all():
+            sheet.notes.append(f"Data row(s) {list_rows(rows[~valid])} have {_OUT_OF_DOMAIN}.")
     return Expanded(values[valid], fitted.columns[:-1], rows[valid], sheet.notes, sheet.cells, data[valid])
 
 
@@ -150,7 +165,7 @@ def _weighting(sheet: Sheet, text: str | None) -> Expansion | None:
     from robustsweep.datafile.formula import Terms, with_aliases
 
     with error_context("--weights"):
-        return Terms(with_aliases(f"0 + I({text})", sheet.names), sheet.names)
+        return Terms(with_aliases(f"0 + {{+({text})}}", sheet.names), sheet.names)
 
 
 def _expansions(
@@ -180,7 +195,9 @@ def _expansions(
     left, _, right = with_aliases(asked.formula or ".", names).partition("~")
     if not right and "~" not in (asked.formula or ""):
         left, right = "", left
-    response: Expansion = Terms(f"0 + {left}", names) if left.strip() else _AsTheyAre(target)
+    response: Expansion = _AsTheyAre(target)
+    if left.strip():  # on this side, + and − are arithmetic
+        response = Terms(f"0 + {{{left}}}", names, is_response=True)
     if not response.columns or not set(target) <= set(response.columns):
         raise UserError("the formula's left side should use the target's column. It needs no --target.")
     others = []
@@ -193,11 +210,16 @@ def _expansions(
         raise UserError("--columns and --exclude apply only to the dot of a formula such as 'y ~ .'.")
     if not right.strip():
         raise UserError("the formula has nothing after its ~.")
-    predictors = Terms(right + ("" if asked.intercept else " - 1"), names, categorical)
-    for name in predictors.columns:
-        column = sheet.column(names.index(name))
-        if name not in others and not column.is_numeric and column.words.any():
+    right = right if asked.intercept else f"{right} - 1"
+    used, logical = Terms(right, names).columns, set()
+    for name in used:
+        cells, column = sheet.cells.iloc[:, names.index(name)], sheet.column(names.index(name))
+        is_text = name not in others and not column.is_numeric and column.words.any()
+        if is_text or (asked.formula and isinstance(cells.dtype, pd.CategoricalDtype)):
             categorical.add(name)
+        elif as_text(cells.head(100)).str.lower().isin(["true", "false"]).any():
+            logical.add(name)
+    predictors = Terms(right, names, categorical, logical)
     return response, predictors, others
 
 
@@ -258,7 +280,7 @@ def _note_levels(data: pd.DataFrame, categorical: set[str], notes: list[str]) ->
             notes.append(
                 f"Column {name!r} has both {first!r} and {second!r}, which were taken as two levels."
             )
-        counts = data[name].value_counts()
+        counts = data[name].astype(object).value_counts()
         if rare := counts.index[counts <= 2].tolist():
             notes.append(
                 f"Column {name!r} has {len(rare):,} level(s) with only one or two rows, such as {rare[0]!r}. "

@@ -14,7 +14,7 @@ from robustsweep.datafile.table import read_table
 
 _KEYS = ["path", "target", *(field.name for field in fields(Reading))]
 _FLAG = re.compile(
-    "--(" + "|".join(key.replace("_", "-") for key in _KEYS) + r")\b( \d+| point| comma| semicolon)?"
+    "--(" + "|".join(key.replace("_", "-") for key in _KEYS) + r")\b( \d+(?:,\d+)*| point| comma| semicolon)?"
 )
 
 

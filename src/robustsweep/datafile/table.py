@@ -19,7 +19,7 @@ from robustsweep.datafile.columns import (
     why_unusable,
 )
 from robustsweep.datafile.formats import open_cells
-from robustsweep.datafile.layout import find_table
+from robustsweep.datafile.layout import find_table, refuse_summary_rows
 from robustsweep.datafile.numbers import Column, classify, decimal_mark, shorten
 from robustsweep.datafile.reading import Reading
 
@@ -55,6 +55,8 @@ class Sheet:
             self.notes.append(f"Left out data row(s) {list_rows(skipped)}, as asked.")
         if cells.empty:
             raise UserError("it has no data rows.")
+        if not opened.has_names:
+            refuse_summary_rows(cells, reading.keep)
         self.cells, self.names = cells, list(cells.columns)
         self._columns: dict[int, Column] = {}
 

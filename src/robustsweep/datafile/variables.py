@@ -1,5 +1,6 @@
 """Reads the columns that a regression uses: as numbers, as the levels of a factor, or as censored numbers."""
 
+import shlex
 from collections.abc import Collection, Sequence
 
 import numpy as np
@@ -33,7 +34,7 @@ def read_variables(
         cells, column = sheet.cells.iloc[:, position], sheet.column(position)
         refuse_unsaved_formulas(name, column)
         if name in categorical and (column.words.any() if with_text is None else name in with_text):
-            data[name] = _levels(cells, column, sheet.reading.missing)
+            data[name] = _levels(name, cells, column, sheet)
             continue
         if name == bounded and (bounds := column.words_like(_BOUND + NUMBER)).any():
             censoring[bounds] = np.where(column.text[bounds].str.match("[<≤]"), -1, 1)
@@ -51,16 +52,34 @@ def read_variables(
     for name in sorted(numeric.keys() & set(categorical)):
         _note_merged_levels(name, numeric[name], data[name], sheet.notes)
     frame = pd.DataFrame({name: data[name] for name in names}, index)
-    return frame.astype({name: object for name in names if name in categorical}), censoring
+    for name in set(categorical).intersection(names):
+        frame[name] = _in_stored_order(frame[name].astype(object), sheet.cells[sheet.name_of(name)])
+    return frame, censoring
 
 
-def _levels(cells: pd.Series, column: Column, missing: Collection[str]) -> pd.Series:
+def _in_stored_order(levels: pd.Series, cells: pd.Series) -> pd.Series:
+    """Keep the order of levels that a Parquet file stores."""
+    if not isinstance(cells.dtype, pd.CategoricalDtype):
+        return levels
+    order = levels.iloc[np.argsort(cells.cat.codes)].dropna().unique()
+    return levels.astype(pd.CategoricalDtype(order, cells.cat.ordered))
+
+
+def _levels(name: str, cells: pd.Series, column: Column, sheet: Sheet) -> pd.Series:
     text = as_text(cells).str.normalize("NFC").str.replace("[\\s\u00a0]+", " ", regex=True).astype(object)
+    lower, missing = text.str.lower(), ["", *map(str.lower, sheet.reading.missing)]
     # Among numbers these mean a gap, but they are common levels.
-    spelt_like_gaps = {"none", "-"} if (text == "+").any() else {"none"}
-    lower = text.str.lower()
-    is_level = column.numbers | column.words | lower.isin(spelt_like_gaps)
-    return text.where(is_level & ~lower.isin([spelling.lower() for spelling in missing]))
+    kept = ["none", *map(str.lower, sheet.reading.keep)]
+    if (text == "+").any():
+        kept.append("-")
+    is_stored = isinstance(cells.dtype, pd.CategoricalDtype)
+    is_level, is_missing = column.numbers | column.words | lower.isin(kept) | is_stored, lower.isin(missing)
+    for spelling, count in text[~is_level & ~is_missing].value_counts().items():
+        sheet.notes.append(
+            f"Column {name!r} has {spelling!r} in {count:,} row(s), which was read as an empty cell. "
+            f"If it is a level, give --keep={shlex.quote(str(spelling))}."
+        )
+    return text.where(is_level & ~is_missing)
 
 
 def _note_merged_levels(name: str, column: Column, values: Array, notes: list[str]) -> None:

@@ -1,6 +1,8 @@
 """Reads one sheet of an Excel workbook, as far as its cells hold values."""
 
+import re
 import zipfile
+from bisect import bisect
 from collections.abc import Iterator
 from contextlib import closing
 from itertools import islice
@@ -11,14 +13,18 @@ import numpy as np
 import pandas as pd
 from openpyxl import load_workbook
 from openpyxl.cell.read_only import EMPTY_CELL
+from openpyxl.worksheet.cell_range import CellRange
 
 from robustsweep.core.errors import UserError, unknown_name_error
 from robustsweep.datafile import reading as limits
+from robustsweep.datafile.columns import list_rows
 from robustsweep.datafile.numbers import UNSAVED_FORMULA, classify
 from robustsweep.datafile.reading import refuse_too_many_bytes, refuse_too_many_cells
 
 _SAMPLE_ROWS = 200
 _EXCELS_ROWS = 1_048_576
+_MERGED = re.compile(rb'<(?:\w+:)?mergeCell ref="([^"]+)"')
+_HIDDEN_ROW = re.compile(rb'<(?:\w+:)?row [^>]*hidden="(?:1|true)"[^>]*>')
 
 
 def read_sheet(path: Path, name: str | None, notes: list[str]) -> pd.DataFrame:
@@ -29,12 +35,39 @@ def read_sheet(path: Path, name: str | None, notes: list[str]) -> pd.DataFrame:
     with closing(load_workbook(path, read_only=True, data_only=True, keep_links=False)) as book:
         title = _choose_sheet(book.worksheets, name, notes)
         values, blanks = _values(book[title])
+        # In its read-only mode, openpyxl shows neither merged cells nor hidden rows.
+        with book[title]._get_source() as source:
+            markup = source.read()
+    _fill_merged_cells(values, markup, notes)
+    filled_lines = {row for row, _ in values}
+    hidden = [int(line[1]) for tag in _HIDDEN_ROW.findall(markup) if (line := re.search(rb' r="(\d+)"', tag))]
+    if hidden := [line for line in hidden if line in filled_lines]:
+        notes.append(
+            f"The sheet has {len(hidden):,} hidden or filtered row(s), which were read like the others: "
+            f"line(s) {list_rows(hidden)}. To leave them out, delete them or give --skip-rows."
+        )
     if blanks:  # openpyxl reads a cell's formula or its saved value, but not both
         with closing(load_workbook(path, read_only=True, keep_links=False)) as book:
             for place, cell in _cells(book[title], max(blanks)[0]):
                 if cell.data_type == "f" and place in blanks:
                     values[place] = UNSAVED_FORMULA
     return _frame(values)
+
+
+def _fill_merged_cells(values: dict[tuple[int, int], Any], markup: bytes, notes: list[str]) -> None:
+    """Give a cell that is merged downward to each of its rows that holds a number, unlike a tall header."""
+    numeric_rows = sorted({row for (row, _), value in values.items() if isinstance(value, int | float)})
+    filled = []
+    for reference in _MERGED.findall(markup):
+        merged = CellRange(reference.decode())
+        rows = numeric_rows[bisect(numeric_rows, merged.min_row) : bisect(numeric_rows, merged.max_row)]
+        if rows and (value := values.get((merged.min_row, merged.min_col))) is not None:
+            values |= {(row, merged.min_col): value for row in rows}
+            filled.append(merged.coord)
+    if filled:
+        notes.append(
+            f"Repeated the value of {len(filled):,} merged cell(s), such as {filled[0]}, down their rows."
+        )
 
 
 def _choose_sheet(sheets: list[Any], name: str | None, notes: list[str]) -> str:

@@ -55,4 +55,5 @@ def _as_arguments(message: str) -> str:
         options = re.sub(r" --option (\w+)=(\S+)", r'"\1": \2, ', flags[2]).removesuffix(", ")
         return f'scheme="{flags[1]}", options={{{options}}}'
 
+    message = re.sub(r", as --missing=\S+ does", "", message)
     return re.sub(r"--scheme (\w+)((?: --option \S*\w)+)", spelt, message)

@@ -58,7 +58,7 @@ def draw_points(axes: Axes, x: Array, y: Array, flagged: Mask) -> None:
 
 def _clip_to_view(values: Array, flagged: Mask) -> Array:
     trusted = values if flagged.all() else values[~flagged]
-    margin = 10 * np.ptp(trusted) or np.abs(trusted).max() or 1
+    margin = np.ptp(trusted) or np.abs(trusted).max() or 1
     return np.clip(values, trusted.min() - margin, trusted.max() + margin)
 
 

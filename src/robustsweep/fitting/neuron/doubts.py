@@ -5,7 +5,7 @@ from itertools import compress
 
 import numpy as np
 
-from robustsweep.core.annotations import Mask
+from robustsweep.core.annotations import Array, Mask
 from robustsweep.core.fit import Fit
 from robustsweep.fitting.neuron.fit import NeuronFit
 from robustsweep.fitting.neuron.units import Data
@@ -14,6 +14,7 @@ _OUTPUTS = {"sigmoid": (0, 1), "tanh": (-1, 1), "relu": (0, np.inf)}
 _FEW_ROWS_PER_WEIGHT = 5  # a censored fit needs this many uncensored rows
 # A pile has this many rows, this share of all rows, and this many times the rows of each value next to it.
 _PILE_ROWS, _PILE_SHARE, _PILE_RATIO = 4, 0.02, 3
+_FILLED_RATIO = 8  # a filled-in value has this many times the rows of any other
 
 
 def doubts_of(neuron: NeuronFit, data: Data, scheme: str, names: Sequence[str]) -> Iterator[str]:
@@ -23,8 +24,11 @@ def doubts_of(neuron: NeuronFit, data: Data, scheme: str, names: Sequence[str]) 
     if fit.inliers is not None and not fit.inliers.all() and len(tied := np.unique(y[fit.inliers])) == 1:
         yield (
             f"{fit.inliers.sum():,} of {len(y):,} targets equal {tied[0]:g}, so the fit is flat through them "
-            "and flags every other row. If that value means missing, leave those rows out."
+            "and flags every other row. If that value means missing, leave those rows out. If it is real, "
+            "use the scheme least_squares."
         )
+    else:
+        yield from _filled_in(y)
     if np.ptp(y) == 0:
         yield f"Every target equals {y[0]:g}, so there is nothing to explain."
     if shift := fit.details.get("bias_correction"):
@@ -55,6 +59,19 @@ def _listed(names: Sequence[str], chosen: Mask) -> str:
     return ", ".join(map(repr, compress(names, chosen)))
 
 
+def _filled_in(y: Array) -> Iterator[str]:
+    """Name one value in the middle of a continuous target that many rows share, as imputation leaves."""
+    values, counts = np.unique(y, return_counts=True)
+    mode = np.argmax(counts)
+    least = max(_PILE_SHARE * len(y), _FILLED_RATIO * np.delete(counts, mode).max(initial=0))
+    if 0 < mode < len(values) - 1 and len(values) > _FILLED_RATIO and counts[mode] >= least:
+        yield (
+            f"{counts[mode]:,} of {len(y):,} targets ({counts[mode] / len(y):.0%}) equal {values[mode]:g}, "
+            "and no other value is nearly as common. If it was filled in for missing values, this fit is too "
+            f"flat. Leave those rows out, as --missing={values[mode]:.15g} does."
+        )
+
+
 def _piles(neuron: NeuronFit, data: Data) -> Iterator[str]:
     """Name ties at the least or greatest target, such as a detection limit or a top code leaves."""
     values, counts = np.unique(data.y, return_counts=True)
@@ -80,15 +97,24 @@ def _piles(neuron: NeuronFit, data: Data) -> Iterator[str]:
             )
 
 
-def censoring_notes(fit: Fit, rows: int) -> list[str]:
-    """Say which targets were treated as censored, if this is a censored fit."""
-    if "censored_rows" not in fit.details:
-        return []
-    return [
-        f"{int(fit.details['censored_rows']):,} of {rows:,} targets are at or beyond a limit, and were "
-        "treated as censored. The options limit and upper_limit set the limits, and so do "
-        "cells such as <0.5. With none of these, the limit is 0."
-    ]
+def remarks_on(fit: Fit, rows: int) -> Iterator[str]:
+    """Say how the scheme treated the data, where a reader might not expect it. These are no doubts."""
+    if "censored_rows" in fit.details:
+        yield (
+            f"{int(fit.details['censored_rows']):,} of {rows:,} targets are at or beyond a limit, and were "
+            "treated as censored. The options limit and upper_limit set the limits, and so do "
+            "cells such as <0.5. With none of these, the limit is 0."
+        )
+    if count := int(fit.details.get("far_covariate_rows", 0)):
+        yield (
+            f"{count:,} row(s) were flagged for a covariate that lies far from the rest of its column, with "
+            "no matching change in the target. Look for a wrong unit, a typo or a code for missing."
+        )
+    if fit.details.get("discrete_response"):
+        yield (
+            "The target is discrete, like a 0/1 outcome, a rating or a count. So the fit is least squares on "
+            "the unflagged rows, and only gross outliers are flagged."
+        )
 
 
 def censoring_doubts(fit: Fit, rows: int, unknowns: int) -> Iterator[str]:

@@ -44,11 +44,17 @@ def fit_neuron(scheme: NamedScheme, data: Data) -> NeuronFit:
     covariance = answer.covariance
     # For other schemes this sandwich would be wrong: the 95% intervals of lts would cover 90%.
     sandwiched = covariance is None and scheme.name in _LEAST_SQUARES
-    span = span_of(data.X, roots, trusted, intercept=data.intercept)
-    undetermined = span.undetermined[:d]
-    if sandwiched and data.activation != "linear":
-        span = span_of(data.X, roots * data.activation.derivative(index), trusted, intercept=data.intercept)
-    freedom = int(trusted.sum() if sandwiched else N) - span.basis.shape[1]
+    if scheme.is_builtin and covariance is not None and np.isfinite(covariance).all():
+        undetermined, rank = np.zeros(data.unknowns, dtype=bool), data.unknowns
+        unknown = undetermined
+    else:
+        span = span_of(data.X, roots, trusted, intercept=data.intercept)
+        undetermined = span.undetermined
+        if sandwiched and data.activation != "linear":
+            slopes = roots * data.activation.derivative(index)
+            span = span_of(data.X, slopes, trusted, intercept=data.intercept)
+        unknown, rank = span.undetermined, span.basis.shape[1]
+    freedom = int(trusted.sum() if sandwiched else N) - rank
 
     if answer.scale is not None:
         scale = answer.scale
@@ -60,11 +66,11 @@ def fit_neuron(scheme: NamedScheme, data: Data) -> NeuronFit:
         scale = float(np.median(np.abs(residuals)) / ndtri(0.75))
     if sandwiched:
         covariance = sandwich(span, residuals if scale else np.zeros(N), scale, fit.inliers)
-    known = _known(covariance, span.undetermined | (freedom < 1), exact=scale == 0)
+    known = _known(covariance, unknown | (freedom < 1), exact=scale == 0)
     inference = Inference(answer.estimate, known, freedom)
     row_weights = trusted.astype(float) if fit.weights is None else fit.weights
     return NeuronFit(
-        coef, offset, scale, fitted, row_weights, undetermined, covariance is not None, inference, fit
+        coef, offset, scale, fitted, row_weights, undetermined[:d], covariance is not None, inference, fit
     )
 
 

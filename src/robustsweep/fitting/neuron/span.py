@@ -19,6 +19,17 @@ class Span:
     coordinates: Array  # (N, rank), also for the rows that are not trusted
     basis: Array  # (d + intercept, rank)
     undetermined: Mask  # (d + intercept,): the weights that can change without changing a prediction
+    centre: Array  # (d,), subtracted from a row before `null_space` is applied
+    null_space: Array  # (d + intercept, d + intercept − rank)
+
+    def determines(self, X: Array) -> Mask:
+        """Find the rows whose prediction is the same for all weights that fit equally well."""
+        rows = np.column_stack([X - self.centre, np.ones(len(X))])[:, : len(self.null_space)]
+        return np.asarray(
+            (np.abs(rows @ self.null_space) <= _INVOLVED * (np.abs(rows) @ np.abs(self.null_space))).all(
+                axis=1
+            )
+        )
 
 
 @np.errstate(over="ignore", invalid="ignore")
@@ -43,7 +54,22 @@ def span_of(X: Array, factors: Array, trusted: Mask, *, intercept: bool) -> Span
         to_intercept = np.append(-centre, 1)
         basis[d] = to_intercept @ basis
         undetermined[d] = np.any(np.abs(to_intercept @ null) > _INVOLVED * (abs(to_intercept) @ abs(null)))
-    return Span(coordinates, basis, undetermined)
+    return Span(coordinates, basis, undetermined, centre, null)
+
+
+def aliased_columns(X: Array, *, intercept: bool) -> Mask:
+    """Find the columns that are combinations of the intercept and earlier ones. R's lm leaves them out."""
+    columns = X - X[0] if intercept else X
+    columns = columns / or_one(np.abs(columns).max(axis=0))
+    R = np.asarray(np.linalg.qr(columns - columns.mean(axis=0) if intercept else columns, mode="r"))
+    basis, aliased = np.empty((len(R), 0)), np.zeros(X.shape[1], dtype=bool)
+    for j, column in enumerate(R.T):
+        rest = column - basis @ (basis.T @ column)
+        rest -= basis @ (basis.T @ rest)  # Gram–Schmidt needs a second pass to be accurate
+        aliased[j] = np.linalg.norm(rest) <= _COLLINEAR * np.linalg.norm(column)
+        if not aliased[j]:
+            basis = np.column_stack([basis, rest / np.linalg.norm(rest)])
+    return aliased
 
 
 def _singular(rows: Array) -> tuple[Array, Array, Array]:
