@@ -6,7 +6,7 @@ BIN := .venv/bin
 OLDEST_PYTHON ?= 3.11
 NEWEST_PYTHON ?= 3.15
 
-.PHONY: run setup test test-cluster test-dask test-slurm test-install test-lowest test-newest lint
+.PHONY: run setup test test-slow test-cluster test-dask test-slurm test-install test-lowest test-newest lint
 
 run: setup
 	$(BIN)/robustsweep run --cores $(CORES) --configfile $(CONFIG)
@@ -24,6 +24,9 @@ setup: .venv/ready
 
 test: setup
 	$(BIN)/pytest --numprocesses auto --dist worksteal
+
+test-slow: setup
+	$(BIN)/pytest --numprocesses auto --dist worksteal -m slow
 
 # Needs root, and Debian's slurm-wlm, munge and iproute2.
 # The second half mostly waits, so it runs beside the first, on a Slurm of its own.
@@ -44,14 +47,17 @@ DEPENDENCY_TESTS := tests/report/test_page.py tests/report/test_layout.py tests/
 	tests/datafile/test_table.py tests/fitting/test_classes.py tests/fitting/test_formulas.py \
 	tests/models/neuron/test_adapter.py \
 	tests/sweep/test_fingerprint.py tests/sweep/test_own_model.py tests/sweep/test_grid.py \
-	tests/cluster/test_executor.py tests/cluster/test_pools.py \
+	tests/cluster/test_executor.py tests/cluster/test_pools.py tests/sweep/test_config.py \
+	tests/workflow/test_examples.py::test_the_koller_stahel_example_has_their_values \
+	tests/workflow/test_replay.py::test_a_difference_in_one_cell_reruns_that_scheme_alone \
+	tests/workflow/test_replay.py::test_the_last_releases_trials_and_searches_are_kept \
 	tests/workflow/test_search.py::test_a_search_reaches_the_known_worst_case_and_hands_it_over
 
 test-lowest: .venv-lowest/ready
-	.venv-lowest/bin/pytest --numprocesses auto --dist worksteal $(DEPENDENCY_TESTS)
+	.venv-lowest/bin/pytest --numprocesses auto --dist worksteal -m 'not cluster' $(DEPENDENCY_TESTS)
 
 test-newest: .venv-newest/ready
-	.venv-newest/bin/pytest --numprocesses auto --dist worksteal $(DEPENDENCY_TESTS)
+	.venv-newest/bin/pytest --numprocesses auto --dist worksteal -m 'not cluster' $(DEPENDENCY_TESTS)
 
 # Each lower bound of pyproject.toml becomes an exact version. Other packages keep their pins where they can.
 .venv-lowest/ready: .venv/ready

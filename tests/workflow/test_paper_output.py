@@ -102,6 +102,7 @@ def test_they_fit_a_two_column_article(styled, preamble):
     assert run.returncode == 0 and "Overfull" not in run.stdout, run.stdout[-1500:]
 
 
+@pytest.mark.slow
 def test_the_results_alone_rebuild_the_same_files(styled, study):
     """Without the user's modules, and without the store, which `.gitignore` leaves out."""
     original, copy = styled.path / "results", study.path / "handed over"
@@ -123,7 +124,7 @@ def test_a_folder_without_results_is_refused(study):
     [
         ({}, {"label": "costs $5"}, "without its pair"),
         ({}, {"label": r"$\input{x}$"}, "cannot read"),
-        ({}, {"label": r"$a \lessthan b$"}, r"\\lessthan is unknown"),
+        ({}, {"label": r"$a \lessthan b$"}, r"Unknown symbol: \\lessthan"),
         ({}, {"color": None}, "needs its quotes"),
         ({}, {"label": ["a", "b"]}, "2 values for 1 variants"),
         ({"axis": "sigma"}, {}, "unknown axis"),

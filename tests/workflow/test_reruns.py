@@ -4,6 +4,7 @@ import os
 import shutil
 
 import numpy as np
+import pytest
 import xarray as xr
 
 from robustsweep.sweep.store.archive import read_header
@@ -38,6 +39,7 @@ def snapshot(folder):
     return {path: (path.stat().st_mtime_ns, path.read_bytes()) for path in files}
 
 
+@pytest.mark.slow
 def test_changes_that_mean_nothing_compute_nothing(study, new_study):
     study.write("mine.py", MINE)
     study.write("helper.py", "SCALE = 1\n")
@@ -84,6 +86,7 @@ def test_a_grown_study_computes_only_its_new_trials(study):
     xr.testing.assert_equal(study.cube(), first)
 
 
+@pytest.mark.slow
 def test_an_edit_reruns_what_imports_it_and_nothing_else(study):
     study.use_own_copy_of_the_package()
     study.write("mine.py", MINE)
@@ -93,31 +96,34 @@ def test_an_edit_reruns_what_imports_it_and_nothing_else(study):
     study.snakemake("cubes")
     first = study.cube()
 
-    def edit(name, old):
-        study.edit(f"src/robustsweep/models/relu_network/{name}", old, f"{old}\n    edited = True")
+    def edit(name, old, new):
+        study.edit(f"src/robustsweep/models/relu_network/{name}", old, new)
 
-    edit("estimators/sgd.py", "    columns = Columns(X, standardise=standardise, r=r)")
+    # An edit to robustsweep that changes no number, and one that a replay finds.
+    line = "    columns = Columns(X, standardise=standardise, r=r)"
+    edit("data.py", "    X += b", "    X = X + b")
+    edit("estimators/sgd.py", line, f"    X = X[1:]\n{line}")
     study.write("helper.py", "SCALE = 3\n")
     plan = study.run("robustsweep", "plan")
     assert "helper changed (4)" in plan
-    assert "robustsweep.models.relu_network.estimators.sgd changed (4)" in plan
+    assert plan.count("robustsweep changed, so a replay must confirm 4") == 2
     assert computed(study, "cubes") == {"sgd_median": 4, "constant": 4}
     # WWᵀ = I and d = 2, so ‖3I − I‖_F / 2 = √2.
     np.testing.assert_allclose(study.cube().covariance_error.sel(scheme="mine:constant"), np.sqrt(2))
 
+    # Reverting costs nothing. A stated revision reruns a method, although it would reproduce.
     study.write("helper.py", "SCALE = 1\n")
-    shutil.rmtree(study.path / ".snakemake")
-    assert computed(study, "cubes") == {}
-    xr.testing.assert_equal(study.cube()[ERRORS], first[ERRORS])
-
-    edit("estimators/algorithm_1.py", "    centre = near.sum() / len(near)")
+    edit("estimators/sgd.py", "    X = X[1:]\n", "")
+    with (study.path / "src/robustsweep/models/relu_network/estimators/gd.py").open("a") as file:
+        file.write("\nfrom robustsweep.core.revisions import revised\nrevised(99)(gd)\n")
     study.edit("own.py", "+ 1", "+ 2")
-    assert computed(study, "cubes") == {"gd_median": 4, "sgd_median": 4, "constant": 2}
+    shutil.rmtree(study.path / ".snakemake")
+    assert computed(study, "cubes") == {"gd_median": 4, "sgd_median": 2, "constant": 2}
+    unchanged = {"attack": "gaussian"}
+    xr.testing.assert_equal(study.cube()[ERRORS].sel(unchanged), first[ERRORS].sel(unchanged))
 
-    edit("data.py", "    X += b")
-    assert computed(study, "cubes") == {"gd_median": 4, "sgd_median": 4, "constant": 4}
 
-
+@pytest.mark.slow
 def test_a_plotting_edit_only_replots_and_a_claim_edit_only_judges_again(study):
     study.use_own_copy_of_the_package()
     study.configure(N=[200, 400], claims=["theorem_2"])
@@ -140,7 +146,7 @@ def test_a_plotting_edit_only_replots_and_a_claim_edit_only_judges_again(study):
     next(study.path.glob("results/small/figures/*.png")).unlink()
     assert "then: plot\n" in study.run("robustsweep", "plan")
     study.edit("src/robustsweep/models/relu_network/claims.py", "1 / sqrt(cell.p * cell.N)", "1 / cell.N")
-    assert "then: judge, plot\n" in study.run("robustsweep", "plan")
+    assert "judge, plot\n" in (plan := study.run("robustsweep", "plan")) and "To do: 0 trials" in plan
 
 
 def test_an_edit_during_a_run_that_is_reverted_leaves_no_wrong_number(study):
@@ -168,21 +174,29 @@ def constant(X):
     np.testing.assert_allclose(study.cube().covariance_error, 0, atol=1e-12)
 
 
+@pytest.mark.slow
 def test_errors_do_not_depend_on_cores_blocks_or_stored_samples(new_study):
     vandal = """
+import time
 import numpy as np
 
 def vandal(X, y):
     weights = X[0] + np.random.normal(size=X.shape[1])
     X[:] = y[:] = 0
     return weights
+
+def slow(X, y, count):  # so that storing the data sets pays
+    time.sleep(0.02)
+    return np.arange(count), 2 * X[:count], -y[:count]
 """
     cubes, sizes = [], []
     for cores, top in [(1, {}), (2, {"block_size": 3, "disk_budget": 0})]:
         study = new_study()
         study.write("mine.py", vandal)
         schemes = ["mine:vandal", "stochastic_thresholding"]
-        study.configure(top, model="neuron", d=[3, 8], seeds=3, attack="rival", condition=3, schemes=schemes)
+        study.configure(
+            top, model="neuron", d=[3, 8], seeds=8, attack="mine:slow", condition=3, schemes=schemes
+        )
         study.snakemake("cubes", cores=cores)
         cubes.append(study.cube().drop_vars("seconds"))
         sizes.append(sum(path.stat().st_size for path in study.path.glob("results/store/data/*")))

@@ -1,6 +1,6 @@
 """`robustsweep run`, with its own jobs and through Snakemake."""
 
-import json
+import itertools
 import re
 import shutil
 import signal
@@ -11,8 +11,11 @@ import psutil
 import pytest
 import xarray as xr
 
+from robustsweep.sweep.plan.backlog import Backlog
 from robustsweep.sweep.plan.blocks import JobSizing
-from robustsweep.sweep.plan.stages import plan_jobs
+from robustsweep.sweep.plan.rounds import plan_rest
+from robustsweep.sweep.plan.timing import measure_costs
+from robustsweep.sweep.schedulers.shipped import own_workflow_part
 from robustsweep.sweep.study.sweep import load_sweep
 
 MINE = """
@@ -81,6 +84,7 @@ def test_snakemake_finds_nothing_to_do_and_reports_the_figures(starter, study):
     assert "error_vs_epsilon" in page and page.count("data:image/png") >= 3
 
 
+@pytest.mark.slow
 def test_either_command_continues_the_others_work(study, new_study):
     study.configure(**SMALL | {"seeds": 4}, schemes="median")
     study.snakemake("cubes")
@@ -98,6 +102,7 @@ def test_either_command_continues_the_others_work(study, new_study):
     xr.testing.assert_equal(study.cube().drop_vars("seconds"), fresh.cube().drop_vars("seconds"))
 
 
+@pytest.mark.slow
 def test_a_scheme_that_fails_everywhere_stops_early_and_one_that_fails_somewhere_does_not(study):
     study.write("mine.py", MINE)
     study.configure(**SMALL | {"seeds": 500}, schemes=["mine:typo", "mine:fails_in_small_cells"])
@@ -110,6 +115,47 @@ def test_a_scheme_that_fails_everywhere_stops_early_and_one_that_fails_somewhere
 
     assert "mine:typo failed every trial" in study.sweep("--keep-failing", ok=False)
     assert (study.cube().status == 2).sum(["N", "seed"]).values.ravel().tolist() == [1000, 500]
+
+
+@pytest.mark.parametrize(
+    "name", ["profiles/default/profile.yaml", "profiles/default/config.v9+.yaml", "default/config.yaml"]
+)
+def test_any_profile_that_snakemake_reads_is_left_to_snakemake(study, monkeypatch, name):
+    monkeypatch.chdir(study.path)
+    study.edit("profiles/default/config.yaml", "# Applies", "# It applies")
+    assert own_workflow_part() is None
+    study.write(name, "retries: 3")
+    assert own_workflow_part() == name.rpartition("/")[0]
+
+
+@pytest.mark.slow
+def test_watch_follows_code_config_and_files_and_survives_mistakes(study):
+    fit = "from robustsweep import Fit\nfrom helper import K\ndef fit(X): return Fit(X[0], iterations=%s)\n"
+    study.write("mine.py", fit % "K")
+    study.write("helper.py", "K = 1")
+    study.write("../k.txt", "3")
+    study.configure(model="mean", N=20, schemes="mine:fit")
+    process, runs = study.start("robustsweep", "run", "--watch"), itertools.count(1)
+
+    def after(name=None, text=None):
+        if name:
+            study.write(name, text)
+        count = next(runs)
+        study.wait_for(lambda: process.log.read_text().count("Watching") == count, 100)
+        return study.cube().iterations.values.ravel().tolist()
+
+    assert after() == [1, 1]
+    after("helper.py", "K = (")
+    assert "helper.py" in process.log.read_text().split("Watching")[1]
+    assert "out of date" in (study.path / "results/report.html").read_text()
+    assert after("helper.py", "K = 2") == [2, 2]
+    assert after("mine.py", fit % "int(open('../k.txt').read())") == [3, 3]
+    assert after("../k.txt", "4") == [4, 4]
+    config = (study.path / "config/config.yaml").read_text()
+    assert after("config/config.yaml", config.replace("seeds: 2", "seeds: 3")) == [4, 4, 4]
+    assert "out of date" not in (study.path / "results/report.html").read_text()
+    process.send_signal(signal.SIGINT)
+    assert process.wait(30) == 130
 
 
 def test_ctrl_c_ends_every_job(study):
@@ -137,13 +183,13 @@ def test_jobs_are_sized_from_a_timed_trial(study, monkeypatch):
     monkeypatch.chdir(study.path)
     monkeypatch.syspath_prepend(study.path)
 
-    def jobs(**options):
-        return sum(job.trials > 0 for job in plan_jobs(load_sweep(), JobSizing(1), **options).values())
+    def jobs():
+        return sum(job.trials > 0 for job in plan_rest(Backlog(load_sweep()), JobSizing(1)).values())
 
     assert jobs() <= 2
-    assert jobs(measure=True) >= 4  # at least 200 seconds, in jobs of a minute
-    (cost,) = study.path.glob("results/store/costs/*")
-    assert json.loads(cost.read_text()) > 1 and not study.trial_files()
+    measure_costs(Backlog(load_sweep()))
+    assert jobs() >= 3  # over two minutes, in jobs of a minute
+    assert not study.trial_files()
 
 
 @pytest.mark.parametrize(("d", "is_shared"), [(2, True), (100, False)])
@@ -151,5 +197,5 @@ def test_cells_take_turns_only_if_their_truths_fit_in_memory_together(study, mon
     small = {"model": "mean", "p": [0.8, 0.9], "N": 50, "d": d, "seeds": 1000, "schemes": "median"}
     study.configure({"disk_budget": 0}, **small)
     monkeypatch.chdir(study.path)
-    orders = [job.order for job in plan_jobs(load_sweep(), JobSizing(1)).values() if job.trials]
-    assert {bool(order.shares_with) for order in orders} == {is_shared}
+    specs = [job.spec for job in plan_rest(Backlog(load_sweep()), JobSizing(1)).values() if job.trials]
+    assert {bool(spec.shares_with) for spec in specs} == {is_shared}

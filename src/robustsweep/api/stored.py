@@ -2,26 +2,28 @@
 
 import codecs
 import os
-import re
 import signal
 import subprocess
 import sys
+import tempfile
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
 import xarray as xr
-import yaml
 
 from robustsweep.api.plain_values import as_plain_values
 from robustsweep.core.errors import UserError
+from robustsweep.core.terminal import FAILURES_TO
+from robustsweep.core.yaml_text import format_yaml
+from robustsweep.cube.reader import load_dataset
 from robustsweep.sweep.fingerprint.digests import digest_bytes
-from robustsweep.sweep.store.paths import Store, replacing
-from robustsweep.sweep.study.config import DEFAULT_CONFIG, load_config
-
-_INSIDE_A_RUN = "ROBUSTSWEEP_INSIDE_A_RUN"
-_PROGRESS_BAR = re.compile(r"\d%\|.*\| .* left")
+from robustsweep.sweep.plan.outdated import marking_page_if_refused
+from robustsweep.sweep.store.foreign_files import require_own_store
+from robustsweep.sweep.store.paths import Store
+from robustsweep.sweep.store.writing import replacing
+from robustsweep.sweep.study.config import DEFAULT_CONFIG, checked_config, load_config
 
 
 def run(
@@ -43,25 +45,26 @@ def run(
     Raises:
         ValueError: If the config is faulty, a job fails, or a scheme fails every trial.
     """
-    if os.environ.get(_INSIDE_A_RUN):
+    if os.environ.get(FAILURES_TO):
         raise UserError(
             "a study imported a module that calls robustsweep.run. "
             'Put the call under `if __name__ == "__main__":`.'
         )
     path = _saved(config) if isinstance(config, Mapping) else Path(config)
-    checked = load_config([path], {})
-    options = ["--cores", str(cores)] * (cores is not None) + ["--keep-failing"] * keep_failing
+    with marking_page_if_refused([path]):
+        checked = load_config([path])
+    options = [
+        *([] if cores is None else ["--cores", str(cores)]),
+        *(["--keep-failing"] if keep_failing else []),
+    ]
     _relay([sys.executable, "-u", "-m", "robustsweep", "run", f"--configfile={path}", *options])
     results = Path(checked.results).expanduser()
     # Read whole, since the next run replaces the files.
-    return {
-        str(study): xr.load_dataset(results / str(study) / "cube.nc", engine="netcdf4")
-        for study in checked.studies
-    }
+    return {str(study): load_dataset(results / str(study) / "cube.nc") for study in checked.studies}
 
 
 def _saved(config: Mapping[str, Any]) -> Path:
-    """It stays in the store, since the `replay` commands in the conclusions name it."""
+    """Write the config to a file. It stays in the store, since the conclusions' commands name it."""
 
     def refuse(value: Any) -> NoReturn:
         raise UserError(
@@ -70,38 +73,38 @@ def _saved(config: Mapping[str, Any]) -> Path:
         )
 
     plain = as_plain_values(config, refuse)
-    text = yaml.safe_dump(plain, sort_keys=False).encode()
-    path = Store(Path(load_config([], plain).results).expanduser()).config(digest_bytes(text))
+    text = format_yaml(plain).encode()
+    store = Store(Path(checked_config({}, plain, "config").results).expanduser())
+    require_own_store(store)
+    store.require_no_link_out([])
+    path = store.configs / f"{digest_bytes(text)}.yaml"
     with replacing(path) as unfinished:
         unfinished.write_bytes(text)
     return path
 
 
 def _relay(command: list[str]) -> None:
-    """Copies the output as it comes, since a notebook shows only what is written to its own `sys.stdout`."""
-    variables = {
-        _INSIDE_A_RUN: "1",
-        "PYTHONPATH": os.pathsep.join(map(str, sys.path)),
-        "PYTHONIOENCODING": "utf-8",
-    }
-    output = []
-    with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, env=os.environ | variables
-    ) as process:
-        assert process.stdout is not None
-        try:
-            for text in codecs.iterdecode(
-                iter(partial(os.read, process.stdout.fileno(), 2**16), b""), "utf-8", "replace"
-            ):
-                output.append(text)
-                print(text, end="", flush=True)
-        except KeyboardInterrupt:
-            process.send_signal(signal.SIGTERM)
-            process.communicate()
-            raise
-    if process.returncode:
-        shown = "".join(output)
-        _, found, message = shown.partition("robustsweep: ")
-        lines = [line.rpartition("\r")[2] for line in (message if found else shown[-2000:]).split("\n")]
-        cause = "\n".join(line for line in lines if not _PROGRESS_BAR.search(line)).strip()
-        raise UserError(cause.replace("add --keep-failing", "pass keep_failing=True"))
+    """Copy the output as it comes, since a notebook shows only what is written to its own `sys.stdout`."""
+    with tempfile.TemporaryDirectory() as folder:
+        failures = Path(folder, "failures")
+        variables = {
+            FAILURES_TO: str(failures),
+            "PYTHONPATH": os.pathsep.join(map(str, sys.path)),
+            "PYTHONIOENCODING": "utf-8",
+        }
+        with subprocess.Popen(
+            command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, env=os.environ | variables
+        ) as process:
+            assert process.stdout is not None
+            chunks = iter(partial(os.read, process.stdout.fileno(), 2**16), b"")
+            try:
+                for text in codecs.iterdecode(chunks, "utf-8", "replace"):
+                    print(text, end="", flush=True)
+            except KeyboardInterrupt:
+                process.send_signal(signal.SIGTERM)
+                process.communicate()
+                raise
+        if process.returncode and failures.exists():
+            raise UserError(failures.read_text(encoding="utf-8").strip())
+        if process.returncode:
+            raise UserError("the run failed. Its output, above, says why.")

@@ -18,15 +18,16 @@ from robustsweep.core.calling import (
 )
 from robustsweep.core.contamination import by_huber, by_replacement, split_budget_share
 from robustsweep.core.errors import ModelError, describe_with_line
+from robustsweep.core.global_generators import GlobalGenerators
 from robustsweep.core.randomness import (
     AFTER_ATTACK,
     CLEAN_ROWS,
     CONTAMINATION,
     TRUTH,
-    seed_global_state,
     stream,
 )
 from robustsweep.core.recipes import DataRecipe
+from robustsweep.core.shares import complement
 from robustsweep.core.truth import Truth
 
 if TYPE_CHECKING:
@@ -58,6 +59,7 @@ class ModelFunction:
     def __init__(self, role: str, function: Function, options: Mapping[str, Any] | None = None) -> None:
         self.call = bind(function, options)
         self.is_builtin = is_builtin(function)
+        self._generators = None if self.is_builtin else GlobalGenerators(function)
         self.title = f"the {role} {name_of(function)}"
 
     def __call__(self, *arrays: Any, **offered: Any) -> Any:
@@ -69,8 +71,8 @@ class ModelFunction:
             raise ModelError(f"{self.title} failed: {describe_with_line(error)}") from error
 
     def seed_globals(self, seed: int, purpose: int) -> None:
-        if not self.is_builtin:
-            seed_global_state(seed, purpose)
+        if self._generators:
+            self._generators.seed(seed, purpose)
 
 
 @cache
@@ -79,8 +81,8 @@ def _record_type(names: tuple[str, ...]) -> type:
 
 
 def offered_settings(settings: Mapping[str, Any], table: Array | None = None) -> dict[str, Any]:
-    """A cell's settings as functions may ask for them: each by name, or all as `settings`."""
-    values = {**settings, "epsilon": round(1 - settings["p"], 12)}
+    """Return a cell's settings as functions may ask for them: each by name, or all as `settings`."""
+    values = {**settings, "epsilon": complement(settings["p"])}
     if table is not None:
         values["table"] = read_only(table)
     return values | {"settings": _record_type(tuple(values))(**values)}
@@ -123,7 +125,7 @@ class Sampler:
         return {name: self._with_N_rows(self._sample, name, value) for name, value in sample.items()}
 
     def draw(self, seed: int, stored_truth: Truth | None = None, last: LastSample | None = None) -> DataSet:
-        """`last` is used if it is the sample that this cell would draw, and otherwise replaced."""
+        """Draw a data set. `last` is used if it holds this cell's clean sample, and is otherwise replaced."""
         truth = self.truth(seed) if stored_truth is None else stored_truth
         last, key = last or LastSample(), (self._clean_inputs, seed)
         if last.key != key:
@@ -132,7 +134,7 @@ class Sampler:
 
     @cached_property
     def _clean_inputs(self) -> str:
-        """All that the clean sample depends on, beside the seed. Most models' does not depend on ε."""
+        """Return all that the clean sample depends on, beside the seed. In most models that leaves out ε."""
         asked = asked_by(self.model.data.truth.load()) | asked_by(self.model.data.sample.load())
         ignored = () if asked & {"p", "epsilon", "settings"} else ("p",)
         settings = {name: value for name, value in self.recipe.settings.items() if name not in ignored}
@@ -163,19 +165,19 @@ class Sampler:
 
     @cached_property
     def _attack_settings(self) -> dict[str, Any]:
-        """The cell's settings, with ε cut to the share that the attack uses."""
+        """Return the cell's settings, with ε cut to the share that the attack uses."""
         if self.recipe.attack is None or self.settings["p"] == 1:
             return self.settings
         function = self.model.data.attacks[self.recipe.attack].load()
         share = split_budget_share(function, self.recipe.attack_options)[0]
         if share == 1:
             return self.settings
-        p = round(1 - share * self.settings["epsilon"], 12)
+        p = complement(share * self.settings["epsilon"])
         return offered_settings({**self.recipe.settings, "p": p}, self.settings.get("table"))
 
     @cached_property
     def _attack(self) -> tuple[ModelFunction, bool, dict[str, Any]]:
-        """The attack, whether it takes the arrays in order, and what it is offered in every trial."""
+        """Return the attack, whether it takes the arrays in order, and what it is offered in every trial."""
         assert self.recipe.attack is not None
         function = self.model.data.attacks[self.recipe.attack].load()
         # A parameter with a default is the attack's own option, even if a setting has the same name.

@@ -13,11 +13,13 @@ from robustsweep.core.annotations import signature_of
 from robustsweep.core.calling import Function, named_parameters, unwrapped
 from robustsweep.core.errors import UserError, resolve_name
 
+# YAML 1.2 reads these as text, and in Python the text "no" is true.
+_YES_AND_NO = {"yes": True, "on": True, "no": False, "off": False}
 _NUMBER = re.compile(r"[-+]?(\d+(_\d+)*\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
 def parse_number(value: Any) -> Any:
-    """YAML leaves `2e4` and `1e-3` as text."""
+    """Turn text such as `2e4` or `1e-3` into its number, and return any other value as it is."""
     if isinstance(value, str) and _NUMBER.fullmatch(value.strip()):
         number = float(value)
         return int(number) if number.is_integer() and "." not in value else number
@@ -39,7 +41,7 @@ def explain(name: str, value: Any, error: ValidationError) -> UserError:
 
 
 def coerce(name: str, value: Any, annotation: Any) -> Any:
-    """`value` as the annotated type, within its range."""
+    """Convert `value` to the annotated type, and check its range."""
     if value == "None" and annotation is not str:  # Python's spelling of null
         value = None
     if get_origin(annotation) is Literal and isinstance(value, str):
@@ -54,7 +56,7 @@ def coerce(name: str, value: Any, annotation: Any) -> Any:
 
 
 def with_known_keys(kind: str, given: Mapping[Any, Any], known: Collection[str]) -> dict[str, Any]:
-    """`given`, with each key spelt as in `known`."""
+    """Return `given`, with each key spelt as in `known`."""
     spelt: dict[str, Any] = {}
     for key, value in given.items():
         name = resolve_name(kind, key, known)
@@ -72,7 +74,7 @@ def annotations_of(function: Function) -> dict[str, Any]:
 
 
 def options_of(function: Function, arrays: int, offered: Collection[str]) -> dict[str, inspect.Parameter]:
-    """The parameters that are options: those after the arrays, less the offered ones."""
+    """Return the parameters that are options: those after the arrays, less the offered ones."""
     return {name: each for name, each in named_parameters(function, arrays).items() if name not in offered}
 
 
@@ -84,7 +86,7 @@ def check_options(
     offered: Collection[str],
     more: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
-    """The given options, each known to `function` and coerced to its annotation.
+    """Check that `function` has each given option, and convert it to its annotation.
 
     `more` has the annotations of options that the caller handles itself.
     """
@@ -97,11 +99,21 @@ def check_options(
         if parameter.default is parameter.empty and name not in given:
             raise UserError(f"the option {name!r} has no default, so it must be given.")
     hints = {**(more or {}), **annotations_of(function)}
+    for name in given.keys() - hints.keys():
+        if name not in named or not isinstance(named[name].default, str):
+            given[name] = (
+                _YES_AND_NO.get(given[name].lower(), given[name])
+                if isinstance(given[name], str)
+                else given[name]
+            )
     return {name: coerce(name, value, hints.get(name, Any)) for name, value in given.items()}
 
 
 def is_plain(value: Any) -> bool:
-    """Whether JSON keeps it whole. Keys and cubes hold options as JSON, which turns an enum into text."""
+    """Say whether JSON keeps a value whole.
+
+    Keys and cubes hold options as JSON, which turns an enum into text.
+    """
     if isinstance(value, dict):
         return all(type(key) is str and is_plain(item) for key, item in value.items())
     if isinstance(value, list | tuple):
@@ -110,7 +122,7 @@ def is_plain(value: Any) -> bool:
 
 
 def format_value(value: Any) -> str:
-    """As in YAML, with 2.0 as 2."""
+    """Write a value as YAML does, with 2.0 as 2."""
     if isinstance(value, float):
         return repr(value).removesuffix(".0")
     return value if isinstance(value, str) else json.dumps(value)

@@ -1,7 +1,5 @@
 """A trial's random streams. Only the seed enters them, so all schemes see the same data."""
 
-import random
-
 import numpy as np
 
 TRUTH, CLEAN_ROWS, CONTAMINATION, ESTIMATOR, METRICS, CLEAN_TEST, AFTER_ATTACK = range(7)
@@ -12,10 +10,3 @@ FIRST_SEARCH_SEED = 2**32
 
 def stream(seed: int, purpose: int) -> np.random.Generator:
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(purpose,)))
-
-
-def seed_global_state(seed: int, purpose: int) -> None:
-    """A user's function that calls `np.random.normal` must not depend on the trials before it."""
-    high, low = divmod(seed, 2**32)  # NumPy's global generator takes 32-bit words
-    np.random.seed([low, purpose, high] if high else [low, purpose])
-    random.seed(f"{seed}/{purpose}")

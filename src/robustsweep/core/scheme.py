@@ -9,8 +9,10 @@ from robustsweep.core.annotations import Array
 from robustsweep.core.array_checks import read_only
 from robustsweep.core.calling import Function, asked_by, bind, is_builtin, required_by
 from robustsweep.core.fit import Fit
+from robustsweep.core.global_generators import GlobalGenerators
 from robustsweep.core.model_parts import SchemesPart
-from robustsweep.core.randomness import ESTIMATOR, seed_global_state, stream
+from robustsweep.core.randomness import ESTIMATOR, stream
+from robustsweep.core.shares import complement
 
 OFFERED_TO_ESTIMATORS = frozenset({"rng", "clean_fraction", "trace"})
 OFFERED_IF_REQUIRED = frozenset({"epsilon", "clean_test"})
@@ -27,6 +29,7 @@ class SchemeRunner:
     def __init__(self, schemes: SchemesPart, estimator: str, options: Mapping[str, Any]) -> None:
         function = schemes.estimators[estimator].load()
         self.is_builtin = is_builtin(function)
+        self._generators = GlobalGenerators(function)
         if schemes.adapter and inspect.isclass(function):
             function, options = partial(schemes.adapter.load(), function, dict(options)), {}
         self.asked = asked_by(function) - options.keys()
@@ -46,11 +49,11 @@ class SchemeRunner:
             inputs = [read_only(array) for array in arrays]
         else:
             inputs = [array.copy() for array in arrays]
-            seed_global_state(seed, ESTIMATOR)
+            self._generators.seed(seed, ESTIMATOR)
         if "rng" in self.asked:
             offered["rng"] = stream(seed, ESTIMATOR)
         if self.needs_epsilon:
-            offered["epsilon"] = round(1 - clean_fraction, 12)
+            offered["epsilon"] = complement(clean_fraction)
 
         def call() -> Fit:
             result = self._call(*inputs, clean_fraction=clean_fraction, **offered)

@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import yaml
 
 from robustsweep.core.errors import UserError
 from robustsweep.core.fit import Fit
 from robustsweep.core.loading import load
 from robustsweep.core.model import Model
+from robustsweep.core.yaml_text import parse_yaml
 from robustsweep.datafile.reading import Reading
 from robustsweep.datafile.table import Table
 from robustsweep.fitting.doubts import common_doubts
@@ -110,8 +110,8 @@ def _parse_option(text: str) -> tuple[str, Any]:
     name, equals, value = text.partition("=")
     try:
         if equals and name.strip():
-            return name.strip().replace("-", "_"), yaml.safe_load(value)
-    except yaml.YAMLError:
+            return name.strip().replace("-", "_"), parse_yaml(value)
+    except UserError:
         pass
     raise UserError(f"--option is {text!r}, but should be NAME=VALUE, such as batch_size=5.")
 

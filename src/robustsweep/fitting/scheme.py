@@ -1,9 +1,8 @@
 """Checks a scheme that the user named, and runs it on their data as a sweep's trial would."""
 
 import inspect
-import random
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from collections.abc import Collection, Mapping
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +12,7 @@ from robustsweep.core.annotations import Array, Mask, Share
 from robustsweep.core.calling import Function, takes_arrays_first
 from robustsweep.core.errors import UserError, describe_with_line, error_context, resolve_name
 from robustsweep.core.fit import Fit
+from robustsweep.core.global_generators import restoring_global_generators
 from robustsweep.core.model import Model
 from robustsweep.core.options import check_options, coerce, parse_number
 from robustsweep.core.scheme import SchemeRunner, offered_to
@@ -71,7 +71,7 @@ class NamedScheme:
     def fit(self, *arrays: Array, **offered: Any) -> Fit:
         """Run the scheme. Each of `offered` goes to the parameter of that name, if the scheme has one."""
         try:
-            with nullcontext() if self.is_builtin else _global_random_state_restored():
+            with nullcontext() if self.is_builtin else restoring_global_generators():
                 call = self._runner.prepare(
                     arrays, self.seed, clean_fraction=self.clean_fraction, trace=False, **offered
                 )
@@ -114,14 +114,3 @@ def _class_options(model: Model, cls: type, given: Mapping[str, Any]) -> dict[st
     if model.schemes.check_class:
         model.schemes.check_class.load()(cls, options)
     return options
-
-
-@contextmanager
-def _global_random_state_restored() -> Iterator[None]:
-    """Undo the seeding of the global generators, which belong to the program that called us."""
-    numpy_state, python_state = np.random.get_state(legacy=False), random.getstate()
-    try:
-        yield
-    finally:
-        np.random.set_state(numpy_state)
-        random.setstate(python_state)

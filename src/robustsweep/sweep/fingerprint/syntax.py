@@ -10,10 +10,14 @@ FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _WITHOUT_NODES_IN_SCOPE = (ast.Name, ast.Constant, *FUNCTIONS, ast.Lambda, ast.ClassDef)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _LAYOUT_FIELDS = ("ctx", "kind", "type_comment")
+_OLD_COUNTS = ("level", "is_async", "simple", "value")  # the fields of Python 3.11 that can be 0 or False
 
 
 def canonical(node: Any) -> Any:
-    """Nested lists, without docstrings. `ast.dump` and `ast.unparse` both change between Python versions."""
+    """Return nested lists, without docstrings.
+
+    `ast.dump` and `ast.unparse` change between Python versions.
+    """
     if isinstance(node, list):
         return [canonical(item) for item in node]
     if isinstance(node, ast.Constant):
@@ -25,8 +29,8 @@ def canonical(node: Any) -> Any:
         fields["body"] = without_docstring(node.body)
     if isinstance(node, ast.JoinedStr):
         fields["values"] = _merged_text(node.values)
-    # New versions add fields that are empty unless new syntax is used.
-    used = sorted(name for name, value in fields.items() if value is not None and value != [])
+    # New versions add fields that are None, empty or 0 unless new syntax is used.
+    used = sorted(name for name, value in fields.items() if value or (value == 0 and name in _OLD_COUNTS))
     return [type(node).__name__, *([name, canonical(fields[name])] for name in used)]
 
 
@@ -38,7 +42,7 @@ def without_docstring(body: list[ast.stmt]) -> list[ast.stmt]:
 
 
 def _merged_text(parts: list[ast.expr]) -> list[ast.expr]:
-    """Some versions split an f-string's text, or leave empty pieces in it."""
+    """Join an f-string's pieces of text, which some versions of Python split or leave empty."""
     merged: list[ast.expr] = []
     for part in parts:
         if isinstance(part, ast.Constant) and merged and isinstance(merged[-1], ast.Constant):
@@ -57,7 +61,7 @@ def dotted(node: ast.AST) -> Dotted | None:
 
 
 def in_same_scope(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
-    """These nodes and those below them, but nothing inside a nested function or class."""
+    """Yield these nodes and those below them, but nothing inside a nested function or class."""
     waiting = list(nodes)[::-1]
     while waiting:
         yield (node := waiting.pop())
@@ -68,7 +72,7 @@ def in_same_scope(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
 
 
 def assigned_names(nodes: Iterable[ast.AST]) -> set[str]:
-    """The names that these nodes bind in their own scope, other than by importing."""
+    """Return the names that these nodes bind in their own scope, other than by importing."""
     names = set()
     for node in in_same_scope(nodes):
         match node:
@@ -82,7 +86,7 @@ def assigned_names(nodes: Iterable[ast.AST]) -> set[str]:
 
 
 def outer_uses(node: ast.AST, local: frozenset[str] = frozenset()) -> Iterator[Dotted]:
-    """Each use of a name that is not local, so that a variable `model` is not taken for the module's."""
+    """Find each use of a name that is not local, so that a variable `model` is not taken for the module's."""
     if path := dotted(node):
         if path[0] not in local and not (len(path) == 1 and isinstance(node.ctx, ast.Store)):  # type: ignore[attr-defined]
             yield path

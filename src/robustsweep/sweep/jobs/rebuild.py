@@ -5,7 +5,6 @@ and the figures of the user's model, is kept as it was stored.
 """
 
 import csv
-import json
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -13,28 +12,26 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-import xarray as xr
-
+from robustsweep.core.csv_fields import read_csv, write_csv
 from robustsweep.core.errors import UserError
 from robustsweep.core.model import ON_TABLE, Model, builtin_models, find_claims, load_model
+from robustsweep.cube.reader import open_cube
 from robustsweep.report.contents import CONTENTS, Contents, read_contents
-from robustsweep.report.gallery import IndexEntry, read_index
-from robustsweep.report.page import write_report
+from robustsweep.report.figures.gallery import IndexEntry, read_index
+from robustsweep.report.page.html import write_report
 from robustsweep.report.study import plot_study
-from robustsweep.report.tables import VERDICT_ORDER
-from robustsweep.sweep.jobs.cube_file import FORMAT_VERSION
-from robustsweep.sweep.store.page_notice import is_page_out_of_date, mark_page_out_of_date
 from robustsweep.sweep.store.paths import Store
-from robustsweep.sweep.store.receipts import read_receipt
+from robustsweep.sweep.store.writing import read_json
 from robustsweep.theory import claim_index
 from robustsweep.theory.judge import SUMMARY_TABLES, judge_study
+from robustsweep.theory.verdict import VERDICT_ORDER
 
 Rows = list[dict[str, str]]
 
 
 def rebuild(store: Store) -> list[str]:
-    """Returns the studies."""
-    contents, was_out_of_date = _contents(store), is_page_out_of_date(store) or _has_unfinished_run(store)
+    """Rebuild the folder, and return the names of its studies."""
+    contents = _contents(store)
     for study in contents.studies:
         _rebuild_study(store, study, contents)
     # Release 0.1 did not record how the config's figures were drawn.
@@ -45,20 +42,13 @@ def rebuild(store: Store) -> list[str]:
     ]
     with _replacing_files(store.results, kept) as (out, kept):
         write_report(store.results, contents, out, kept)
-    if was_out_of_date:
-        mark_page_out_of_date(store)
     return contents.studies
 
 
 def _contents(store: Store) -> Contents:
-    try:
-        recorded = read_contents(store.results)
-    except (ValueError, TypeError) as error:
-        raise UserError(
-            f"{store.results / CONTENTS} is damaged ({error}). Restore it, or delete it."
-        ) from None
+    recorded = read_contents(store.results)
     present = sorted(path.parent.name for path in store.results.glob("*/cube.nc"))
-    planned = (read_receipt(store.plan) or {}).get("studies", present)
+    planned = (read_json(store.plan) or {}).get("studies", present)
     contents = recorded or Contents([study for study in planned if study in present])
     if absent := [study for study in contents.studies if study not in present]:
         raise UserError(f"{store.results / absent[0] / 'cube.nc'} is missing. Copy the whole results folder.")
@@ -67,22 +57,13 @@ def _contents(store: Store) -> Contents:
     return contents
 
 
-def _has_unfinished_run(store: Store) -> bool:
-    """Whether the last run planned a cube that it did not make."""
-    jobs = (read_receipt(store.plan) or {}).get("jobs", {})
-    receipts = {job: read_receipt(store.receipt(job)) for job in jobs if job.startswith("aggregate/")}
-    return any(each and jobs[job].get("key") not in (None, each["key"]) for job, each in receipts.items())
-
-
 def _rebuild_study(store: Store, study: str, contents: Contents) -> None:
     folder = store.results / study
     cube = folder / "cube.nc"
-    with xr.open_dataset(cube, engine="netcdf4") as dataset:
-        attributes = dataset.attrs
-    if attributes.get("format_version", FORMAT_VERSION + 1) > FORMAT_VERSION:
-        raise UserError(f"{cube} was written by a newer robustsweep, or by none. Upgrade robustsweep.")
-    config, name = json.loads(attributes["config"]), attributes["model"]
-    model = load_model(name + ON_TABLE * bool(config.get("table"))) if name in builtin_models() else None
+    with open_cube(cube) as opened:
+        config, name = opened.config, opened.model
+    path = name + ON_TABLE if opened.is_of_table else name
+    model = load_model(path) if name in builtin_models() else None
     is_judged = claim_index.judges(folder, cube)
     if not is_judged and claim_index.judges(store.judged(study), cube):
         shutil.copytree(store.judged(study), folder, dirs_exist_ok=True)
@@ -126,7 +107,7 @@ def _judge_again(folder: Path, model: Model | None, named: list[str] | None, *, 
 
 
 def _conclusions_of_release_1(lines: Rows) -> Iterator[dict[str, str]]:
-    """That release drew no conclusions. A line that is violated or undecided speaks for its claim."""
+    """Conclude each claim from its worst line, since release 0.1 stored no conclusions."""
     weight = ["violated", "inconclusive", "holds", "tight", *VERDICT_ORDER].index
     for key in dict.fromkeys((row["claim"], row["scheme"]) for row in lines):
         own = [row for row in lines if (row["claim"], row["scheme"]) == key]
@@ -146,16 +127,16 @@ def _rows(path: Path) -> Rows:
 
 
 def _append(path: Path, rows: Rows) -> None:
-    with path.open("r+", newline="", encoding="utf-8") as file:
-        header, *_ = csv.reader(file)
-        csv.DictWriter(file, header, extrasaction="ignore", lineterminator="\n").writerows(rows)
+    header, *stored = read_csv(path)
+    added = [[row.get(column, "") for column in header] for row in rows]
+    write_csv(path, [header, *stored, *added], verbatim=True)
 
 
 @contextmanager
 def _replacing_files(
     folder: Path, kept: list[IndexEntry] | None = None
 ) -> Iterator[tuple[Path, list[IndexEntry]]]:
-    """A new folder, whose files then replace those of `folder`, with the `kept` figures that still exist."""
+    """Yield a new folder, whose files then replace those of `folder`, except the `kept` figures."""
     earlier = {each.stem: each for each in read_index(folder / "figures")} if kept is not None else {}
     kept = [
         replace(each, is_external=True)

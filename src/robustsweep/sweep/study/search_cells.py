@@ -15,18 +15,14 @@ from robustsweep.sweep.study.config import StudyConfig
 from robustsweep.sweep.study.grid import Grid
 from robustsweep.sweep.study.keys import Cell, CellSearch, Keys, request_of
 from robustsweep.sweep.study.study_model import StudyModel
-from robustsweep.sweep.study.variants import Variant, held_within
+from robustsweep.sweep.study.variants import AttackVariant, SchemeVariant, held_within
 
-_SEARCHING = (
-    "robustsweep.search.worst:find_worst",
-    "robustsweep.search.evaluator:Evaluator",
-    "robustsweep.sweep.jobs.search_trials:SearchTrials",
-)
+_SEARCH_REVISION = 0  # Raise it with any deliberate change to what a search finds.
 _MOST_PROBED_CELLS = 200
 
 
-def scheme_coordinates(scheme: Variant, delta: float) -> dict[str, Any]:
-    """What a hypothesis may ask of a cell, besides its settings and its attack."""
+def scheme_coordinates(scheme: SchemeVariant, delta: float) -> dict[str, Any]:
+    """Return what a hypothesis may ask of a cell, besides its settings and its attack."""
     return {
         "scheme": scheme.label,
         "estimator": scheme.name,
@@ -38,9 +34,13 @@ def scheme_coordinates(scheme: Variant, delta: float) -> dict[str, Any]:
 
 
 def with_held_searches(
-    model: StudyModel, config: StudyConfig, grid: Grid, attacks: list[Variant], schemes: list[Variant]
-) -> tuple[list[Variant], list[str]]:
-    """Adds a search inside the hypotheses of each claim that limits the attack. Also returns notes.
+    model: StudyModel,
+    config: StudyConfig,
+    grid: Grid,
+    attacks: list[AttackVariant],
+    schemes: list[SchemeVariant],
+) -> tuple[list[AttackVariant], list[str]]:
+    """Add a search inside the hypotheses of each claim that limits the attack. Also return notes.
 
     A built-in claim gets one only if the study names it, since each costs as much as the free search.
     """
@@ -61,14 +61,14 @@ def with_held_searches(
     return attacks + [held_within(attack, name) for attack in free for name in claims], []
 
 
-def _limits_on_attack(claim: Claim, grid: Grid, schemes: list[Variant], delta: float) -> Iterator[str]:
+def _limits_on_attack(claim: Claim, grid: Grid, schemes: list[SchemeVariant], delta: float) -> Iterator[str]:
     in_scope = [
         cell
         for cell in grid.cells
         if all(cell[name] in values for name, values in claim.scope.items() if name in cell)
     ]
     for scheme in schemes:
-        if not claim.schemes or {scheme.name, scheme.label, scheme.label.split("[")[0]} & {*claim.schemes}:
+        if not claim.schemes or {scheme.name, scheme.label, scheme.base_name} & {*claim.schemes}:
             for cell in in_scope[:: 1 + len(in_scope) // _MOST_PROBED_CELLS]:
                 coordinates = offered_settings(cell) | scheme_coordinates(scheme, delta)
                 yield from on_the_attack(claim, TrialView(coordinates, scheme.resolved))
@@ -78,12 +78,12 @@ def searched_cells(
     keys: Keys,
     grid: Grid,
     unattacked: list[Cell],
-    attack: Variant,
-    others: list[Variant],
+    attack: AttackVariant,
+    others: list[AttackVariant],
     delta: float,
     claim_roots: Mapping[str, str],
 ) -> list[Cell]:
-    """The cells of one search entry, in the grid's order. Where ε = 0 there is nothing to search."""
+    """Return the cells of one search entry, in the grid's order. Where ε = 0 there is nothing to search."""
     search, model = attack.search, keys.model
     assert search is not None
     is_unrestricted = attack.name == WORST and not attack.given.keys() - {"fits", "within"}
@@ -96,13 +96,13 @@ def searched_cells(
         functions |= {
             f"oracle {name}": each for name, each in model.model.schemes.estimators.items() if each.oracle
         }
-    scoring = model.roots(functions)
+    scoring, drawing = keys.fingerprint(functions), [keys.data_code(name) for name in names]
     claim = [claim_roots[search.within]] if search.within else []
-    drawing = [keys.data_code(name) for name in names]
-    roots = [*_SEARCHING, *claim, *(root for root, _ in scoring.values())]
-    code = keys.codebase.code([*roots, *(root for each, _ in drawing for root in each.roots)])
+    used = [scoring, *drawing]
+    code = keys.codebase.code([*claim, *(root for each in used for root in each.code.roots)])
     depends = keys.declared(tuple(file for each in (attack, *fixed) for file in each.depends))
-    code_digest = digest([code.digest, scoring, claim, [found for _, found in drawing], depends])
+    code_digest = digest([code.digest, [each.digest for each in used], depends, _SEARCH_REVISION])
+    is_revised = bool(_SEARCH_REVISION) or any(each.is_revised for each in used)
     asked = digest([repr(asdict(search.space)), search.within, delta, [start.key for start in starts]])
 
     cells, lines = list(unattacked), defaultdict(list)
@@ -116,5 +116,13 @@ def searched_cells(
             cell, earlier = cells[number], before.key if before else ""
             key = f"{digest([request_of(cell.key), asked, request_of(earlier)])}-{code_digest}"
             details = CellSearch(search, starts, delta, before)
-            cells[number] = before = replace(cell, key=key, code=code, depends=depends, search=details)
+            cells[number] = before = replace(
+                cell,
+                key=key,
+                code=code,
+                depends=depends,
+                search=details,
+                is_revised=is_revised,
+                attack_label=attack.label,
+            )
     return cells

@@ -2,8 +2,8 @@
 
 import hashlib
 import math
+import os
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,9 +14,12 @@ from robustsweep.core.errors import UserError, error_context
 from robustsweep.core.model import builtin_models, find_claims
 from robustsweep.core.options import coerce, format_value, with_known_keys
 from robustsweep.sweep.fingerprint.codebase import Codebase
+from robustsweep.sweep.fingerprint.dependencies import Dependencies, Dependency
 from robustsweep.sweep.fingerprint.digests import digest
-from robustsweep.sweep.store.paths import Store, read_json
+from robustsweep.sweep.fingerprint.files import file_digest
+from robustsweep.sweep.store.paths import Store
 from robustsweep.sweep.store.seeds import Seeds
+from robustsweep.sweep.store.writing import read_json
 from robustsweep.sweep.study.config import (
     Config,
     StudyConfig,
@@ -32,21 +35,23 @@ from robustsweep.sweep.study.search_cells import searched_cells, with_held_searc
 from robustsweep.sweep.study.signatures import check_metrics
 from robustsweep.sweep.study.study_model import SampleShape, StudyModel
 from robustsweep.sweep.study.styles import chosen_styles
-from robustsweep.sweep.study.variants import NO_ATTACK, Variant, attack_variants, scheme_variants
+from robustsweep.sweep.study.variants import NO_ATTACK, AttackVariant, attack_variants, scheme_variants
 
 
 @dataclass(frozen=True, kw_only=True)
 class Study:
     name: str
+    digest: str  # of the study as it is written
     config: StudyConfig
     model: StudyModel
     grid: Grid
-    attacks: list[Variant]
+    attacks: list[AttackVariant]
     axes: list[str]  # p, N, d, then what was given as a list
     cells: list[Cell]  # in C order over those
     schemes: list[Scheme]
     seeds: range
     table: Array | None
+    table_file: Dependencies
     notes: list[str]
     claim_roots: dict[str, str]
     figure_roots: dict[str, tuple[str, Any]]
@@ -64,10 +69,10 @@ class Study:
 
     @property
     def styles(self) -> dict[str, Any]:
-        """The labels and colours that the config chooses."""
+        """Return the labels and colours that the config chooses."""
         return {
-            "scheme": chosen_styles(each.variant for each in self.schemes),
-            "attack": chosen_styles(self.attacks),
+            "scheme": chosen_styles((each.variant.record, each.variant.style) for each in self.schemes),
+            "attack": chosen_styles((each.record, each.style) for each in self.attacks),
         }
 
     @property
@@ -91,6 +96,7 @@ class StudyReader:
         given = with_known_keys("key", given, [*grid_keys, *StudyConfig.model_fields]) | {"model": model.name}
         config = validated(StudyConfig, {key: value for key, value in given.items() if key not in grid_keys})
         seeds = seed_range(config.seeds)
+        table_file = _table_file(config.table)
         table, notes = _read_table(config.table, model, given) if model.on_table else (None, [])
         grid = Grid(model.settings, {key: given[key] for key in given if key in grid_keys}, config.delta)
         keys = Keys(self.codebase, model)
@@ -101,9 +107,9 @@ class StudyReader:
         )
         variants = scheme_variants(model, config.schemes)
         with error_context("metrics"):
-            for metric in (metric for metric in config.metrics if ":" not in metric):
+            if bare := [metric for metric in config.metrics if ":" not in metric]:
                 raise UserError(
-                    f"name {metric!r} as module:function. The model's own metrics are always recorded."
+                    f"name {bare[0]!r} as module:function. The model's own metrics are always recorded."
                 )
             check_metrics(model, config.metrics)
         with error_context("claims"):
@@ -112,11 +118,14 @@ class StudyReader:
         count = len(grid.cells) * len(attacks)
         check_size(count * len(variants) * (seeds.stop - seeds.start), count)
 
-        listed = {*grid.axes, *["attack"] * (_is_swept(config.attack) or len(attacks) > 1)}
+        listed = set(grid.axes)
+        if _is_swept(config.attack) or len(attacks) > 1:
+            listed.add("attack")
         axes = [*LEADING_AXES, *(key for key in given if key in listed and key not in LEADING_AXES)]
         recorded = {"trace": config.trace, "keep_estimates": config.keep_estimates}
         return Study(
             name=name,
+            digest=digest(repr(given)),
             config=config,
             model=model,
             grid=grid,
@@ -126,18 +135,22 @@ class StudyReader:
             schemes=[keys.scheme(variant, **recorded, metrics=config.metrics) for variant in variants],
             seeds=seeds,
             table=table,
+            table_file=table_file,
             notes=notes + search_notes + _notes(model, attacks),
             claim_roots=_claim_roots(model, config.claims),
             figure_roots=model.roots(model.model.presentation.figures),
         )
 
     def _sizes(self, keys: Keys, grid: Grid, table: Array | None) -> list[Size]:
-        """Also checks each cell, and learns the shape of the model's samples."""
+        """Check each cell, and return the size of its data sets."""
         model = keys.model
 
         def sizes() -> list[Size]:
             extra = model.shape.truth_bytes + (0 if table is None else 8 * len(table))
-            found = [Size(cell["N"], cell["d"], model.shape.row_factor, extra) for cell in grid.cells]
+            found = [
+                Size(cell["N"], cell["d"], model.shape.row_factor, extra, ":" not in model.name)
+                for cell in grid.cells
+            ]
             check_cell_fits(max(found, key=lambda size: size.trial_bytes), self.config.memory_limit)
             return found
 
@@ -149,19 +162,29 @@ class StudyReader:
         return sizes()
 
     def _shape(self, keys: Keys, settings: dict[str, Any]) -> SampleShape:
-        """The store remembers it, so that a plan with nothing to draw runs none of the user's functions."""
-        key = digest([keys.model.path, keys.data_code(None)[1], settings])
+        """Return the shape of the model's samples.
+
+        It is stored, so that an idle plan runs no user's function.
+        """
+        key = digest([keys.model.path, keys.data_code(None).digest, settings])
         if key not in self.shapes:
-            with suppress(OSError, ValueError):
-                self.shapes[key] = read_json(self.store.shape(key))
-        if key not in self.shapes:
-            self.shapes[key] = keys.model.draw_shape(settings).as_json()
+            self.shapes[key] = read_json(self.store.shape(key)) or keys.model.draw_shape(settings).as_json()
         shape = SampleShape(**self.shapes[key])
         return replace(shape, arrays=tuple(shape.arrays))
 
 
+def _table_file(entry: Any) -> Dependencies:
+    """Return the table's file, by which `report` and `--watch` see an edit.
+
+    The cells' keys hold its numbers.
+    """
+    path = entry.get("path") if isinstance(entry, Mapping) else entry
+    names = [os.path.expanduser(path)] if isinstance(path, str) else []  # noqa: PTH111
+    return Dependencies({Dependency("file", name): file_digest(name) for name in names})
+
+
 def _read_table(entry: Any, model: StudyModel, given: dict[str, Any]) -> tuple[Array, list[str]]:
-    """Also sets d in `given`."""
+    """Read the study's table, and set d in `given`."""
     from robustsweep.datafile.study import read_study_table  # pandas is slow to import
 
     has_target = len(model.arrays) > 1
@@ -172,7 +195,7 @@ def _read_table(entry: Any, model: StudyModel, given: dict[str, Any]) -> tuple[A
     return table, notes
 
 
-def _attacks(model: StudyModel, entries: Any, grid: Grid, *, has_share: bool) -> list[Variant]:
+def _attacks(model: StudyModel, entries: Any, grid: Grid, *, has_share: bool) -> list[AttackVariant]:
     if entries is not None and not has_share:
         raise UserError("an attack is named, but no share of outliers. Add the key 'epsilon' or 'p'.")
     default = next(iter(model.model.data.attacks), None)
@@ -186,7 +209,7 @@ def _attacks(model: StudyModel, entries: Any, grid: Grid, *, has_share: bool) ->
     return [NO_ATTACK]
 
 
-def _notes(model: StudyModel, attacks: list[Variant]) -> list[str]:
+def _notes(model: StudyModel, attacks: list[AttackVariant]) -> list[str]:
     notes = [
         f"The option {option} of the attack {attack.name} is {format_value(value)}, and does not follow the "
         "setting of that name. Without a default, the attack would be given the setting."
@@ -208,7 +231,7 @@ def _cells(
     keys: Keys,
     grid: Grid,
     sizes: list[Size],
-    attacks: list[Variant],
+    attacks: list[AttackVariant],
     axes: list[str],
     table: Array | None,
     delta: float,
@@ -216,7 +239,7 @@ def _cells(
 ) -> list[Cell]:
     table_key = None if table is None else digest([table.shape, hashlib.sha256(table.tobytes()).hexdigest()])
 
-    def under(attack: Variant) -> list[Cell]:
+    def under(attack: AttackVariant) -> list[Cell]:
         if attack.search:
             return searched_cells(keys, grid, under(NO_ATTACK), attack, attacks, delta, claim_roots)
         return [

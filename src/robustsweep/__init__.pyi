@@ -1,0 +1,11 @@
+from .api.in_memory import simulate as simulate
+from .api.stored import run as run
+from .core.claim import Tie as Tie
+from .core.claim import beats as beats
+from .core.claim import claim as claim
+from .core.claim import with_probability as with_probability
+from .core.fit import Fit as Fit
+from .core.model import Model as Model
+from .core.model_parts import Estimator as Estimator
+from .fitting.neuron.regressor import NeuronRegressor as NeuronRegressor
+from .fitting.relu_network.network import ReluNetwork as ReluNetwork
