@@ -14,7 +14,8 @@ from scipy.special import expit
 from robustsweep import NeuronRegressor
 from robustsweep.models.neuron.robust.fit import robust
 
-# Each has the mean of the clean column, whose deviation is 1 (None if it is log-normal), and what becomes of a wrong value.
+# Each entry has the mean of the clean column, which is normal with deviation 1 (None makes it log-normal),
+# and what becomes of a wrong value.
 SLIPS = {
     "×1000": (0, lambda x: 1000 * x),
     "×100": (0, lambda x: 100 * x),

@@ -55,6 +55,7 @@ def test_a_cube_holds_what_own_estimators_were_told_and_said(finished):
     assert (cube.weight_error.sel(scheme="sklearn.linear_model:HuberRegressor") < 0.3).all()
 
 
+@pytest.mark.slow
 def test_replay_gives_the_cubes_number_and_saves_its_data(finished):
     output = finished.run(
         "robustsweep", "replay", "small", "clean", "d=3", "attack=zero", "seed=1", "--save", "t.npz"

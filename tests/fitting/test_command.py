@@ -105,6 +105,7 @@ def test_mistakes_get_a_message(fit, line, message):
         fit(line)
 
 
+@pytest.mark.slow
 def test_the_manuals_examples_run(fit):
     blocks = re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs" / "fitting.md").read_text(), re.DOTALL)
     names, printed = {}, []

@@ -44,7 +44,7 @@ def read_sheet(path: Path, name: str | None, notes: list[str]) -> pd.DataFrame:
     if hidden := [line for line in hidden if line in filled_lines]:
         notes.append(
             f"The sheet has {len(hidden):,} hidden or filtered row(s), which were read like the others: "
-            f"line(s) {list_rows(hidden)}. To leave them out, delete them or give --skip-rows."
+            f"line(s) {list_rows(hidden)}. To leave them out, delete them from the sheet."
         )
     if blanks:  # openpyxl reads a cell's formula or its saved value, but not both
         with closing(load_workbook(path, read_only=True, keep_links=False)) as book:
