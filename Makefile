@@ -50,7 +50,8 @@ test-install: setup
 
 # Between them, these tests use every dependency.
 DEPENDENCY_TESTS := tests/report/test_page.py tests/report/test_layout.py tests/report/test_tables.py \
-	tests/datafile/test_table.py tests/fitting/test_classes.py tests/models/neuron/test_adapter.py \
+	tests/datafile/test_table.py tests/fitting/test_classes.py tests/fitting/test_formulas.py \
+	tests/models/neuron/test_adapter.py \
 	tests/sweep/test_fingerprint.py tests/sweep/test_own_model.py tests/sweep/test_grid.py \
 	tests/cluster/test_executor.py tests/cluster/test_pools.py tests/sweep/test_config.py \
 	tests/workflow/test_examples.py::test_the_koller_stahel_example_has_their_values \
