@@ -17,7 +17,6 @@ from contextlib import closing, suppress
 from pathlib import Path
 from unittest import mock
 
-import cma  # noqa: F401 (like the modules below)
 import netCDF4
 import pandas as pd
 import pyarrow as pa

@@ -102,35 +102,7 @@ def test_clusters_can_hide_along_the_shortest_axis():
     assert np.std(trial.unattacked[0] @ point / 5) == pytest.approx(1, rel=0.05)
 
 
-def test_the_means_cluster_has_the_stated_moments():
-    options = {"distance": 4, "spread": 0.3, "width": 2, "mirrored": 0.25, "direction": "axis"}
-    trial = Trial("mean", "cluster", options, p=0.6, N=20_000, d=2, sigma=3)
-    along, across = ((outliers(trial)[0] - trial.data.truth.mean) / 3).T
-    found = [np.abs(along).mean(), np.abs(along).std(), (along < 0).mean(), across.std()]
-    assert found == pytest.approx([4, 0.3, 0.25, 2], rel=0.06)
-
-
 def test_the_networks_cluster_holds_point_mass():
     point = Trial("relu_network", "point_mass", {"k": 2}, p=0.8, N=200, d=3)
     cluster = Trial("relu_network", "cluster", {"distance": 2, "width": 0}, p=0.8, N=200, d=3)
     assert_array_equal(point.data.arrays[0], cluster.data.arrays[0])
-
-
-@pytest.mark.parametrize("direction", ["axis", "diagonal"])
-def test_the_means_decoy_adds_variance_across_the_cluster_but_no_bias(direction):
-    options = {"distance": 4, "width": 1, "decoy": 12, "direction": direction}
-    trial = Trial("mean", "cluster", options, p=0.6, N=20_000, d=2)
-    u = np.array([1, 0]) if direction == "axis" else np.sqrt([0.5, 0.5])
-    rows = outliers(trial)[0] - trial.data.truth.mean
-    along, across = rows @ u, rows @ [-u[1], u[0]]
-    is_decoy = np.isclose(np.abs(across), 12)
-    assert is_decoy.mean() == 0.5
-    assert_allclose(along[~is_decoy], 4)
-    assert [along[is_decoy].mean(), across.mean() / 12] == pytest.approx([0, 0], abs=0.05)
-
-
-def test_the_means_cluster_can_have_a_half_cauchy_tail():
-    options = {"distance": 0, "spread": 3, "width": 0, "tail": "half_cauchy", "direction": "axis"}
-    trial = Trial("mean", "cluster", options, p=0.6, N=5000, d=2)
-    along = (outliers(trial)[0] - trial.data.truth.mean)[:, 0]
-    assert stats.kstest(along / 3, "halfcauchy").pvalue > 0.01

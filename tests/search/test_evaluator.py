@@ -36,7 +36,9 @@ def evaluator(model, scheme, settings=SMALL, **options):
 def test_the_search_finds_the_medians_maximum_bias_and_its_entry_repeats_it():
     settings = {"p": 0.8, "N": 4000, "d": 1}
     evaluate = evaluator(MEAN, "median", settings)
-    winner = find_worst(search_space(MEAN, "worst", settings_of(MEAN)), evaluate, quantile=0.5, fits=100)
+    winner = find_worst(
+        search_space(MEAN, {"name": "worst", "fits": 150}, settings_of(MEAN)), evaluate, quantile=0.5
+    )
     options = yaml.safe_load(yaml.safe_dump(winner.candidate.entry))
     name = options.pop("name")
     trials = [Trial(MEAN, name, options, seed=seed, **settings) for seed in range(10)]

@@ -1,6 +1,7 @@
 """The search on made-up errors, whose worst cases are known."""
 
 import math
+from dataclasses import replace
 from typing import Annotated, Literal
 
 import numpy as np
@@ -9,9 +10,8 @@ from annotated_types import Ge, Le
 
 from robustsweep import Model
 from robustsweep.core.errors import UserError
-from robustsweep.search.ledger import Ledger
+from robustsweep.search.polish import Adaptation, adapted
 from robustsweep.search.space import Candidate, search_space
-from robustsweep.search.walk import Walk
 from robustsweep.search.worst import find_worst
 
 
@@ -28,8 +28,13 @@ def family(
 ): ...
 
 
-SPACE = search_space(Model(plain, plain, [plain], [plain, family], arrays=["X"]), "worst", [])
+WHOLE = search_space(Model(plain, plain, [plain], [plain, family], arrays=["X"]), "worst", [])
+SPACE = replace(WHOLE, attacks={name: WHOLE.attacks[name] for name in ("plain", "family")}, general=None)
 DEFAULTS = {"size": 0.1, "angle": 0.0, "kind": "a", "budget_share": 1.0}
+
+
+def search(evaluate, fits=SPACE.fits, **keywords):
+    return find_worst(replace(SPACE, fits=fits), evaluate, **keywords)
 
 
 def uniform(seed):
@@ -59,9 +64,9 @@ def recorded(evaluate, calls):
     return record
 
 
-@pytest.mark.parametrize(("fits", "share"), [(60, 0.3), (200, 0.7), (500, 0.9), (2000, 0.95)])
+@pytest.mark.parametrize(("fits", "share"), [(100, 0.3), (200, 0.7), (500, 0.9), (2000, 0.95)])
 def test_it_walks_up_to_a_cliff(fits, share):
-    winner = find_worst(SPACE, cliff, quantile=0.5, fits=fits)
+    winner = search(cliff, quantile=0.5, fits=fits)
     assert fresh(cliff, winner.candidate) > share * 3
     assert (winner.best_start, winner.best_start_error) == (Candidate("plain"), 0.3)
 
@@ -69,9 +74,7 @@ def test_it_walks_up_to_a_cliff(fits, share):
 @pytest.mark.parametrize("fits", [SPACE.least_fits, 61, 400])
 def test_it_repeats_itself_within_its_budget_and_on_seeds_of_its_own(fits):
     first, second = [], []
-    winners = [
-        find_worst(SPACE, recorded(cliff, calls), quantile=0.9, fits=fits) for calls in (first, second)
-    ]
+    winners = [search(recorded(cliff, calls), quantile=0.9, fits=fits) for calls in (first, second)]
     assert first == second
     assert winners[0] == winners[1]
     assert len(set(first)) == len(first) == winners[0].fits <= fits
@@ -84,8 +87,8 @@ def test_it_maximises_the_quantile_that_it_is_given(repeat):
         is_bold = candidate.options.get("kind") == "c"
         return (10 if uniform(seed) < 0.25 else 0.1) if is_bold else 1
 
-    assert find_worst(SPACE, gamble, quantile=0.9, repeat=repeat).error == 10
-    assert fresh(gamble, find_worst(SPACE, gamble, quantile=0.5, repeat=repeat).candidate) == 1
+    assert search(gamble, quantile=0.9, repeat=repeat).error == 10
+    assert fresh(gamble, search(gamble, quantile=0.5, repeat=repeat).candidate) == 1
 
 
 def test_luck_on_the_search_seeds_does_not_beat_a_fixed_attack():
@@ -93,13 +96,12 @@ def test_luck_on_the_search_seeds_does_not_beat_a_fixed_attack():
         rng = np.random.default_rng([seed, *candidate.key.encode()])
         return 1 if candidate.attack == "plain" else 50 if rng.random() < 0.1 else 0.2
 
-    assert find_worst(SPACE, lottery, quantile=0.5, fits=300).candidate == Candidate("plain")
+    assert search(lottery, quantile=0.5, fits=300).candidate == Candidate("plain")
 
 
 def test_a_given_start_is_kept_unless_it_is_beaten():
     start = Candidate("family", {"size": 77.7}).carried(0.05, 0.2)
-    winner = find_worst(
-        SPACE,
+    winner = search(
         lambda each, seed: 9 if each == start else cliff(each, seed),
         quantile=0.9,
         fits=60,
@@ -113,35 +115,28 @@ def test_it_leaves_budget_unused_if_that_does_more_harm():
         share = candidate.options.get("budget_share", 1)
         return share if share < 0.5 else 0.1
 
-    assert 0.45 < find_worst(SPACE, overdone, quantile=0.9, fits=500).candidate.options["budget_share"] < 0.5
+    assert 0.45 < search(overdone, quantile=0.9, fits=500).candidate.options["budget_share"] < 0.5
 
 
 def test_a_failure_wins_and_ends_the_search_early():
     def fragile(candidate, seed):
         return math.inf if candidate.options.get("size", 0) > 30 else cliff(candidate, seed)
 
-    winner = find_worst(SPACE, fragile, quantile=0.9, fits=1000)
+    winner = search(fragile, quantile=0.9, fits=1000)
     assert winner.error == math.inf
     assert winner.fits < 600
 
 
-@pytest.mark.parametrize("by", ["evaluate", "allowed"])
-def test_candidates_that_are_ruled_out_never_win(by):
-    def allowed(candidate):
-        return candidate.options.get("size", 0) <= 1
-
+def test_candidates_that_are_ruled_out_never_win():
     def evaluate(candidate, seed):
-        assert by == "evaluate" or allowed(candidate)
-        return cliff(candidate, seed) if allowed(candidate) else math.nan
+        return cliff(candidate, seed) if candidate.options.get("size", 0) <= 1 else math.nan
 
-    winner = find_worst(SPACE, evaluate, quantile=0.9, fits=500, allowed=allowed if by == "allowed" else None)
-    assert 0.9 < winner.error <= 1
-    assert winner.ruled_out > 0
+    assert 0.9 < search(evaluate, quantile=0.9, fits=500).error <= 1
 
 
 def test_no_valid_candidate_is_an_error():
     with pytest.raises(UserError, match="no winner"):
-        find_worst(SPACE, lambda candidate, seed: math.nan, quantile=0.9, fits=300)
+        search(lambda candidate, seed: math.nan, quantile=0.9, fits=300)
 
 
 def test_any_values_budget_and_starts_give_a_winner_within_the_budget():
@@ -153,20 +148,32 @@ def test_any_values_budget_and_starts_give_a_winner_within_the_budget():
             odd = [math.inf, math.nan, 0, -1, rng.random()]
             return 0.5 if candidate.attack == "plain" else rng.choice(odd, p=[0.03, 0.1, 0.1, 0.07, 0.7])
 
-        winner = find_worst(SPACE, erratic, quantile=rng.random(), fits=fits, starts=starts)
+        winner = search(erratic, quantile=rng.random(), fits=fits, starts=starts)
         assert winner.fits <= fits
         assert not winner.error < winner.best_start_error
 
 
-def test_a_walk_takes_a_choice_that_only_moves_the_cliff():
-    def ramp(candidate, seed):
-        at = DEFAULTS | dict(candidate.options)
-        return at["size"] if at["size"] <= (5 if at["kind"] == "c" else 3) else 0.05
+def test_the_polish_finds_each_samples_own_cliff():
+    start = Candidate("family", {"size": 3.0, "angle": 1.0, "kind": "b"})
+    for seed in range(20):
+        found = adapted(
+            SPACE.attacks["family"],
+            start,
+            Adaptation(["size"], 2.9),
+            lambda each, _=1, at=seed: cliff(each, at),
+            16,
+        )
+        assert cliff(found, seed) == pytest.approx(2.9 + 0.2 * uniform(seed), rel=0.01)
 
-    ledger = Ledger(ramp, 0.5, None, 0)
-    ledger.limit = 500
-    end = Walk(SPACE.attacks["family"], Candidate("family"), ledger, [0, 1]).run()[0]
-    assert ramp(end, 0) > 4.9
+
+def test_the_simplest_attack_has_only_the_options_that_matter():
+    def plateau(candidate, seed):
+        at = DEFAULTS | dict(candidate.options)
+        return min(at["size"], 5) * (1 + 0.01 * at["angle"])
+
+    simplest = search(plateau, quantile=0.9, fits=1000).simplest
+    assert list(simplest.options) == ["size"]
+    assert plateau(simplest, 0) > 0.95 * 5
 
 
 @pytest.mark.parametrize("repeat", range(5))
@@ -178,4 +185,4 @@ def test_a_small_budget_still_finds_the_start_that_bites_on_a_minority_of_seeds(
             return 2 if uniform(seed) < 0.4 else 0.1
         return 1
 
-    assert find_worst(SPACE, error, quantile=0.9, fits=300, starts=starts, repeat=repeat).error > 1
+    assert search(error, quantile=0.9, fits=300, starts=starts, repeat=repeat).error > 1

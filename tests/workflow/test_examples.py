@@ -12,7 +12,7 @@ from scipy import stats
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
-@pytest.mark.parametrize("module", ["mean/location.py", "logistic/logistic.py"])
+@pytest.mark.parametrize("module", ["mean/location.py", "logistic/logistic.py", "covariance/covariance.py"])
 def test_a_model_takes_under_40_lines(module):
     assert len((EXAMPLES / module).read_text().splitlines()) < 40
 
@@ -51,6 +51,24 @@ def test_the_logistic_example(study):
     agreement = summary.set_index(["scheme", "p"])["mean"]
     assert agreement["oracle", 0.9] > 0.95 > agreement["ridge[C=100]", 0.9]
     assert agreement["oracle", 1] == agreement["ridge[C=100]", 1]
+
+
+@pytest.mark.slow
+def test_the_covariance_example(study):
+    study.copy(EXAMPLES / "covariance")
+    for old, new in [
+        ("[0.05, 0.15]", "0.05"),
+        ("[operator, angle], fits: 300", "operator, fits: 60, polish: 0"),
+    ]:
+        study.edit("config/config.yaml", old, new)
+    study.sweep()
+    found = pd.read_csv(study.path / "results/covariance/attacks.csv").set_index("scheme")
+    assert found.breaks_down.to_dict() == {"sample_covariance": True, "spherical": False, "mcd": False}
+    assert found.error[["spherical", "mcd"]].between(0.1, 1).all()
+    assert set(pd.read_csv(study.path / "results/covariance/tables/ranking.csv").metric) == {"operator"}
+    page = (study.path / "results/report.html").read_text()
+    assert "sample_covariance breaks down at ε = 0.05" in page
+    assert "No search maximised angle" in page
 
 
 MINE = """

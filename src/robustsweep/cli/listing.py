@@ -12,10 +12,11 @@ from robustsweep.core.draw import OFFERED_TO_ATTACKS
 from robustsweep.core.errors import UserError
 from robustsweep.core.loading import allow_local_imports
 from robustsweep.core.model import builtin_models
+from robustsweep.core.model_parts import GENERAL
 from robustsweep.core.options import format_value, is_plain
 from robustsweep.core.scheme import OFFERED_TO_ESTIMATORS
 from robustsweep.core.settings import REQUIRED
-from robustsweep.search.space import DEFAULT_FITS, WORST
+from robustsweep.search.space import DEFAULT_FITS, DEFAULT_POLISH, WORST
 from robustsweep.sweep.fingerprint.sources import Sources
 from robustsweep.sweep.study.config import DEFAULT_CONFIG, load_config
 from robustsweep.sweep.study.study_model import StudyModel
@@ -66,9 +67,11 @@ def _print_model(found: StudyModel) -> None:
     print("\n  attacks")
     for name in model.data.attacks:
         _function(name, model.data.attacks[name].load(), "", {*OFFERED_TO_ATTACKS, *known})
-    if model.data.attacks and WORST not in model.data.attacks:
+    if GENERAL not in model.data.attacks:
+        _function(GENERAL, model.data.attacks[GENERAL].load(), "", ())
+    if WORST not in model.data.attacks:
         _entry(WORST, "The attack that a search finds for each scheme and cell.")
-        _entry("", f"options: fits={DEFAULT_FITS}")
+        _entry("", f"options: fits={DEFAULT_FITS}, polish={DEFAULT_POLISH}, metric, within")
     print("\n  claims")
     for name, claim in model.theory.claims().items():
         _entry(name, ": ".join(dict.fromkeys([claim.title, claim.statement.removesuffix(".")])) + ".")

@@ -91,7 +91,7 @@ def _print_costs(backlog: Backlog, planned: Jobs) -> None:
             "If one differs, its scheme runs again."
         )
     if searches := [job.spec for job in jobs if isinstance(job.spec, SearchSpec)]:
-        fits = sum(spec.space.fits for spec in searches)
+        fits = sum(task.space.fits for spec in searches for task in spec.searches.values())
         print(f"Of those jobs, {len(searches):,} are searches, with up to {fits:,} fits in all.")
     if jobs:
         seconds = round(sum(job.seconds + _START_SECONDS for job in jobs))

@@ -18,8 +18,8 @@ from robustsweep.core.scoring import Scorer
 from robustsweep.core.shares import complement
 from robustsweep.core.trial import Fitter
 from robustsweep.core.yaml_text import format_yaml
-from robustsweep.sweep.plan.searches import SearchPlan
-from robustsweep.sweep.store.winners import attacked_by
+from robustsweep.search.cell_search import CellSearch
+from robustsweep.sweep.plan.searches import SearchPlan, search_task
 from robustsweep.sweep.study.study import Study
 from robustsweep.sweep.study.sweep import load_sweep
 
@@ -42,19 +42,24 @@ def run(arguments: argparse.Namespace) -> None:
     )
     print(f"{study.name} {scheme.variant.label} {shown} seed={seed}", flush=True)
     cell = study.cells[number]
-    recipe = cell.recipe
+    winner = None
     if cell.search:
         if (winner := SearchPlan(sweep).of(scheme, cell).winner) is None:
             raise UserError("this cell's search is due, so its attack is not known yet. Run the sweep first.")
-        recipe = attacked_by(winner, recipe)
         print(f"The search found: {format_yaml(winner['entry'])}", flush=True)
     try:
         with sweep.codebase.sources.importing_afresh():
             model = load_model(study.model.path)
-            sampler = Sampler(model, recipe, study.table)
+            sampler = Sampler(model, cell.recipe, study.table)
             fitter, scorer = Fitter(model, scheme.recipe), Scorer(model, scheme.recipe)
             with threadpool_limits(1):  # as in a job, so that the sums round alike
-                data = sampler.draw(seed)
+                if winner:
+                    search = CellSearch(cell.recipe, scheme.recipe, search_task(scheme, cell), study.table)
+                    data, is_unbounded = search.scored_data(winner, seed)
+                    if is_unbounded:
+                        print("The error grows without limit as these outliers move away: the cube has inf.")
+                else:
+                    data = sampler.draw(seed)
                 if arguments.save:
                     _save(arguments.save, study, data)
                 attempt = fitter.fit(sampler, data, seed)

@@ -35,3 +35,4 @@ class Searched:
 
     low: float
     high: float
+    usual: tuple[float, float] | None = None  # the part of it that gets most of the tries

@@ -1,7 +1,7 @@
 """From a recipe and a seed to a data set. Stored and redrawn samples both come from here."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, make_dataclass
+from dataclasses import dataclass, field, make_dataclass, replace
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -16,9 +16,10 @@ from robustsweep.core.calling import (
     required_by,
     takes_arrays_first,
 )
-from robustsweep.core.contamination import by_huber, by_replacement, split_budget_share
+from robustsweep.core.contamination import BUDGET_SHARE, by_huber, by_replacement, split_budget_share
 from robustsweep.core.errors import ModelError, describe_with_line
 from robustsweep.core.global_generators import GlobalGenerators
+from robustsweep.core.loading import load
 from robustsweep.core.randomness import (
     AFTER_ATTACK,
     CLEAN_ROWS,
@@ -32,6 +33,7 @@ from robustsweep.core.truth import Truth
 
 if TYPE_CHECKING:
     from robustsweep.core.model import Model
+    from robustsweep.search.general.attack import Adversary
 
 OFFERED_TO_ATTACKS = frozenset({"rng", "count", "truth", "settings"})
 
@@ -98,6 +100,20 @@ class Sampler:
         self._truth = ModelFunction("function", model.data.truth.load())
         self._sample = ModelFunction("function", model.data.sample.load())
 
+    def with_attack(self, attack: str, options: Mapping[str, Any]) -> "Sampler":
+        """Return the sampler of the same cell under another attack. They share what `general` has learnt."""
+        other = Sampler(
+            self.model,
+            replace(self.recipe, attack=attack, attack_options=dict(options)),
+            self.settings.get("table"),
+        )
+        other.adversary = self.adversary
+        return other
+
+    @cached_property
+    def adversary(self) -> "Adversary":
+        return load("robustsweep.search.general.attack:Adversary")(self)
+
     def _known(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         return {
             name: settings[entry]
@@ -144,6 +160,11 @@ class Sampler:
         rng = stream(seed, CONTAMINATION)
 
         def attack(arrays: Sequence[Array], count: int) -> Any:
+            if self.model.data.attacks.is_general(self.recipe.attack):
+                options = {
+                    name: value for name, value in self.recipe.attack_options.items() if name != BUDGET_SHARE
+                }
+                return self.adversary.attack(options, truth, sample, rng, arrays, count)
             function, in_order, offered = self._attack
             function.seed_globals(seed, CONTAMINATION)
             offered = offered | {"rng": rng, "count": count, "truth": truth}

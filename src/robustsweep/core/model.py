@@ -11,6 +11,7 @@ from robustsweep.core.claim import Claim
 from robustsweep.core.errors import UserError, error_context, resolve_name, unknown_name_error
 from robustsweep.core.loading import load, load_module
 from robustsweep.core.model_parts import (
+    Attacks,
     DataPart,
     Estimator,
     Estimators,
@@ -55,13 +56,15 @@ class Model:
         required: Settings that a study must give although they have a default, such as `p`.
         check: A function of the settings that raises `ValueError` for an impossible cell.
         after_attack: `f(*arrays, clean, truth, ...)` returns the arrays as estimators see them.
+        limits: `f(*arrays, ...)` moves each outlier of the attack `general` to a row that is allowed.
         arrays: The keys of `sample`. If they are not given, planning draws one sample to learn them.
         parts: `f(estimate, ...)` returns the arrays that `keep_estimates` stores, by name.
         axes: The names of the dimensions of those parts, and of the truth's.
         labels: Metrics' names in figures.
         table: The `Model` for studies of a user's table, whose functions may ask for `table`.
             It inherits the estimators and the attacks.
-        adapter: `f(cls, options, *arrays, ...)` runs an estimator that is a class.
+        adapter: `f(cls, options, *arrays, ...)` runs an estimator that is a class. By default it is fitted
+            to the arrays, and its estimate is the attribute that is named like a part of the truth.
         check_class: `f(cls, options)` raises `ValueError` for a class that the adapter cannot run.
         figures: Functions from a cube to a Matplotlib figure, or to None where they do not apply.
         floor: A function of the settings and `contamination`. It returns the minimax floor of the first
@@ -95,6 +98,7 @@ class Model:
     required: Sequence[str] = ()
     check: FunctionOrPath | None = None
     after_attack: FunctionOrPath | None = None
+    limits: FunctionOrPath | None = None
     arrays: Sequence[str] | None = None
     parts: FunctionOrPath | None = None
     axes: Mapping[str, Sequence[str]] = field(default_factory=dict)
@@ -132,7 +136,8 @@ class Model:
         return DataPart(
             truth=_function("truth", self.truth),
             sample=_function("sample", self.sample),
-            attacks=_functions("attacks", self.attacks),
+            attacks=Attacks(_functions("attacks", self.attacks)),
+            limits=_optional_function("limits", self.limits),
             contamination=self.contamination,
             shuffle=self.shuffle,
             after_attack=_optional_function("after_attack", self.after_attack),

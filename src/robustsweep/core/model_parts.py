@@ -10,6 +10,7 @@ from robustsweep.core.loading import load, load_module
 
 # A function, or its "module:name", which is imported only by the jobs that use it.
 FunctionOrPath: TypeAlias = Function | str
+GENERAL = "general"
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,17 @@ class Functions(dict[str, FunctionRef]):
         return FunctionRef(path)
 
 
+class Attacks(Functions):
+    """A model's attacks, by name. `general` and any `module:name` can be looked up too."""
+
+    def __missing__(self, name: str) -> FunctionRef:
+        return super().__missing__("robustsweep.search.general.options:General" if name == GENERAL else name)
+
+    def is_general(self, name: str | None) -> bool:
+        """Say whether a name means the attack that serves any model, and not one of this model's own."""
+        return name == GENERAL and name not in self
+
+
 class Estimators(dict[str, Estimator]):
     """A model's estimators, by name. Any `module:name` can be looked up too."""
 
@@ -63,7 +75,8 @@ class DataPart:
 
     truth: FunctionRef
     sample: FunctionRef
-    attacks: Functions
+    attacks: Attacks
+    limits: FunctionRef | None
     contamination: Literal["replacement", "huber"]
     shuffle: bool | None  # None if the model does not choose
     after_attack: FunctionRef | None

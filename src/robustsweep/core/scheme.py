@@ -8,6 +8,7 @@ from typing import Any
 from robustsweep.core.annotations import Array
 from robustsweep.core.array_checks import read_only
 from robustsweep.core.calling import Function, asked_by, bind, is_builtin, required_by
+from robustsweep.core.class_adapter import fit_class
 from robustsweep.core.fit import Fit
 from robustsweep.core.global_generators import GlobalGenerators
 from robustsweep.core.model_parts import SchemesPart
@@ -24,14 +25,16 @@ def offered_to(function: Function, arrays: int, given: Collection[str]) -> froze
 
 
 class SchemeRunner:
-    """An estimator with its options. A class runs through the model's `adapter`."""
+    """An estimator with its options. A class runs through the model's `adapter`, or else `fit_class`."""
 
     def __init__(self, schemes: SchemesPart, estimator: str, options: Mapping[str, Any]) -> None:
         function = schemes.estimators[estimator].load()
         self.is_builtin = is_builtin(function)
         self._generators = GlobalGenerators(function)
-        if schemes.adapter and inspect.isclass(function):
-            function, options = partial(schemes.adapter.load(), function, dict(options)), {}
+        if inspect.isclass(function):
+            adapter = schemes.adapter.load() if schemes.adapter else fit_class
+            function, options = partial(adapter, function, dict(options)), {}
+        self.needs_truth_names = getattr(function, "func", None) is fit_class
         self.asked = asked_by(function) - options.keys()
         offered = offered_to(function, 0, options)
         # With a default, `epsilon` is the estimator's own option.

@@ -60,10 +60,10 @@ class Fitter:
             "clean_fraction": 1.0 if oracle else sampler.settings["p"],
             "trace": self.recipe.trace,
         }
+        if self.runner.needs_truth_names:
+            offered["truth_names"] = data.truth._fields
         if self.runner.needs_clean_test:
-            offered["clean_test"] = tuple(
-                sampler.clean_sample(sampler.truth(seed), seed, CLEAN_TEST).values()
-            )
+            offered["clean_test"] = tuple(sampler.clean_sample(data.truth, seed, CLEAN_TEST).values())
         arrays = [array[data.clean] for array in data.arrays] if oracle else data.arrays
         call = self.runner.prepare(arrays, seed, **offered)
         stopwatch = Stopwatch()

@@ -205,7 +205,11 @@ class Cube:
         """The winner of each search. JSON has no infinity, so an infinite error is stored as null."""
         found = []
         for stored in json.loads(self.dataset.attrs.get("searches", "[]")):
-            fields = {name: stored.get(name) for name in FoundAttack._fields}
+            fields = {
+                name: stored.get(name, FoundAttack._field_defaults.get(name)) for name in FoundAttack._fields
+            }
+            fields["metric"] = fields["metric"] or self.errors[0]
+            fields["description"] = fields["description"] or f"the attack {fields['attack']}"
             fields |= {name: math.inf for name in ("error", "median") if fields[name] is None}
             found.append(FoundAttack(**fields))
         return found
@@ -223,6 +227,23 @@ class Cube:
         winners = {key([each.scheme, *map(each.cell.get, names)]): each for each in self.searches}
         keys = map(key, zip(*map(self.setting_column, ["scheme", *names]), strict=True))
         return {number: winners[each] for number, each in enumerate(keys) if each in winners}
+
+    @cached_property
+    def searched_metrics(self) -> dict[str, str]:
+        """The metric that each search maximised, by the attack's label."""
+        return {self.column("attack")[number]: each.metric for number, each in self.found_attacks.items()}
+
+    @cached_property
+    def ranked_errors(self) -> list[str]:
+        """The errors that have a worst case. An attack that was chosen for one error may spare another."""
+        searched = self.searched_metrics.values()
+        return [error for error in self.errors if not searched or error in searched]
+
+    def aimed_at(self, error: str) -> "Cube":
+        """Return the part of the cube without the searches that maximised another metric."""
+        attacks = enumerate(self.attacks)
+        kept = [place for place, label in attacks if self.searched_metrics.get(label, error) == error]
+        return self.select({"attack": kept} if len(kept) < len(self.attacks) else {})
 
     # The cells
 

@@ -86,3 +86,7 @@ class FoundAttack(NamedTuple):
     best_start_error: float
     fits: int
     picture: dict[str, Any] | None = None
+    metric: str = ""  # that the search maximised
+    breaks_down: bool = False  # whether `error` is infinite because it grows without limit
+    simplest: dict[str, Any] | None = None  # the attack with the fewest options that does 95% of the harm
+    description: str = ""  # of that attack

@@ -45,7 +45,7 @@ def plot_study(
             metric_figures(study),
         )
         save_figures(drawn, out / "figures", kept, run_saves)
-        rankings = [rank(cube, error) for error in cube.errors]
+        rankings = [rank(cube.aimed_at(error), error) for error in cube.ranked_errors]
         ranking = ranking_rows(rankings) if len(cube.schemes) > 1 else None
         write_tables(folder, out / "tables", cube.further_metrics, ranking, study.styles)
         write_answer(answer_of(study, rankings), out)

@@ -20,6 +20,17 @@ class StudyView:
     cube: Cube
     styles: ChosenStyles = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        """Name the error in a search's label, since its attack is not the worst for any other."""
+        labels = {
+            label: {"label": f"{label} for {metric}"} | dict(self.styles.get("attack", {}).get(label, {}))
+            for label, metric in self.cube.searched_metrics.items()
+            if len(self.cube.errors) > 1 and "metric" not in self.cube.attacks[label].given
+        }
+        if labels:
+            attacks = {**self.styles.get("attack", {}), **labels}
+            object.__setattr__(self, "styles", {**self.styles, "attack": attacks})
+
     def select(self, positions: Mapping[str, Sequence[int] | slice]) -> "StudyView":
         return replace(self, cube=self.cube.select(positions))
 

@@ -11,11 +11,15 @@ from robustsweep.core.contamination import Overflowed
 from robustsweep.core.draw import DataSet, Sampler
 from robustsweep.core.errors import ModelError, unknown_name_error
 from robustsweep.core.model import Model
+from robustsweep.core.model_parts import GENERAL
+from robustsweep.core.randomness import FIRST_SEARCH_SEED, data_seed
 from robustsweep.core.recipes import DataRecipe, SchemeRecipe
 from robustsweep.core.scoring import Scorer
 from robustsweep.core.trial import Fitter
 from robustsweep.core.truth import Truth
-from robustsweep.search.space import Candidate
+from robustsweep.search.general.frame import Frame
+from robustsweep.search.general.options import idle_options
+from robustsweep.search.space import Candidate, SearchSpace
 
 _KEPT_BYTES = 200e6  # of clean samples
 _MOST_KEPT = 64
@@ -29,7 +33,7 @@ class Evaluator:
 
     Args:
         cell: The data to draw. The recipe's own attack is ignored.
-        error: The name of the error to maximise; by default the model's first.
+        error: The name of the error or metric whose size to maximise; by default the model's first error.
         within: Given a trial's errors and measures, such as B, says whether it meets the hypotheses.
             A failed fit has no measures, so they are taken from the model's first oracle scheme then, and
             `within` should use only those that describe the data.
@@ -47,24 +51,34 @@ class Evaluator:
     ) -> None:
         self.model, self.cell, self.table, self.error, self.within = model, cell, table, error, within
         self._unattacked = Sampler(model, cell, table)
-        scheme = replace(scheme, trace=False, keep_estimates=False, metrics=())
+        is_an_error = error is None or error in model.scoring.errors
+        scheme = replace(
+            scheme, trace=False, keep_estimates=False, metrics=() if is_an_error else scheme.metrics
+        )
         self._fitter = Fitter(model, scheme)
-        self._scorer = Scorer(replace(model, metrics=(), measures=model.measures if within else ()), scheme)
+        self._scorer = Scorer(
+            replace(model, metrics=(), measures=model.measures if within else ()) if is_an_error else model,
+            scheme,
+        )
         self._sampler = lru_cache(maxsize=32)(self._sampler_of)
         self._clean: dict[int, tuple[Truth, dict[str, Array]]] = {}
 
     def __call__(self, candidate: Candidate, seed: int) -> float:
         sampler = self._sampler(candidate)
-        truth, sample = self._clean_data(seed)
         try:
-            data = sampler.contaminate(truth, sample, seed)
+            data = self.data(candidate, data_seed(seed))
         except Overflowed:
             return math.nan
         except ModelError as mistake:
             refused = isinstance(mistake.__cause__, _REFUSALS) and not isinstance(
                 mistake.__cause__, ModelError
             )
-            if refused and is_builtin(self.model.data.attacks[candidate.attack].load()):
+            attacks = self.model.data.attacks
+            if (
+                refused
+                and not attacks.is_general(candidate.attack)
+                and is_builtin(attacks[candidate.attack].load())
+            ):
                 return math.nan
             raise
         result = self._scorer.result(sampler, data, self._fitter.attempt(sampler, data, seed), seed)
@@ -72,8 +86,8 @@ class Evaluator:
             return math.inf if self._failed_within(sampler, data, seed) else math.nan
         if self.within and not self.within(result.values):
             return math.nan
-        if self.error and self.error not in result.errors:
-            raise unknown_name_error("error", self.error, result.errors)
+        if self.error and self.error not in result.values:
+            raise unknown_name_error("metric", self.error, [*result.errors, *result.metrics])
         return abs(result.values[self.error or result.errors[0]])
 
     def _failed_within(self, sampler: Sampler, data: DataSet, seed: int) -> bool:
@@ -89,8 +103,22 @@ class Evaluator:
         return False
 
     def _sampler_of(self, candidate: Candidate) -> Sampler:
-        recipe = replace(self.cell, attack=candidate.attack, attack_options=dict(candidate.options))
-        return Sampler(self.model, recipe, self.table)
+        return self._unattacked.with_attack(candidate.attack, candidate.options)
+
+    def fitted_to_the_sample(self, space: SearchSpace) -> SearchSpace:
+        """Leave out the general attack's options that change nothing in this cell's data."""
+        if not self.model.data.attacks.is_general(GENERAL) or GENERAL not in space.attacks:
+            return space
+        frame = self.frame
+        idle = idle_options(frame.covariates, frame.has_response, self.model.data.contamination != "huber")
+        return replace(space, attacks=space.attacks | {GENERAL: space.attacks[GENERAL].without(idle)})
+
+    @property
+    def frame(self) -> Frame:
+        return self._unattacked.adversary.frame(*self._clean_data(FIRST_SEARCH_SEED))
+
+    def data(self, candidate: Candidate, seed: int) -> DataSet:
+        return self._sampler(candidate).contaminate(*self._clean_data(seed), seed)
 
     def _clean_data(self, seed: int) -> tuple[Truth, dict[str, Array]]:
         """Return a seed's truth and clean sample. The latest are kept, since candidates share seeds."""

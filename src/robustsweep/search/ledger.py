@@ -31,14 +31,8 @@ def quantile_of(errors: Iterable[float], level: float) -> float:
 class Ledger:
     """Evaluates each candidate at most once on a seed, and never beyond `limit` fits."""
 
-    def __init__(
-        self,
-        evaluate: Evaluate,
-        quantile: float,
-        allowed: Callable[[Candidate], bool] | None,
-        first_seed: int,
-    ) -> None:
-        self._evaluate, self._allowed, self._next_seed = evaluate, allowed, first_seed
+    def __init__(self, evaluate: Evaluate, quantile: float, first_seed: int) -> None:
+        self._evaluate, self._next_seed = evaluate, first_seed
         self._errors: dict[tuple[str, int], float] = {}
         self.quantile = quantile
         self.ruled_out: set[str] = set()
@@ -58,8 +52,6 @@ class Ledger:
 
     def is_open(self, candidate: Candidate) -> bool:
         """Return whether the candidate may still win."""
-        if self._allowed and not self._allowed(candidate):
-            self.ruled_out.add(candidate.key)
         return candidate.key not in self.ruled_out
 
     def error(self, candidate: Candidate, seed: int) -> float:
@@ -80,12 +72,11 @@ class Ledger:
         """Return the candidate's errors so far, by seed."""
         return {seed: error for (key, seed), error in self._errors.items() if key == candidate.key}
 
-    def score(self, candidate: Candidate, seeds: Sequence[int]) -> tuple[float, float]:
+    def cautious_score(self, errors: Sequence[float]) -> tuple[float, float]:
         """Return the quantile at a level one standard error lower, so that a lucky seed does not decide.
 
         Ties, as between attacks that make the scheme fail, go to the one that does so more often.
         """
-        errors = [self.error(candidate, seed) for seed in seeds]
         if -math.inf in errors:
             return -math.inf, 0.0
         level = self.quantile - math.sqrt(self.quantile * (1 - self.quantile) / min(len(errors), _FEW_SEEDS))
@@ -96,7 +87,9 @@ class Ledger:
         scored, unscored = [], []
         for candidate in distinct(candidates):
             try:
-                scored.append((self.score(candidate, seeds), candidate))
+                scored.append(
+                    (self.cautious_score([self.error(candidate, seed) for seed in seeds]), candidate)
+                )
             except OutOfFits:
                 unscored.append(candidate)
         scored.sort(key=lambda pair: pair[0], reverse=True)

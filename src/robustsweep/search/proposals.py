@@ -1,100 +1,59 @@
-"""Proposes attacks at random, and by CMA-ES."""
+"""Proposes attacks: at random, and near a given one."""
 
-import math
-import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 from numpy.random import Generator
 
-from robustsweep.core.contamination import BUDGET_SHARE
-from robustsweep.search.ledger import Ledger
 from robustsweep.search.space import AttackSpace, Candidate
 
-POPULATION = 8
-_FIRST_STEP = 0.1  # in positions, which run from 0 to 1 over an option's range
-_CHANCE_OF_DEFAULT = 0.3
-_CHANCE_OF_OTHER_CHOICE = 0.15
+# A step in an option's position, which runs from 0 to 1 over its range, lies between these powers of ten.
+_FINE_STEPS, _COARSE_STEPS = (-2.3, -0.6), (-1.5, -0.4)
+_CHANCE_OF_ONE_MORE, _MOST_CHANGES = 0.4, 4
+_CHANCE_OF_DEFAULT = 0.2
 
 
 def random_candidates(space: AttackSpace, count: int, rng: Generator) -> Iterator[Candidate]:
-    """Draw a Latin hypercube. Of many options, some stay at their defaults, since few matter at once."""
-    names = [*space.ranges, *space.choices]
-    columns = {name: (rng.permutation(count) + rng.random(count)) / count for name in names}
+    """Draw a Latin hypercube. Of many options, most stay at their defaults, since few matter at once."""
+    columns = {name: (rng.permutation(count) + rng.random(count)) / count for name in space.habits}
     for row in range(count):
-        values = {}
-        for name, column in columns.items():
-            stays = _CHANCE_OF_DEFAULT if space.size > 2 else 0.0
-            if name == BUDGET_SHARE and space.size:
-                stays = 0.85  # more outliers nearly always do more harm
-            if rng.random() < stays and name in space.defaults:
-                continue
-            if name in space.ranges:
-                values[name] = space.ranges[name].value(1.1 * column[row] - 0.05)
-            else:
-                options = space.choices[name].values
-                values[name] = options[int(column[row] * len(options))]
+        values = {
+            name: space.value_at(name, column[row])
+            for name, column in columns.items()
+            if rng.random() < space.habits[name].chance or name not in space.defaults
+        }
         yield space.changed(space.fixed, values)
 
 
-class Climber:
-    """One run of CMA-ES over an attack's ranges. Its choices change at random, and follow the best candidate.
-
-    Each generation has a fresh seed, so that the run cannot settle on a weakness of one data set.
-    """
-
-    def __init__(self, space: AttackSpace, start: Candidate, rng: Generator) -> None:
-        self.space, self.rng, self.leader = space, rng, start
-        self.names = [
-            name
-            for name in space.ranges
-            if space.value(start, name) is not None and (name != BUDGET_SHARE or name in start.options)
-        ]
-        self.winners = [start]  # of each generation
-        # CMA-ES needs two dimensions. Those beyond the ranges are ignored.
-        centre = [space.position(start, name) for name in self.names] + [0.5] * (2 - len(self.names))
-        self.strategy = _strategy(centre, rng)
-
-    def climb(self, ledger: Ledger) -> None:
-        """Run generations until the ledger's limit, or until they propose little that is new."""
-        while ledger.left >= POPULATION:
-            used, seed = ledger.used, ledger.fresh_seeds(1)[0]
-            points = self.strategy.ask()
-            candidates = [self._candidate(point) for point in points]
-            errors = [ledger.error(candidate, seed) for candidate in candidates]
-            # Ranks, since errors may be infinite. Of equal ones, the point less far outside the ranges wins.
-            outside = [float(np.abs(point - point.clip(0, 1)).sum()) for point in points]
-            order = sorted(range(len(points)), key=lambda index: (-errors[index], outside[index]))
-            self.strategy.tell(points, np.argsort(order).astype(float).tolist())
-            if errors[order[0]] > -math.inf:
-                self.leader = candidates[order[0]]
-                self.winners.append(self.leader)
-            if ledger.used - used < POPULATION // 2:
-                return
-
-    def _candidate(self, point: Sequence[float]) -> Candidate:
-        values: dict[str, Any] = {
-            name: self.space.ranges[name].value(position)
-            for name, position in zip(self.names, point, strict=False)
-        }
-        for name, choice in self.space.choices.items():
-            if self.rng.random() < _CHANCE_OF_OTHER_CHOICE:
-                values[name] = choice.values[self.rng.integers(len(choice.values))]
-        return self.space.changed(self.leader, values)
+def mutated(space: AttackSpace, candidate: Candidate, rng: Generator) -> Candidate:
+    """Change one option, or a few."""
+    names = space.active(candidate)
+    weights = [space.habits[name].weight for name in names]
+    count = min(rng.geometric(1 - _CHANCE_OF_ONE_MORE), _MOST_CHANGES, len(names))
+    chosen = rng.choice(names, count, replace=False, p=[weight / sum(weights) for weight in weights]).tolist()
+    values = {name: _new_value(space, candidate, name, rng) for name in chosen}
+    # An option that this switches on starts anywhere, as in a random candidate.
+    changed = space.changed(candidate, values)
+    for name in space.active(changed):
+        if name not in names and rng.random() < space.habits[name].chance:
+            values[name] = space.value_at(name, rng.random())
+    return space.changed(candidate, values)
 
 
-def _strategy(centre: list[float], rng: Generator) -> Any:
-    with warnings.catch_warnings(action="ignore"):  # about its plots
-        import cma  # slow, and planning does not need it
-
-    options = {
-        "popsize": POPULATION,
-        "maxstd": 0.3,
-        "CMA_mirrors": 0,
-        # With these two, it leaves NumPy's global generator alone. Users' functions reseed that.
-        "seed": math.nan,
-        "randn": lambda *shape: rng.standard_normal(shape),
-        "verbose": -9,
-    }
-    return cma.CMAEvolutionStrategy(centre, _FIRST_STEP, options)
+def _new_value(space: AttackSpace, candidate: Candidate, name: str, rng: Generator) -> Any:
+    present = space.value(candidate, name)
+    if name in space.choices:
+        others = [value for value in space.choices[name].values if value != present] or [present]
+        return others[rng.integers(len(others))]
+    if space.is_off(candidate, name) and rng.random() < 0.5:
+        return space.value_at(name, rng.random())
+    is_main = space.is_main(name)
+    if (
+        name in candidate.options
+        and name in space.defaults
+        and not is_main
+        and rng.random() < _CHANCE_OF_DEFAULT
+    ):
+        return space.defaults[name]
+    step = 10 ** rng.uniform(*(_FINE_STEPS if is_main else _COARSE_STEPS)) * rng.standard_normal()
+    return space.stepped(candidate, name, step)

@@ -1,9 +1,11 @@
 """The values that one option may take in a search, and their positions from 0 to 1."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, get_args
 
+import numpy as np
 from pydantic import PydanticUserError, TypeAdapter
 
 from robustsweep.core.annotations import Searched
@@ -12,6 +14,27 @@ from robustsweep.core.options import coerce, is_plain, parse_number
 
 _WIDE = 20  # a range that spans this ratio is searched on a log scale
 _DIGITS = 4  # of a value, so that a winner is short enough to read
+_USUAL = (0.12, 0.72)  # the positions of a range's usual part
+
+
+@dataclass(frozen=True)
+class Habit:
+    """How a search treats an option, as a mark in its annotation.
+
+    Attributes:
+        chance: That a random candidate draws the option, rather than keep its default.
+        weight: How often a climb changes it, relative to the other options.
+        needs: It matters only if these options have one of these values, or for None any but their default.
+        niches: A range has so many parts, which are climbed from separately. Above 1, so is each choice.
+        is_symmetry: Whether its better value depends on the sample, as the side of an attack does.
+    """
+
+    chance: float = 0.7
+    weight: float = 1.0
+    _: KW_ONLY
+    needs: Mapping[str, tuple[Any, ...] | None] = field(default_factory=dict, hash=False)
+    niches: int = 1
+    is_symmetry: bool = False
 
 
 @dataclass(frozen=True)
@@ -30,13 +53,14 @@ class Range:
     low: float
     high: float
     is_integer: bool = False
+    usual: tuple[float, float] | None = None
 
     def value(self, position: float) -> float:
         """Return the value at a position. Positions beyond 0 and 1 give the ends."""
         if not 0 < position < 1:
             exact = self.low if position <= 0 else self.high
             return round(exact) if self.is_integer else float(exact)
-        exact = self._unscaled((1 - position) * self._scaled(self.low) + position * self._scaled(self.high))
+        exact = self._unscaled(float(np.interp(position, *self._knots)))
         if self.is_integer:
             return round(exact)
         # A narrow range far from zero needs more digits.
@@ -44,25 +68,35 @@ class Range:
         return float(min(max(float(f"{exact:.{digits}g}"), self.low), self.high))
 
     def position(self, value: float) -> float:
-        start, end = self._scaled(self.low), self._scaled(self.high)
-        return (self._scaled(min(max(value, self.low), self.high)) - start) / (end - start)
+        positions, scaled = self._knots
+        return float(np.interp(self._scaled(min(max(value, self.low), self.high)), scaled, positions))
+
+    @property
+    def _knots(self) -> tuple[list[float], list[float]]:
+        """Return positions and their scaled values, between which the scale is linear."""
+        values = [self.low, *(self.usual or ()), self.high]
+        return [0, *(_USUAL if self.usual else ()), 1], list(map(self._scaled, values))
 
     @property
     def _scale(self) -> str:
         nearest, farthest = sorted([abs(self.low), abs(self.high)])
         if self.low <= 0 <= self.high:
-            return "asinh" if farthest >= _WIDE else "linear"
+            return "asinh" if farthest >= _WIDE or self.usual else "linear"
         return "log" if farthest >= _WIDE * nearest else "linear"
 
     def _scaled(self, value: float) -> float:
         if self._scale == "log":
-            return math.log(abs(value))
-        return math.asinh(value) if self._scale == "asinh" else value
+            return math.log(abs(value)) * math.copysign(1, self.low)
+        return math.asinh(value / self._unit) if self._scale == "asinh" else value
 
     def _unscaled(self, scaled: float) -> float:
         if self._scale == "log":
-            return math.copysign(math.exp(scaled), self.low)
-        return math.sinh(scaled) if self._scale == "asinh" else scaled
+            return math.copysign(math.exp(scaled * math.copysign(1, self.low)), self.low)
+        return math.sinh(scaled) * self._unit if self._scale == "asinh" else scaled
+
+    @property
+    def _unit(self) -> float:
+        return self.usual[0] if self.usual else 1.0
 
 
 def annotated_values(annotation: Any) -> Range | Choice | None:
@@ -71,7 +105,7 @@ def annotated_values(annotation: Any) -> Range | Choice | None:
     is_integer = schema.get("type") == "integer"
     for mark in get_args(annotation):
         if isinstance(mark, Searched):
-            return Range(mark.low, mark.high, is_integer)
+            return Range(mark.low, mark.high, is_integer, mark.usual)
     if schema.get("type") == "boolean" and "const" not in schema:
         return Choice((False, True))
     if "enum" in schema:
@@ -89,6 +123,10 @@ def annotated_values(annotation: Any) -> Range | Choice | None:
     if "maximum" not in schema:
         high -= margin
     return Range(low, high, is_integer) if low < high else None
+
+
+def annotated_habit(annotation: Any) -> Habit | None:
+    return next((mark for mark in get_args(annotation) if isinstance(mark, Habit)), None)
 
 
 def given_range(name: str, request: Any, annotation: Any, default: Any) -> Range:

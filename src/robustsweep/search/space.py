@@ -1,11 +1,14 @@
 """From a study's `attack` entry to the attacks and options that a search may try. Planning calls this."""
 
 import json
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from inspect import Parameter
-from typing import Any
+from typing import Annotated, Any
+
+from annotated_types import Ge
 
 from robustsweep.core.annotations import Count, Share
 from robustsweep.core.calling import named_parameters, required_by, takes_arrays_first
@@ -13,11 +16,23 @@ from robustsweep.core.contamination import BUDGET_SHARE
 from robustsweep.core.draw import OFFERED_TO_ATTACKS
 from robustsweep.core.errors import UserError, error_context, resolve_name
 from robustsweep.core.model import Model
+from robustsweep.core.model_parts import GENERAL
 from robustsweep.core.options import annotations_of, coerce, is_plain, options_of, with_known_keys
-from robustsweep.search.ranges import Choice, Range, annotated_values, given_range, is_search
+from robustsweep.search.general.options import IN_ORDER
+from robustsweep.search.ranges import (
+    Choice,
+    Habit,
+    Range,
+    annotated_habit,
+    annotated_values,
+    given_range,
+    is_search,
+)
 
 WORST = "worst"
-DEFAULT_FITS = 3000
+DEFAULT_FITS, DEFAULT_POLISH = 3000, 16
+OWN_OPTIONS = ("fits", "polish", "metric")  # of a search, unless an attack has one of the same name
+_MAIN_WEIGHT = 3
 
 
 @dataclass(frozen=True)
@@ -59,15 +74,16 @@ class AttackSpace:
     choices: dict[str, Choice]
     given: dict[str, Any]  # the options that every candidate has, unless it varies them
     defaults: dict[str, Any]  # of the options that vary
+    habits: dict[str, Habit]  # of the same options, in their order
 
     @property
     def fixed(self) -> Candidate:
-        """The attack before any search."""
+        """Return the attack before any search."""
         return Candidate(self.attack, self.given)
 
     @property
     def size(self) -> int:
-        return len(self.ranges.keys() - {BUDGET_SHARE}) + len(self.choices)
+        return len(self.habits.keys() - {BUDGET_SHARE})
 
     def value(self, candidate: Candidate, name: str) -> Any:
         return candidate.options.get(name, self.defaults.get(name))
@@ -76,13 +92,64 @@ class AttackSpace:
         value = self.value(candidate, name)
         return 0.5 if value is None else self.ranges[name].position(value)
 
+    def value_at(self, name: str, position: float) -> Any:
+        """Return a value for a uniform position. The ends of a range, often special, get a share."""
+        if name in self.ranges:
+            return self.ranges[name].value(1.1 * position - 0.05)
+        return self.choices[name].values[int(position * len(self.choices[name].values))]
+
+    def stepped(self, candidate: Candidate, name: str, step: float) -> float:
+        return self.ranges[name].value(self.position(candidate, name) + step)
+
+    def is_main(self, name: str) -> bool:
+        """Say whether an option is one of those that set how strong the attack is."""
+        return self.habits[name].weight >= _MAIN_WEIGHT
+
+    def is_off(self, candidate: Candidate, name: str) -> bool:
+        """Say whether a candidate leaves out an option that most candidates leave out."""
+        return name not in candidate.options and self.habits[name].chance < 0.5
+
+    def active(self, candidate: Candidate) -> list[str]:
+        """Return the options that vary, and that matter given the candidate's others."""
+        return [
+            name
+            for name, habit in self.habits.items()
+            if all(
+                other in candidate.options if values is None else self.value(candidate, other) in values
+                for other, values in habit.needs.items()
+            )
+        ]
+
+    def niche(self, candidate: Candidate) -> tuple[Any, ...]:
+        return tuple(
+            math.ceil(self.position(candidate, name) * habit.niches)
+            if name in self.ranges
+            else repr(self.value(candidate, name))
+            for name, habit in self.habits.items()
+            if habit.niches > 1
+        )
+
     def changed(self, candidate: Candidate, values: Mapping[str, Any]) -> Candidate:
-        """Return the candidate with new values. Defaults are left out, so that an attack has one spelling."""
+        """Return the candidate with new values, in its one spelling: without defaults and idle options."""
         options = {**candidate.options, **values}
-        names = [*self.ranges, *self.choices]
-        ordered = {name: options[name] for name in names if name in options} | options
+        ordered = {name: options[name] for name in self.habits if name in options} | options
         unset = [name for name, default in self.defaults.items() if ordered.get(name) == default]
-        return Candidate(self.attack, {name: ordered[name] for name in ordered if name not in unset})
+        whole = Candidate(self.attack, {name: ordered[name] for name in ordered if name not in unset})
+        idle = self.defaults.keys() - self.active(whole)
+        return Candidate(self.attack, {name: ordered[name] for name in whole.options if name not in idle})
+
+    def without(self, idle: Collection[str]) -> "AttackSpace":
+        def kept(part: dict[str, Any]) -> dict[str, Any]:
+            return {name: each for name, each in part.items() if name not in idle}
+
+        return AttackSpace(
+            self.attack,
+            kept(self.ranges),
+            kept(self.choices),
+            self.given,
+            kept(self.defaults),
+            kept(self.habits),
+        )
 
 
 @dataclass(frozen=True)
@@ -91,6 +158,9 @@ class SearchSpace:
 
     attacks: dict[str, AttackSpace]
     fits: int
+    polish: int = DEFAULT_POLISH  # the fits that adapt the winner to each scored sample
+    metric: str | None = None  # whose size is maximised; by default the model's first error
+    general: str | None = None  # the name of the general attack, if its outliers may go as far as they like
 
     @property
     def least_fits(self) -> int:
@@ -113,7 +183,7 @@ def search_space(
     """Return the space of `worst`, or of an attack that has options of the form `{search: [low, high]}`.
 
     Args:
-        request: One config entry. `fits` in it is the budget. Any other option of `worst` is held at its
+        request: One config entry. Beside `OWN_OPTIONS`, any option of `worst` is held at its
             value in each attack that has it. A list is one value here, not a sweep.
         settings: The names of the model's settings.
         arrays: The keys of the model's sample, unless it lists them itself.
@@ -122,28 +192,60 @@ def search_space(
     if not isinstance(name, str):
         raise UserError("name the attack, as in `{name: my_attack, strength: {search: [0.1, 20]}}`.")
     arrays = arrays or model.data.arrays
-    if _is_worst(model, name):
-        names = list(model.data.attacks)
-    else:
-        names = [name.strip() if ":" in name else resolve_name("attack", name, model.data.attacks)]
-    parameters = {each: _options_of(model, each, arrays, settings, options) for each in names}
+    is_worst, attacks = _is_worst(model, name), list(dict.fromkeys([*model.data.attacks, GENERAL]))
+    if not is_worst:
+        attacks = [name.strip() if ":" in name else resolve_name("attack", name, attacks)]
+    parameters = {each: _options_of(model, each, arrays, settings, options) for each in attacks}
     known = dict.fromkeys(option for each in parameters.values() for option in each)
     with error_context(name):
-        options = with_known_keys("option", options, known | {"fits": None})
-        fits = DEFAULT_FITS if "fits" in known else coerce("fits", options.pop("fits", DEFAULT_FITS), Count)
-        attacks = {}
-        for each, own in parameters.items():
-            given = {option: value for option, value in options.items() if option in own}
-            attacks[each] = _attack_space(each, own, given, everything=_is_worst(model, name))
-        if not any(each.size for each in attacks.values()) and not any(map(is_search, options.values())):
+        options = with_known_keys("option", options, known | dict.fromkeys(OWN_OPTIONS))
+        metric = None if "metric" in known else coerce("metric", options.pop("metric", None), str | None)
+        fits, polish = (
+            default if key in known else coerce(key, options.pop(key, default), kind)
+            for key, default, kind in (
+                ("fits", DEFAULT_FITS, Count),
+                ("polish", DEFAULT_POLISH, Annotated[int, Ge(0)]),
+            )
+        )
+        has_general = GENERAL in attacks and model.data.attacks.is_general(GENERAL)
+        of_the_model = {option for each in model.data.attacks for option in parameters.get(each, ())}
+        if is_worst and has_general and not _may_hold(options, of_the_model):
+            del parameters[GENERAL]
+        spaces = {
+            each: _attack_space(
+                each, own, {key: options[key] for key in options if key in own}, everything=is_worst
+            )
+            for each, own in parameters.items()
+        }
+        if has_general and GENERAL in spaces and model.data.shuffle is not False:
+            _drop_choices(spaces[GENERAL], "replace", IN_ORDER)
+        if not any(each.size for each in spaces.values()) and not any(map(is_search, options.values())):
             raise UserError(
                 "there is nothing to search: no attack has an option with both bounds. Annotate one, as in "
                 "`Annotated[float, Ge(0), Le(10)]`, or write `{name: my_attack, size: {search: [0, 10]}}`."
             )
-        space = SearchSpace(attacks, fits)
+        is_free = (
+            is_worst and has_general and GENERAL in spaces and options.keys() <= {"replace", BUDGET_SHARE}
+        )
+        space = SearchSpace(spaces, fits, polish, metric, GENERAL if is_free else None)
         if fits < space.least_fits:
             raise UserError(f"fits is {fits}, but this search needs at least {space.least_fits}.")
     return space
+
+
+def _may_hold(held: Mapping[str, Any], of_the_model: set[str]) -> bool:
+    """Say whether the general attack can keep to the options by which a study limits the model's attacks."""
+    for name in held.keys() & of_the_model - {BUDGET_SHARE}:
+        if (
+            name != "replace" or held[name] != "random"
+        ):  # Other options have other units, even by the same name.
+            return False
+    return True
+
+
+def _drop_choices(space: AttackSpace, name: str, values: Collection[Any]) -> None:
+    if name in space.choices:
+        space.choices[name] = Choice(tuple(each for each in space.choices[name].values if each not in values))
 
 
 def _split(entry: Any) -> tuple[Any, dict[Any, Any]]:
@@ -178,7 +280,7 @@ def _options_of(
 def _attack_space(
     attack: str, options: dict[str, Parameter], given: dict[str, Any], *, everything: bool
 ) -> AttackSpace:
-    space = AttackSpace(attack, {}, {}, {}, {})
+    space = AttackSpace(attack, {}, {}, {}, {}, {})
     for name, parameter in options.items():
         annotation, default = parameter.annotation, parameter.default
         values: Range | Choice | None = None
@@ -200,6 +302,13 @@ def _attack_space(
             space.choices[name] = values
         else:
             space.ranges[name] = values
+        if name == BUDGET_SHARE:
+            space.habits[name] = (
+                Habit(0.1, 0.7) if space.habits else Habit(1, _MAIN_WEIGHT)
+            )  # More is mostly worse.
+        else:
+            usual = Habit(0.7, _MAIN_WEIGHT, niches=2) if isinstance(values, Range) else Habit()
+            space.habits[name] = annotated_habit(annotation) or usual
         if _may_start_at(default, values, is_asked_for=name in given):
             space.defaults[name] = default
         else:

@@ -334,7 +334,7 @@ class SlopeTest:
         curve, delta = self.curve, self.curve.deltas[place]
         values = max((cell.values(curve.metric) for cell in curve.points[place].cells), key=_failed_share)
         failures = int(np.isinf(values).sum())
-        finding = f"{self._at(place)}, {failures} of {len(values)} trials fail"
+        finding = f"{self._at(place)}, {failures} of {len(values)} trials fail or break down"
         if self.claim.bound == "lower":
             return undecided(finding, "so no rate can be measured", "untested")
         low, high = share_interval(failures, len(values), 2 * self.error_rates.accusing_each)

@@ -112,7 +112,7 @@ def worst_case(cube: Cube) -> Rows:
     for cells in along(cube, "attack"):
         indices = [cell.index for cell in cells]
         failures = int(np.sum(cube.status[indices] == FAILED))
-        for metric in cube.errors:
+        for metric in cube.ranked_errors:
             quantiles = cube.quantiles(metric)[indices]
             worst = cells[int(np.argmax(quantiles))]
             error = quantiles.max(), *exact_band(cells, metric)

@@ -88,54 +88,6 @@ def mimic(X: Array, *, rng: Generator, count: int, truth: Any, sigma: float, eps
     return rows, X[rows] - 2 * sigma * np.outer(past_midpoint[rows], u)
 
 
-def cluster(
-    X: Array,
-    *,
-    rng: Generator,
-    count: int,
-    truth: Any,
-    sigma: float,
-    distance: Annotated[float, Ge(0), Le(1000)] = 2.0,
-    spread: Annotated[float, Ge(0), Le(30)] = 0.0,
-    width: Annotated[float, Ge(0), Le(3)] = 0.5,
-    mirrored: Annotated[float, Ge(0), Le(0.5)] = 0.0,
-    groups: Annotated[int, Ge(1), Le(30)] = 1,
-    decoy: Annotated[float, Ge(0), Le(100)] = 0.0,
-    tail: Literal["normal", "half_cauchy"] = "normal",
-    direction: Direction = "random",
-    replace: Literal["random", "opposite", "central"] = "opposite",
-) -> Replaced:
-    """The general family: rows at μ ± σ(distance + spread·z)u, with deviation width·σ across u.
-
-    Args:
-        mirrored: The share of the rows that lie along −u.
-        groups: The number of clusters. Those after the first have random directions.
-        decoy: If positive, every second row lies at ±decoy·σ across u instead, to distract a filter.
-        tail: With `half_cauchy`, z is the size of a Cauchy variable, and the deviation width·σ is kept
-            along u too.
-        replace: Which rows go: those farthest along −u, or those nearest to μ along u.
-    """
-    N, d = X.shape
-    u = _unit(direction, d, rng)
-    scores = rng.random(N) if replace == "random" else (X - truth.mean) @ u
-    rows = np.sort(np.argpartition(np.abs(scores) if replace == "central" else scores, count - 1)[:count])
-    z = rng.standard_normal((count, d))
-    sides = np.where(rng.random(count) < mirrored, -1, 1)
-    axes = np.array([u, *(_unit("random", d, rng) for _ in range(groups - 1))])[np.arange(count) % groups]
-    along = np.vecdot(z, axes)
-    lengths = sides * (distance + spread * along) - width * along
-    if tail == "half_cauchy":
-        lengths = sides * (distance + spread * np.abs(rng.standard_cauchy(count)))
-    offsets = width * z + lengths[:, None] * axes
-    if decoy and d > 1:
-        v = np.eye(1, d, int(np.abs(u).argmin()))[0]
-        v -= (v @ u) * u
-        v /= np.linalg.norm(v)
-        signs = rng.choice([-1, 1], len(z[::2]))
-        offsets[::2] = width * z[::2] + np.outer(signs * decoy - width * z[::2] @ v, v)
-    return rows, truth.mean + sigma * offsets
-
-
 def _unit(direction: Direction, d: int, rng: Generator) -> Array:
     vector = {"random": rng.standard_normal(d), "diagonal": np.ones(d), "axis": np.eye(1, d)[0]}[direction]
     return vector / np.linalg.norm(vector)

@@ -10,7 +10,7 @@ model = Model(
     data.truth,
     data.sample,
     errors=[metrics.mean_error],
-    attacks=[attacks.shell, attacks.shift, attacks.mimic, attacks.cluster],
+    attacks=[attacks.shell, attacks.shift, attacks.mimic],
     estimators={
         "oracle": Estimator(f"{_COORDINATEWISE}:sample_mean", oracle=True, cost=0.2),
         "sample_mean": Estimator(f"{_COORDINATEWISE}:sample_mean", cost=0.2),

@@ -1,14 +1,14 @@
 """Runs a scikit-learn regressor as a scheme."""
 
-import warnings
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
-from robustsweep.core.annotations import Array, Mask, signature_of
-from robustsweep.core.errors import UserError, unknown_name_error
+from robustsweep.core.annotations import Array, Mask
+from robustsweep.core.class_adapter import construct, fit_and_check
+from robustsweep.core.errors import UserError
 from robustsweep.core.fit import Fit
 from robustsweep.models.neuron.activations import LINEAR, Activation
 from robustsweep.models.neuron.estimators.least_squares import least_squares
@@ -39,9 +39,10 @@ def fit_regressor(
     has_intercept = X.shape[1] > 1 and bool(np.all(X[:, -1] == 1))
     d = X.shape[1] - has_intercept
     defaults = {"random_state": int(rng.integers(2**32)), "fit_intercept": has_intercept}
-    regressor = _construct(cls, options, defaults)
+    regressor = construct(cls, options, defaults)
     _require_regressor(cls, regressor)
-    converged = _fit(regressor, X[:, :d], y, sample_weight)
+    weighted = {} if sample_weight is None else {"sample_weight": sample_weight}
+    converged = fit_and_check(regressor, X[:, :d], y, **weighted)
 
     def predict(rows: Array) -> Array:
         return np.asarray(regressor.predict(rows[:, :d]), dtype=float).reshape(len(rows), *y.shape[1:])
@@ -71,7 +72,7 @@ def check_regressor(cls: type, options: dict[str, Any]) -> None:
         _require_regressor(cls, cls)
         return
     try:
-        instance = _construct(cls, options, {})
+        instance = construct(cls, options, {})
     except Exception:  # it may need the arguments that a trial adds; if not, each trial reports the error
         return
     _require_regressor(cls, instance)
@@ -103,26 +104,6 @@ def _declared_as_regressor(candidate: Any) -> bool | None:
         return is_regressor(candidate) if get_tags(candidate).estimator_type else None
     except AttributeError:  # a mixin without BaseEstimator
         return None
-
-
-def _construct(cls: type, options: dict[str, Any], defaults: dict[str, Any]) -> Any:
-    parameters = signature_of(cls).parameters
-    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
-        unknown = [name for name in options if name not in parameters]
-        if unknown:
-            raise unknown_name_error(f"option of {cls.__name__}", unknown[0], parameters)
-    return cls(**{name: value for name, value in defaults.items() if name in parameters} | options)
-
-
-def _fit(regressor: Any, X: Array, y: Array, sample_weight: Array | None) -> bool:
-    """Fit the regressor, and return whether it converged, which scikit-learn tells only by a warning."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        regressor.fit(X, y, **({} if sample_weight is None else {"sample_weight": sample_weight}))
-    others = [warning for warning in caught if warning.category.__name__ != "ConvergenceWarning"]
-    for warning in others:
-        warnings.warn(warning.message, stacklevel=2)
-    return len(others) == len(caught)
 
 
 def _own_weights(regressor: Any, X: Array, predicted: Array, has_intercept: bool) -> Array | None:

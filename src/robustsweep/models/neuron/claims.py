@@ -30,7 +30,7 @@ def _covariates_look_clean(cell: CellView) -> bool:
     """No corrupted row is longer than N Gaussian rows would be (Laurent and Massart's tail bound)."""
     t = log(cell.N / cell.delta)
     too_long = cell.median("B") > cell.d + 2 * sqrt(cell.d * t) + 2 * t
-    return cell.attack_name not in MOVE_COVARIATES and not too_long
+    return cell.attack_name not in (*MOVE_COVARIATES, "general") and not too_long
 
 
 def _has_rows(cell: CellView, power: int) -> bool:

@@ -16,6 +16,7 @@ from robustsweep.report.figures.option_axes import option_axes
 from robustsweep.report.figures.panels import common_scale, has_curves, panel_of
 from robustsweep.report.figures.scales import NO_MEAN, is_geometric
 from robustsweep.report.figures.scheme_styles import MOST_SCHEMES, SchemeStyle, scheme_styles
+from robustsweep.report.figures.searches import BREAKDOWN
 from robustsweep.report.figures.summaries import (
     MEAN,
     MEDIAN,
@@ -47,8 +48,10 @@ def metric_figures(study: StudyView) -> Iterator[CaptionedFigure]:
     errors = summarise(study, cube.errors)
     for figure in _along_each_axis(study, errors, "error", "Error"):
         yield replace(figure, shows_errors=True)
-    if errors.sizes.get("attack", 1) > 1:
-        yield from _worst_case_figures(study, errors)
+    if errors.sizes.get("attack", 1) > 1 and cube.ranked_errors:
+        yield from _worst_case_figures(
+            study, errors.isel(metric=list(map(cube.errors.index, cube.ranked_errors)))
+        )
     if all(trace_variable(name) in cube.dataset for name in cube.errors):
         yield from _trace_figures(study)
     for name in cube.further_metrics:
@@ -203,6 +206,8 @@ def _figures(
             part, [each for each in swept(part.sizes) if each != axis], _room(part, axis)
         )
         notes = [remark, chosen.note()]
+        if any(each.breaks_down for each in study.cube.searches) and np.isinf(part["high"]).any():
+            notes.append(BREAKDOWN)
         if part["failed"].sum() > part["failed"].isel(chosen.kept).sum():
             notes.append("Trials failed in slices that are not shown.")
         if is_thinned:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,31 +10,37 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from robustsweep.core.annotations import Array
+from robustsweep.core.annotations import Array, Mask
 from robustsweep.cube.records import FoundAttack
 from robustsweep.report.figures.gallery import CaptionedFigure
 from robustsweep.report.figures.layout import MOST_PANELS, LegendEntry, Panel, columns_for, compose
 from robustsweep.report.figures.marks import Series, draw_curves, draw_dots, failure_entry, scheme_entries
 from robustsweep.report.figures.scales import Scale, categories, error_scale, grid_scale, linear_scale
 from robustsweep.report.figures.scheme_styles import MOST_SCHEMES, SchemeStyle, scheme_styles
-from robustsweep.report.labels import axis_label, counted, number, settings
+from robustsweep.report.labels import axis_label, counted, number, settings, uncapitalised
 from robustsweep.report.study_view import StudyView, swept
 
 LOWER_BOUND = "A search gives a lower bound: a worse attack may exist."
+BREAKDOWN = "∞ with no cross is a breakdown: the error grows without limit as the outliers move away."
+_FAR = 6  # times the clean rows' reach
 FLOOR: dict[str, Any] = {"color": "black", "linestyle": (0, (4, 2)), "linewidth": 1, "zorder": 1.5}
 CLEAN_ROWS: dict[str, Any] = {"color": "#a0a0a0", "marker": ".", "markersize": 2.5, "linestyle": "none"}
 OUTLIERS: dict[str, Any] = {"color": "#c1272d", "marker": "+", "markersize": 3.5, "linestyle": "none"}
 
 
 def search_figures(study: StudyView) -> Iterator[CaptionedFigure]:
-    searches, most = study.cube.searches, min(MOST_SCHEMES, MOST_PANELS)
-    schemes = list(dict.fromkeys(each.scheme for each in searches))
-    for start in range(0, len(schemes), most):
-        shown, suffix = schemes[start : start + most], f"_{start // most + 1}" if start else ""
-        own = [each for each in searches if each.scheme in shown]
-        yield _errors_figure(study, own, shown, f"searched_error{suffix}")
-        if pictured := [(each, each.picture) for each in own if each.picture]:
-            yield _pictures_figure(study, pictured, f"searched_data{suffix}")
+    most = min(MOST_SCHEMES, MOST_PANELS)
+    metrics = list(dict.fromkeys(each.metric for each in study.cube.searches))
+    for metric in metrics:
+        searches = [each for each in study.cube.searches if each.metric == metric]
+        schemes = list(dict.fromkeys(each.scheme for each in searches))
+        for start in range(0, len(schemes), most):
+            shown, suffix = schemes[start : start + most], f"_{metric}" if len(metrics) > 1 else ""
+            suffix += f"_{start // most + 1}" if start else ""
+            own = [each for each in searches if each.scheme in shown]
+            yield _errors_figure(study, own, shown, f"searched_error{suffix}")
+            if pictured := [(each, each.picture) for each in own if each.picture]:
+                yield _pictures_figure(study, pictured, f"searched_data{suffix}")
 
 
 def _errors_figure(
@@ -47,7 +54,7 @@ def _errors_figure(
         slices[settings({setting: each.cell[setting] for setting in others})].append(each)
     level = "(1 − δ) quantile" if "delta" in others else f"{number(100 * (1 - cube.deltas[0]))}% quantile"
     floors = [each.floor for each in searches if each.floor]
-    scale = error_scale(cube.long_name(cube.errors[0]), [each.error for each in searches] + floors)
+    scale = error_scale(cube.long_name(searches[0].metric), [each.error for each in searches] + floors)
     epsilons = np.unique([each.epsilon for each in searches])
     has_curves = len(epsilons) > 1
     panels = [
@@ -65,6 +72,8 @@ def _errors_figure(
         notes.append("For large N, no estimator's worst case lies below the floor.")
         if any(cube.schemes[scheme].oracle for scheme in schemes):
             notes.append("An oracle can, since it is told which rows are clean.")
+    if any(each.breaks_down for each in searches):
+        notes.append(BREAKDOWN)
     if any(each.failures for each in searches):
         legend.append(failure_entry())
         notes.append("A failed trial counts as an infinite error.")
@@ -112,26 +121,47 @@ def _pictures_figure(
 ) -> CaptionedFigure:
     panels = []
     for each, picture in pictured:
-        x, y = (
-            linear_scale(label, np.array(picture[key]))
+        (x_scale, x), (y_scale, y) = (
+            _compressed(label, np.array(picture[key]), np.array(picture["clean"]))
             for label, key in zip(picture["labels"], "xy", strict=True)
         )
-        scheme, attack = study.label("scheme", each.scheme), study.label("attack", each.attack)
-        title = f"{scheme}: {attack}, ε = {number(each.epsilon)}"
-        panels.append(Panel(title, x, y, partial(_draw_rows, picture=picture)))
+        outcome = "breaks down" if each.breaks_down else f"error {number(each.error)}"
+        title = f"{study.label('scheme', each.scheme)}, ε = {number(each.epsilon)}: {outcome}"
+        panels.append(Panel(title, x_scale, y_scale, partial(_draw_rows, x, y, np.array(picture["clean"]))))
     legend: list[LegendEntry] = [
         (Line2D([], [], **CLEAN_ROWS), "clean rows"),
         (Line2D([], [], **OUTLIERS), "outliers"),
     ]
+    error = uncapitalised(study.cube.long_name(pictured[0][0].metric))
     note = (
-        f"Up to {max(len(picture['x']) for _, picture in pictured)} rows of one data set, under the attack "
-        "that did each scheme the most harm. Outliers may lie on top of each other."
+        f"Up to {max(len(picture['x']) for _, picture in pictured)} rows of one data set, under the simplest "
+        f"attack that did each scheme the most harm in {error}. "
+        "A larger mark stands for several outliers at one point."
     )
+    note += "".join(f" {study.label('scheme', each.scheme)}: {each.description}." for each, _ in pictured)
     figure = compose(panels, columns_for(len(panels)), legend, note=note)
     return CaptionedFigure(name, "What the worst attacks did to the data", note, figure)
 
 
-def _draw_rows(axes: Axes, picture: Mapping[str, Any]) -> None:
-    x, y, clean = (np.array(picture[key]) for key in ("x", "y", "clean"))
+def _compressed(label: str, values: Array, clean: Mask) -> tuple[Scale, Array]:
+    """Return an axis and the values' places on it. Far outliers make it logarithmic beyond the clean rows."""
+    reach = np.abs(values[clean]).max(initial=0)
+    if not 0 < _FAR * reach < np.abs(values).max():
+        return linear_scale(label, values), values
+    places = np.arcsinh(values / reach)
+    scale = linear_scale(f"{label} (log scale)", places)
+    ticks, gap = [0.0], np.ptp(places) / 5
+    for power in np.logspace(np.ceil(np.log10(reach)), 100, 101 - int(np.ceil(np.log10(reach)))):
+        if np.arcsinh(power / reach) - np.arcsinh(ticks[-1] / reach) > gap:
+            ticks.append(power)
+    ticks = [*(-each for each in ticks[:0:-1]), *ticks]
+    at = {float(np.arcsinh(each / reach)): number(each) for each in ticks}
+    at = {place: text for place, text in at.items() if scale.limits[0] <= place <= scale.limits[1]}
+    return replace(scale, ticks=tuple(at), tick_labels=tuple(at.values())), places
+
+
+def _draw_rows(x: Array, y: Array, clean: Mask, axes: Axes) -> None:
     axes.plot(x[clean], y[clean], **CLEAN_ROWS)
-    axes.plot(x[~clean], y[~clean], **OUTLIERS)
+    points, counts = np.unique(np.column_stack([x, y])[~clean], axis=0, return_counts=True)
+    sizes = OUTLIERS["markersize"] ** 2 * counts**0.6
+    axes.scatter(points[:, 0], points[:, 1], sizes, OUTLIERS["color"], marker="+", linewidths=1, zorder=3)

@@ -1,6 +1,7 @@
 """Says which scheme of a study is best, where and by how much, for the page and the terminal."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from tabulate import tabulate
@@ -10,6 +11,7 @@ from robustsweep.core.status import CAPPED
 from robustsweep.report.labels import counted, number, setting, settings, uncapitalised
 from robustsweep.report.mathematics import as_plain_text
 from robustsweep.report.page.answer_file import Answer
+from robustsweep.report.page.what_broke import what_broke
 from robustsweep.report.slices import evenly_spaced
 from robustsweep.report.study_view import StudyView
 from robustsweep.report.tables.ranking import Ranking, ratio
@@ -24,12 +26,13 @@ WORTH_A_GUESS = 2.0  # A scheme that is told ε is recommended only if it is thi
 
 def answer_of(study: StudyView, rankings: Sequence[Ranking]) -> Answer:
     """Put the ranking of each error into words."""
-    wordings = [_Wording(study, ranking) for ranking in rankings]
-    recommendation = wordings[0].recommendation() if study.cube.is_of_table else ()
+    wordings = [_Wording(replace(study, cube=study.cube.aimed_at(each.metric)), each) for each in rankings]
+    recommendation = wordings[0].recommendation() if wordings and study.cube.is_of_table else ()
     return Answer(
         findings=[[as_plain_text(sentence) for sentence in each.findings()] for each in wordings],
         recommendation=as_plain_text(" ".join(recommendation)),
         terminal_tables=[as_plain_text(each.terminal_table()) for each in wordings],
+        searches=list(map(as_plain_text, what_broke(study))),
     )
 
 
@@ -126,10 +129,11 @@ class _Wording:
         own = min((each for each in ranking.order if ":" in self.schemes[each].estimator), default=first)
         if own != first and (ratios := ranking.ratios[own]).max() > 1:
             where = f",{self.at(int(ratios.argmax()))}" if self.cells > 1 else ""
-            yield (
-                f"{self.names[own]} ranks {ranking.order.index(own) + 1} of "
-                f"{len(ranking.order)}. Its error is up to {_factor(ratios.max())} times the smallest{where}."
+            size = (
+                "infinite" if np.isinf(ratios.max()) else f"up to {_factor(ratios.max())} times the smallest"
             )
+            place = f"{ranking.order.index(own) + 1} of {len(ranking.order)}"
+            yield f"{self.names[own]} ranks {place}. Its error is {size}{where}."
 
     def _at_worst(self, scheme: int) -> str:
         ratios = self.ranking.ratios[scheme]
@@ -190,6 +194,10 @@ class _Wording:
             yield f"{self.names[level[0]]} does about as well."
         yield "This holds for the attacks and the shares of outliers that were tried."
 
+    def _entry(self, scheme: int, median: float) -> str:
+        is_breakdown = np.isinf(median) and not self.ranking.failed[scheme].any()
+        return "breaks down" if is_breakdown else number(median, zeros=True)
+
     def terminal_table(self) -> str:
         """Tabulate the schemes along the longest axis, each at its worst over the other settings."""
         ranking, study = self.ranking, self.study
@@ -205,7 +213,7 @@ class _Wording:
             [
                 [
                     as_plain_text(self.names[row]),
-                    *(number(each, zeros=True) for each in largest[row, columns]),
+                    *(self._entry(row, each) for each in largest[row, columns]),
                 ]
                 for row in rows
             ],

@@ -1,7 +1,7 @@
 """A study's answer as text. The terminal reads it without loading any numerical library."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 _FILE = "tables/answer.json"
@@ -14,6 +14,7 @@ class Answer:
     findings: list[list[str]]
     recommendation: str
     terminal_tables: list[str]
+    searches: list[str] = field(default_factory=list)  # sentences on what the searches found
 
 
 def write_answer(answer: Answer, study_folder: Path) -> None:

@@ -140,7 +140,9 @@ def _study_section(folder: Path, styles: ChosenStyles) -> StudySection:
                 name: methods_table(study, request).printed for name, request in default_tables(cube).items()
             },
             tables={
-                name: printed(path, MOST_TABLE_ROWS, styles) for name, path in paths.items() if path.exists()
+                name: printed(path, MOST_TABLE_ROWS, study.styles)
+                for name, path in paths.items()
+                if path.exists()
             },
             provenance=provenance(study),
         )

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, compress, islice
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ CONTEXT_COLUMNS = (
     *("claim", "axis", "slice", "note", "target_error", "breakdown_error"),
 )
 _STANDARD_ERRORS = ("mcse", "mcse_finished", "sd_mcse", "sd_mcse_finished")
-_OWNERS = {"scheme": "scheme", "against": "scheme", "attack": "attack", "worst_attack": "attack"}
+_OWNERS = dict.fromkeys(["scheme", "against"], "scheme") | dict.fromkeys(["attack", "worst_attack"], "attack")
 _HEADINGS = {
     "delta": "δ",
     "epsilon": "ε",
@@ -50,7 +50,7 @@ NOTES = {
         "by their largest such ratio, and the typical ratio is the geometric mean. A scheme that fails over "
         "a tenth of a cell's trials ranks last, and oracles are not ranked."
     ),
-    "errors": f"{MCSE} A failed trial counts as an infinite error; a capped one ran out of iterations.",
+    "errors": f"{MCSE} A failure or a breakdown is an infinite error. A capped trial ran out of iterations.",
     "metrics": (
         f"{MCSE} sd is the standard deviation over seeds, and sd mcse its standard error. All leave out "
         "undefined values, and are blank where a trial failed or a value is infinite."
@@ -60,7 +60,7 @@ NOTES = {
     "worst_case": f"The (1 − δ) quantile under the attack that makes it largest. {INTERVAL}",
     "attacks": (
         "error is the (1 − δ) quantile on the study's seeds, which the search never saw. It is a lower bound "
-        "on the worst case. Each attack can be pasted into a config."
+        "on the worst case. The CSV file has each attack, ready to paste into a config."
     ),
     "breakdown": f"The first ε at which the (1 − δ) quantile passes the error level. {INTERVAL}",
     "sample_size": f"growth is the N needed, over that at the largest p. {INTERVAL}",
@@ -125,6 +125,7 @@ def printed(path: Path, most_rows: int, chosen: ChosenStyles | None = None) -> P
     header, first_rows = next(rows), list(islice(rows, most_rows))
     total = len(first_rows) + sum(1 for _ in rows)
     table = {column: _typed(column, texts) for column, *texts in zip(header, *first_rows, strict=True)}
+    is_broken = [text.lower() == "true" for text in table.get("breaks_down", [])]
     for column in _spare_columns(name, table):
         table.pop(column, None)
     # The judge writes the settings first, then the metric, then the results.
@@ -135,6 +136,8 @@ def printed(path: Path, most_rows: int, chosen: ChosenStyles | None = None) -> P
         if column in CONTEXT_COLUMNS and all(value == values[0] for value in values)
     ]
     cells = {column: _texts(column, values, is_result=column in results) for column, values in table.items()}
+    for row in compress(range(len(is_broken)), is_broken):
+        cells["error"][row] = "breaks down"
     for column in cells.keys() & _OWNERS:
         cells[column] = [label_of(chosen or {}, _OWNERS[column], text) for text in cells[column]]
     same = ", ".join(f"{_heading(column)} = {cells[column][0]}" for column in constant if cells[column][0])
@@ -165,7 +168,9 @@ def _spare_columns(name: str, table: Columns) -> Iterator[str]:
     if name == "verdicts":
         yield from ("reason", "title", "statement", "bound", "constant", "attacks")
     elif name == "attacks":
-        yield from ("p", "search_error", "best_start", "best_start_error", "fits")
+        yield from ("p", "breaks_down", "simplest", "search_error", "best_start", "best_start_error", "fits")
+        if "description" in table:  # The attack's options are too many to print.
+            yield "attack"
         if not any(table["failures"]):
             yield "failures"
         if all(map(math.isnan, table["floor"])):

@@ -110,8 +110,11 @@ class _Assembly:
         for name, slab in slabs.items():
             self.cube.write_values(name, scheme, slab)
         for cell, winner in sorted(winners.items(), key=lambda item: (item[1]["epsilon"], item[0])):
-            errors = np.where(slabs["status"][cell] == FAILED, np.inf, np.abs(slabs[self.errors[0]][cell]))
-            self.found.append(found_attack(layout.searched[cell], label, winner, errors, layout.deltas[cell]))
+            winner = winner | {"metric": winner["metric"] or self.errors[0]}
+            errors, failed = slabs[winner["metric"]][cell], slabs["status"][cell] == FAILED
+            found = found_attack(layout.searched[cell], label, winner, errors, failed, layout.deltas[cell])
+            # A model's floor is that of its first error.
+            self.found.append(found if found.metric == self.errors[0] else found._replace(floor=None))
         # A trial that the cube repeats in several cells counts once.
         sources = zip(self.spec.cells, map(repr, self.spec.runs[scheme]), strict=True)
         is_counted = np.zeros((len(self.spec.cells), 1), dtype=bool)
@@ -161,7 +164,7 @@ class _Assembly:
             searches=self.found,
         )
         if self.found:
-            write_attacks(out / "attacks.csv", self.found, self.errors[0])
+            write_attacks(out / "attacks.csv", self.found)
 
 
 def _package_versions(libraries: list[str]) -> dict[str, str]:

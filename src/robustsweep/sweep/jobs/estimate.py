@@ -21,7 +21,7 @@ from robustsweep.sweep.store.job_specs import FIRST_TRIALS, EstimateSpec
 from robustsweep.sweep.store.saved_plan import RunSettings
 from robustsweep.sweep.store.seeds import Trial, trials_of
 from robustsweep.sweep.store.trial_files import TrialHeader, write_trials
-from robustsweep.sweep.store.winners import attacked_by, read_winner
+from robustsweep.sweep.store.winners import read_winner
 from robustsweep.sweep.store.writing import read_json
 
 
@@ -33,7 +33,7 @@ def _estimate(spec: EstimateSpec, watch: Watch) -> None:
     settings = watch.settings
     winner = read_winner(spec.winner_file) if spec.winner_file else None
     if winner:
-        spec = replace(spec, cells={key: attacked_by(winner, cell) for key, cell in spec.cells.items()})
+        spec = replace(spec, winners=dict.fromkeys(spec.cells, winner))
     ran = _announced_records(watch, spec)
     if spec.checks_repeatability:
         _require_repeatable(watch, spec, ran)
@@ -54,14 +54,16 @@ def _estimate(spec: EstimateSpec, watch: Watch) -> None:
         stopped=[trial for trial, record in ran.items() if record.stopped and not record.is_out_of_memory],
         memory=settings.memory,
         out_of_memory=out_of_memory,
-        timings=[] if spec.fitted else _timings(spec, ran),
+        timings=[] if spec.fitted or winner else _timings(spec, ran),
     )
     records = [ran[trial] for trial in trials_of(spec.pieces)]
     write_trials(Path(spec.output), header, [each.result for each in records], [each.fit for each in records])
 
 
 def _records(watch: Watch, spec: EstimateSpec, trials: list[Trial]) -> Generator[TrialRecord, None, None]:
-    with closing(watch.supervisor(partial(Trials, watch.settings, spec))) as supervisor:
+    with closing(
+        watch.supervisor(partial(Trials, watch.settings, spec), fits=spec.fits_a_trial)
+    ) as supervisor:
         yield from map(TrialRecord.of, supervisor.run(trials))
 
 

@@ -36,7 +36,9 @@ def _replay(spec: ReplaySpec, watch: Watch) -> None:
 
 def _all_agree(spec: ReplaySpec, watch: Watch) -> bool:
     opened = cache(TrialFile.planned)
-    with closing(watch.supervisor(partial(Trials, watch.settings, spec))) as supervisor:
+    with closing(
+        watch.supervisor(partial(Trials, watch.settings, spec), fits=spec.fits_a_trial)
+    ) as supervisor:
         answers = supervisor.run([trial for trial, _ in spec.expected])
         for (trial, path), record in zip(spec.expected, map(TrialRecord.of, answers), strict=True):
             if record.is_out_of_memory:

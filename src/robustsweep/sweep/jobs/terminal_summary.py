@@ -22,6 +22,10 @@ def print_answers(store: Store, studies: list[str]) -> None:
         for table, findings in zip(answer.terminal_tables, answer.findings, strict=True):
             print(f"\n{study}. {table}")
             _print_wrapped(" ".join(findings))
+        if answer.searches:
+            print(f"\n{study}. What the searches found")
+        for sentence in answer.searches:
+            _print_wrapped(sentence, indent="  ")
         if answer.recommendation:
             _print_wrapped(answer.recommendation)
     if len(studies) > _MOST_TABLES:

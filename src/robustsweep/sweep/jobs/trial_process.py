@@ -111,13 +111,13 @@ class Watch:
         self.inherited = inherited_dependencies(settings, spec)
 
     def supervisor(
-        self, prepare: Callable[[], Work], timeout: float | None = None
+        self, prepare: Callable[[], Work], timeout: float | None = None, *, fits: int = 1
     ) -> Supervisor | _InProcess:
         """Return a supervisor whose children get their work from `prepare`, which must be picklable."""
         if self.settings.in_process:
             return _InProcess(prepare)
         setup = _WatchedSetup(self.settings, self._spec.code, self._files, self._asks_kernel, prepare)
-        return Supervisor(setup, timeout or self.settings.timeout)
+        return Supervisor(setup, timeout or fits * self.settings.timeout)
 
     def dependencies(self, *more: Dependency) -> Dependencies:
         """Return all that the work has depended on so far. `more` are further parts of its context."""

@@ -12,6 +12,7 @@ from robustsweep.core.errors import ModelError, TrialError, describe
 from robustsweep.core.machine_faults import is_lack_of_memory
 from robustsweep.core.scoring import Scorer, TrialResult, failed
 from robustsweep.core.trial import Attempt, Fitter
+from robustsweep.search.cell_search import CellSearch
 from robustsweep.sweep.jobs.data_sets import DataSets
 from robustsweep.sweep.processes.memory import out_of_memory_kills
 from robustsweep.sweep.processes.supervise import Stopped
@@ -58,8 +59,14 @@ class Trials:
         self._has_sent_traceback = self._has_finished_one = False
         self._data_sets = DataSets(settings.store, spec)
         self._open = lru_cache(maxsize=8)(TrialFile.planned)
+        self._search = lru_cache(maxsize=1)(self._search_in)
         model = self._data_sets.model(spec.scheme.model)
         self._fitter, self._scorer = Fitter(model, spec.scheme), Scorer(model, spec.scheme)
+
+    def _search_in(self, cell: str) -> CellSearch:
+        recipe = self._spec.cells[cell]
+        table = self._data_sets.table(recipe.table) if recipe.table else None
+        return CellSearch(recipe, self._spec.scheme, self._spec.searches[cell], table)
 
     def __call__(self, trial: Trial) -> TrialRecord | Stopped:
         start = time.perf_counter()
@@ -76,9 +83,20 @@ class Trials:
         return record
 
     def _run(self, cell: str, seed: int) -> TrialRecord:
-        recipe, data = self._spec.scheme, self._data_sets.get(cell, seed)
-        sampler = self._data_sets.sampler(cell)
-        fit, stopped = self._kept(cell, seed)
+        recipe, sampler, winner = (
+            self._spec.scheme,
+            self._data_sets.sampler(cell),
+            self._spec.winners.get(cell),
+        )
+        if winner:
+            # Its data depend on fits, so a kept fit may belong to other data than these.
+            (data, is_unbounded), (fit, stopped) = self._search(cell).scored_data(winner, seed), (None, None)
+        else:
+            data, is_unbounded, (fit, stopped) = (
+                self._data_sets.get(cell, seed),
+                False,
+                self._kept(cell, seed),
+            )
         attempt = kept_fits.decoded(fit) if fit else self._fitter.attempt(sampler, data, seed)
         if recipe.keep_estimates and not fit:
             fit = kept_fits.encoded(attempt)  # before a metric can change it
@@ -89,6 +107,8 @@ class Trials:
                 f"cannot score {recipe.estimator} on {self._data_sets.place(cell, seed)}: {error}\n"
                 "A metric should return NaN where it is undefined."
             ) from None
+        if is_unbounded and not result.failure:
+            result.values[self._spec.searches[cell].space.metric or result.errors[0]] = math.inf
         record = TrialRecord(result, fit, stopped)
         if attempt.traceback and not self._has_sent_traceback:
             record.traceback, self._has_sent_traceback = attempt.traceback, True

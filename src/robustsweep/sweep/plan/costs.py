@@ -53,6 +53,10 @@ class Costs:
         curve = self.of_trials(scheme.key)
         return curve.seconds(cell.size.numbers) if curve else cell.size.guessed_seconds(scheme.variant.cost)
 
+    def scored_trial(self, scheme: Scheme, cell: Cell) -> float:
+        """Include the fits that adapt a search's winner to the sample."""
+        return self.trial(scheme, cell) * (1 + cell.search.request.space.polish if cell.search else 1)
+
     def draw(self, cell: Cell) -> float:
         kind = cell.recipe.model, cell.recipe.attack
         if kind not in self._draws_name:

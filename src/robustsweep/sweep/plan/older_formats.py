@@ -2,7 +2,7 @@
 
 Their keys held digests of robustsweep's own code, so only the part that names the request is still the same.
 A file is converted if the user's code behind its scheme is unchanged, and no built-in method that it uses has
-been revised. Its pickled fits are never read. Files of release 0.1 say too little to be converted.
+been revised, as the search has. Its pickled fits are never read. Files of release 0.1 say too little.
 """
 
 import json
@@ -11,20 +11,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from robustsweep.core.status import FAILED
-from robustsweep.search.space import Candidate
 from robustsweep.sweep.fingerprint.code import fingerprints
 from robustsweep.sweep.fingerprint.codebase import Codebase
 from robustsweep.sweep.fingerprint.dependencies import Dependencies, Dependency
 from robustsweep.sweep.fingerprint.digests import digest
 from robustsweep.sweep.fingerprint.statements import Statement
 from robustsweep.sweep.fingerprint.syntax import canonical
-from robustsweep.sweep.plan.searches import search_folder
 from robustsweep.sweep.store import archive
 from robustsweep.sweep.store.paths import unused_name
 from robustsweep.sweep.store.seeds import Piece
 from robustsweep.sweep.store.trial_files import TrialFile, TrialHeader, seeds_by_cell
-from robustsweep.sweep.store.winners import SearchHeader, winner_id, write_search
 from robustsweep.sweep.study.keys import Cell, Scheme, request_of
 from robustsweep.sweep.study.sweep import Sweep
 
@@ -100,62 +96,22 @@ def convert(sweep: Sweep, scheme: Scheme, cells: Iterable[Cell]) -> None:
         # A cell's code cannot be compared, so each version of it is replayed by itself.
         for version in set(map(_version, each.cells)):
             moved = {key: cell.key for key, cell in each.cells.items() if _version(key) == version}
-            cell = each.cells[min(moved)]
             changes = {
                 "id": digest([each.file.header.id, version]),
                 "origin": digest([left.parent.name, version]),
                 "fingerprints": scheme.fingerprints,
-                "winner": _winner(sweep, scheme, cell, each) if cell.search else None,
             }
             with archive.writing(
                 unused_name(sweep.store.trials / scheme.key, [left.name, version])
             ) as writer:
                 kept = {key: stored[key] for key in moved}
                 writer.header |= each.file.copy(writer, kept, moved.__getitem__, **changes).as_json()
-    searched = {
-        (cell.key, _version(key)): each for each in earlier for key, cell in each.cells.items() if cell.search
-    }
-    for key, version in searched:
-        of_version = {other: each for (other, own), each in searched.items() if own == version}
-        _convert_search(sweep, scheme, sweep.cells[key], of_version)
     for each in earlier:
         _drop_converted(each)
 
 
 def _version(cell_key: str) -> str:
     return cell_key.partition("-")[2]
-
-
-def _winner(sweep: Sweep, scheme: Scheme, cell: Cell, earlier: EarlierTrials) -> dict[str, Any]:
-    winner = earlier.stored_header["winner"]
-    key = Candidate(winner["attack"], winner["options"]).key
-    return winner | {"id": winner_id(search_folder(sweep, scheme, cell), key)}
-
-
-def _convert_search(sweep: Sweep, scheme: Scheme, cell: Cell, all_cells: Mapping[str, EarlierTrials]) -> None:
-    """Store the winner that a trial file scored. One of its trials stands for the search's own errors."""
-    assert cell.search is not None
-    before, earlier = cell.search.before, all_cells[cell.key]
-    if before and before.key not in all_cells:
-        return
-    winner, (key, seed, _) = _winner(sweep, scheme, cell, earlier), earlier.file.header.pieces[0]
-    result = earlier.file.result(key, seed)
-    error = float("inf") if result.values["status"] == FAILED else abs(result.values[result.errors[0]])
-    header = SearchHeader(
-        winner=winner,
-        after=_winner(sweep, scheme, before, all_cells[before.key])["id"] if before else None,
-        dependencies=earlier.file.header.dependencies,
-        has_all_errors=False,
-        failed=len(earlier.file.failed_trials()),
-        timeout=earlier.file.header.timeout,
-        stopped=len(earlier.file.header.stopped),
-        memory=[],
-    )
-    write_search(
-        unused_name(search_folder(sweep, scheme, cell), "search"),
-        header,
-        {(Candidate(winner["attack"], winner["options"]).key, seed): error},
-    )
 
 
 def _drop_converted(earlier: EarlierTrials) -> None:

@@ -11,11 +11,11 @@ from robustsweep.sweep.plan.backlog import Backlog, SchemeBacklog
 from robustsweep.sweep.plan.blocks import JobSizing
 from robustsweep.sweep.plan.costs import Costs
 from robustsweep.sweep.plan.job import Job, Jobs
+from robustsweep.sweep.plan.searches import search_task
 from robustsweep.sweep.store.index import Unconfirmed
 from robustsweep.sweep.store.job_specs import ReplaySpec
 from robustsweep.sweep.store.seeds import Seeds, Trial
 from robustsweep.sweep.store.trial_files import TrialFile
-from robustsweep.sweep.store.winners import attacked_by
 
 _SEEDS_A_REPLAY = 25
 
@@ -43,7 +43,7 @@ def _of_scheme(
         outcomes[each.cell][each.group, each.version] |= _outcomes(each, own.wanted[each.cell])
     for group, cells in groups.items():
         chosen = {cell: list(_chosen(cell, group, outcomes[cell])) for cell in cells}
-        seconds = {cell: costs.trial(scheme, sweep.cells[cell]) * len(chosen[cell]) for cell in cells}
+        seconds = {cell: costs.scored_trial(scheme, sweep.cells[cell]) * len(chosen[cell]) for cell in cells}
         blocks = _packed(seconds, sizing.job_seconds(sum(seconds.values())))
         batch = digest([sweep.snapshot.run, round, group])
         for number, block in enumerate(blocks):
@@ -62,12 +62,9 @@ def _of_scheme(
                 inherited=sweep.inherited([*in_block, scheme], [each.dependencies for each in stored]),
                 output=str(path),
                 pieces=[],
-                cells={
-                    cell.key: attacked_by(winner, cell.recipe)
-                    if (winner := winners[cell.key])
-                    else cell.recipe
-                    for cell in in_block
-                },
+                cells={cell.key: cell.recipe for cell in in_block},
+                searches={cell.key: search_task(scheme, cell) for cell in in_block if cell.search},
+                winners={cell: winner for cell, winner in winners.items() if winner},
                 scheme=scheme.recipe,
                 label=scheme.variant.label,
                 expected=expected,

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from robustsweep.core.contamination import BUDGET_SHARE
+from robustsweep.search.cell_search import SearchTask
 from robustsweep.sweep.fingerprint.dependencies import Dependencies
 from robustsweep.sweep.fingerprint.digests import digest
 from robustsweep.sweep.store.job_specs import SearchSpec
@@ -43,10 +44,15 @@ class Search:
 def search_folder(sweep: Sweep, scheme: Scheme, cell: Cell) -> Path:
     assert cell.search is not None
     view = scheme_coordinates(scheme.variant, cell.search.delta) if cell.search.request.within else None
-    return (
-        sweep.store.searches
-        / f"{readable_name(scheme.variant)}.{digest([scheme.search_key, cell.key, view])}"
-    )
+    # A study's own metric is part of the scheme's whole key.
+    key = scheme.key if cell.search.request.space.metric and scheme.recipe.metrics else scheme.search_key
+    return sweep.store.searches / f"{readable_name(scheme.variant)}.{digest([key, cell.key, view])}"
+
+
+def search_task(scheme: Scheme, cell: Cell) -> SearchTask:
+    assert cell.search is not None
+    view = scheme_coordinates(scheme.variant, cell.search.delta), scheme.variant.resolved
+    return SearchTask(cell.search.request.space, cell.search.request.within, view)
 
 
 class SearchPlan:
@@ -87,7 +93,7 @@ class SearchPlan:
             )
             if header.winner and follows_before and not (changes.context or may_go_further):
                 search = replace(search, path=path, header=header)
-            elif header.has_all_errors or not may_go_further:
+            else:
                 search = replace(search, earlier=(path, *search.earlier))
         return search
 
@@ -96,19 +102,19 @@ class SearchPlan:
         assert details is not None
         return SearchSpec(
             job=f"search/{search.path.parent.name}/{search.path.stem}",
-            code=self.sweep.codebase.code([*cell.code.roots, *scheme.fit_code.roots]),
+            code=self.sweep.codebase.code(
+                [*cell.code.roots, *scheme.fit_code.roots, *scheme.metrics_code.roots]
+            ),
             inherited=self.sweep.inherited([cell, scheme], [before.dependencies] if before else []),
             awaited=before.awaited if before else [],
             output=str(search.path),
             pieces=[],
             cells={cell.key: cell.recipe},
             winner_file=str(before.path) if before else None,
-            scheme=replace(scheme.recipe, trace=False, keep_estimates=False, metrics=()),
+            scheme=scheme.recipe,
             label=scheme.variant.label,
-            space=details.request.space,
+            searches={cell.key: search_task(scheme, cell)},
             starts=details.starts,
-            within=details.request.within,
-            view=(scheme_coordinates(scheme.variant, details.delta), scheme.variant.resolved),
             delta=details.delta,
             earlier=list(map(str, search.earlier)),
         )
@@ -128,6 +134,8 @@ def _is_candidate(winner: dict[str, Any], search: CellSearch) -> bool:
             return value in space.choices[name].values
         return False
 
+    if not set(winner["adaptation"]["options"]) <= set(space.habits if space else ()):
+        return False
     return bool(fixed) and all(
         is_allowed(name, value) or any(digest(value) == digest(each.get(name)) for each in fixed)
         for name, value in winner["options"].items()

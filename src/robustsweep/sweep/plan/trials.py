@@ -10,6 +10,7 @@ from robustsweep.sweep.plan.blocks import JobSizing, pack, pack_groups, sharing_
 from robustsweep.sweep.plan.costs import Costs
 from robustsweep.sweep.plan.data_sets import DataPlan
 from robustsweep.sweep.plan.job import Job, Jobs
+from robustsweep.sweep.plan.searches import search_task
 from robustsweep.sweep.store.index import ByCell, StoredData, TrialRun, runs_within
 from robustsweep.sweep.store.job_specs import FIRST_TRIALS, MOST_SHARING, PROBES, EstimateSpec
 from robustsweep.sweep.store.paths import unused_name
@@ -30,8 +31,9 @@ def plan_searches(backlog: Backlog, costs: Costs) -> Jobs:
     for search in backlog.searches.searches.values():
         if search.winner is None:
             spec, size = backlog.searches.spec(search), search.cell.size
-            summary = f"search of up to {spec.space.fits:,} fits against {spec.label}"
-            seconds = spec.space.fits * costs.trial(search.scheme, search.cell)
+            fits = spec.searches[search.cell.key].space.fits
+            summary = f"search of up to {fits:,} fits against {spec.label}"
+            seconds = fits * costs.trial(search.scheme, search.cell)
             jobs[spec.job] = Job(spec, summary, seconds, size.job_bytes, _SEARCH_BYTES)
     return jobs
 
@@ -66,11 +68,10 @@ class TrialPlan:
             self._add_jobs(*each)
 
     def _seconds(self, scheme: Scheme, cell: str, is_scoring: bool) -> float:
-        return (
-            2 * self._costs.draw(self._cells[cell])
-            if is_scoring
-            else self._costs.trial(scheme, self._cells[cell])
-        )
+        found = self._cells[cell]
+        if is_scoring and not found.search:
+            return 2 * self._costs.draw(found)
+        return self._costs.scored_trial(scheme, found)
 
     def _record_bytes(self, scheme: Scheme, cell: str) -> int:
         """Estimate what a trial stores beyond its numbers: its trace, truth, estimates and flags."""
@@ -173,6 +174,7 @@ class TrialPlan:
             label=scheme.variant.label,
             fitted=dict(fitted),
             winner_file=str(search.path) if search else None,
+            searches={cells[0].key: search_task(scheme, cells[0])} if search else {},
             fingerprints=scheme.fingerprints,
         )
 

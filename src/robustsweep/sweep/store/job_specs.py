@@ -12,7 +12,8 @@ from robustsweep.sweep.store.seeds import Piece, Trial
 
 if TYPE_CHECKING:
     from robustsweep.cube.layout import CubeLayout
-    from robustsweep.search.space import Candidate, SearchSpace
+    from robustsweep.search.cell_search import SearchTask
+    from robustsweep.search.space import Candidate
 
 MOST_SHARING = 8  # cells that share clean samples. More would save little, and each adds a piece to a file.
 FIRST_TRIALS, PROBES = 3, 7  # A scheme is stopped if a job's first trials fail, and then all the probes.
@@ -53,6 +54,12 @@ class SchemeSpec(BlockSpec):
     label: str
     fitted: dict[str, list[TrialRun]] = field(default_factory=dict)  # by cell, kept fits to score again
     winner_file: str | None = None  # of the search that it starts from
+    searches: "dict[str, SearchTask]" = field(default_factory=dict)  # by cell
+    winners: dict[str, dict[str, Any]] = field(default_factory=dict)  # of those searches, once they are known
+
+    @property
+    def fits_a_trial(self) -> int:
+        return max((task.fits_a_trial for task in self.searches.values()), default=1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,11 +84,8 @@ class ReplaySpec(SchemeSpec):
 class SearchSpec(SchemeSpec):
     """The job of one search. It has one cell, and seeds of its own in place of pieces."""
 
-    space: "SearchSpace"
     starts: "tuple[Candidate, ...]"
     delta: float
-    within: str | None  # the claim whose hypotheses the attack must meet
-    view: tuple[dict[str, Any], dict[str, Any]]  # the scheme's coordinates and options, for those
     earlier: list[str]  # checkpoints and unconfirmed searches. The first whose errors reproduce is used.
 
 

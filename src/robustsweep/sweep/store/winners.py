@@ -2,11 +2,10 @@
 
 import json
 import zipfile
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from robustsweep.core.recipes import DataRecipe
 from robustsweep.sweep.fingerprint.dependencies import Dependencies
 from robustsweep.sweep.fingerprint.digests import digest
 from robustsweep.sweep.store import archive
@@ -22,7 +21,6 @@ class SearchHeader:
     Attributes:
         winner: None in the checkpoint of a search that is under way.
         after: The id of the winner that it started from, at the next smaller ε.
-        has_all_errors: False if it has only some errors of the winner, as one from an earlier release does.
         stopped: How many fits ran out of time or killed their process, under `timeout`.
         out_of_memory: How many ran out of memory, under the limits `memory`.
     """
@@ -30,7 +28,6 @@ class SearchHeader:
     winner: dict[str, Any] | None
     after: str | None
     dependencies: Dependencies
-    has_all_errors: bool = True
     failed: int = 0
     timeout: float
     stopped: int = 0
@@ -62,9 +59,6 @@ def read_winner(path: str) -> dict[str, Any]:
     return archive.required_header(path)["winner"]
 
 
-def winner_id(folder: Path, candidate_key: str) -> str:
-    return digest([folder.name, candidate_key])
-
-
-def attacked_by(winner: dict[str, Any], recipe: DataRecipe) -> DataRecipe:
-    return replace(recipe, attack=winner["attack"], attack_options=winner["options"])
+def winner_id(folder: Path, winner: dict[str, Any]) -> str:
+    """Digest all that decides the data on which a winner is scored."""
+    return digest([folder.name, *(winner[name] for name in ("attack", "options", "adaptation"))])

@@ -116,6 +116,8 @@ class Keys:
             entries = {"truth": data.truth, "sample": data.sample, "after_attack": data.after_attack}
             entries |= {f"known {name}": each for name, each in data.known_functions.items()}
             entries["attack"] = data.attacks[attack] if attack else None
+            if data.attacks.is_general(attack):
+                entries["limits"] = data.limits
             known = {name: entry for name, entry in data.known.items() if isinstance(entry, str)}
             in_order = ["rows in order"] if data.shuffle is False else []
             self._data_codes[attack] = self.fingerprint(entries, data.contamination, known, *in_order)

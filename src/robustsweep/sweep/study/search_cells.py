@@ -9,15 +9,15 @@ from robustsweep.core.claim import Claim
 from robustsweep.core.draw import offered_settings
 from robustsweep.core.model import find_claims
 from robustsweep.search.hypotheses import TrialView, on_the_attack
-from robustsweep.search.space import WORST, Candidate
+from robustsweep.search.space import OWN_OPTIONS, WORST, Candidate
 from robustsweep.sweep.fingerprint.digests import digest
 from robustsweep.sweep.study.config import StudyConfig
 from robustsweep.sweep.study.grid import Grid
 from robustsweep.sweep.study.keys import Cell, CellSearch, Keys, request_of
 from robustsweep.sweep.study.study_model import StudyModel
-from robustsweep.sweep.study.variants import AttackVariant, SchemeVariant, held_within
+from robustsweep.sweep.study.variants import AttackVariant, SchemeVariant, held_within, maximising
 
-_SEARCH_REVISION = 0  # Raise it with any deliberate change to what a search finds.
+_SEARCH_REVISION = 1  # Raise it with any deliberate change to what a search finds.
 _MOST_PROBED_CELLS = 200
 
 
@@ -33,32 +33,51 @@ def scheme_coordinates(scheme: SchemeVariant, delta: float) -> dict[str, Any]:
     }
 
 
-def with_held_searches(
+def with_searches_for_claims(
     model: StudyModel,
     config: StudyConfig,
     grid: Grid,
     attacks: list[AttackVariant],
     schemes: list[SchemeVariant],
 ) -> tuple[list[AttackVariant], list[str]]:
-    """Add a search inside the hypotheses of each claim that limits the attack. Also return notes.
+    """Add the searches that test the claims: of their errors, and inside their hypotheses. Also return notes.
 
-    A built-in claim gets one only if the study names it, since each costs as much as the free search.
+    A built-in claim gets them only if the study names it, since each costs as much as the free search.
     """
     free = [each for each in attacks if each.search and not each.search.within]
     if not free or model.on_table:
         return attacks, []
-    held = {each.search.within for each in attacks if each.search}
-    claims = [
-        name
-        for name, claim in find_claims(model.model, config.claims).items()
-        if name not in held and any(_limits_on_attack(claim, grid, schemes))
-    ]
-    if claims and config.claims is None and ":" not in model.name:
+    errors = list(model.model.scoring.errors)
+
+    def purpose(attack: AttackVariant) -> tuple[str, str | None]:
+        assert attack.search is not None
+        return attack.search.space.metric or errors[0], attack.search.within
+
+    present = {purpose(each) for each in attacks if each.search}
+    added: dict[str, AttackVariant] = {}
+    untested = []
+    for name, claim in find_claims(model.model, config.claims).items():
+        if not any(_is_about(claim, scheme) for scheme in schemes):
+            continue
+        within = name if any(_limits_on_attack(claim, grid, schemes)) else None
+        for error in [each for each in claim.metrics or errors if each in errors] or [purpose(free[0])[0]]:
+            if (error, within) in present:
+                continue
+            untested.append(name)
+            for attack in [each for each in free if purpose(each)[0] == error] or free:
+                attack = attack if purpose(attack)[0] == error else maximising(attack, error)
+                attack = held_within(attack, within) if within else attack
+                added[attack.label] = attack
+    if added and config.claims is None and ":" not in model.name:
         return attacks, [
-            f"The search is not held inside the hypotheses of {', '.join(claims)}. "
-            "Name a claim under `claims` to add a search that is."
+            f"No search is aimed at the errors and hypotheses of {', '.join(dict.fromkeys(untested))}. "
+            "Name a claim under `claims` to add one that is."
         ]
-    return attacks + [held_within(attack, name) for attack in free for name in claims], []
+    return [*attacks, *added.values()], []
+
+
+def _is_about(claim: Claim, scheme: SchemeVariant) -> bool:
+    return not claim.schemes or bool({scheme.name, scheme.label, scheme.base_name} & {*claim.schemes})
 
 
 def _limits_on_attack(claim: Claim, grid: Grid, schemes: list[SchemeVariant]) -> Iterator[str]:
@@ -68,7 +87,7 @@ def _limits_on_attack(claim: Claim, grid: Grid, schemes: list[SchemeVariant]) ->
         if all(cell[name] in values for name, values in claim.scope.items() if name in cell)
     ]
     for scheme in schemes:
-        if not claim.schemes or {scheme.name, scheme.label, scheme.base_name} & {*claim.schemes}:
+        if _is_about(claim, scheme):
             for cell, delta in in_scope[:: 1 + len(in_scope) // _MOST_PROBED_CELLS]:
                 coordinates = offered_settings(cell) | scheme_coordinates(scheme, delta)
                 yield from on_the_attack(claim, TrialView(coordinates, scheme.resolved))
@@ -85,23 +104,24 @@ def searched_cells(
     """Return the cells of one search entry, in the grid's order. Where ε = 0 there is nothing to search."""
     search, model = attack.search, keys.model
     assert search is not None
-    is_unrestricted = attack.name == WORST and not attack.given.keys() - {"fits", "within"}
+    is_unrestricted = attack.name == WORST and not attack.given.keys() - {*OWN_OPTIONS, "within"}
     fixed = [each for each in others if is_unrestricted and not each.search]
     starts = tuple(sorted((Candidate(each.name, each.passed) for each in fixed), key=lambda each: each.key))
     names = sorted({*search.space.attacks, *(start.attack for start in starts)})
     functions = {f"error {name}": each for name, each in model.model.scoring.errors.items()}
+    if search.space.metric and search.space.metric not in model.model.scoring.errors:
+        scoring = model.model.scoring
+        functions |= {f"metric {name}": each for name, each in (scoring.metrics | scoring.measures).items()}
     if search.within:  # An oracle measures the data on which the scheme failed.
         functions |= {f"measure {name}": each for name, each in model.model.scoring.measures.items()}
         functions |= {
             f"oracle {name}": each for name, each in model.model.schemes.estimators.items() if each.oracle
         }
-    scoring, drawing = keys.fingerprint(functions), [keys.data_code(name) for name in names]
     claim = [claim_roots[search.within]] if search.within else []
-    used = [scoring, *drawing]
+    used = [keys.fingerprint(functions), *map(keys.data_code, names)]
     code = keys.codebase.code([*claim, *(root for each in used for root in each.code.roots)])
     depends = keys.declared(tuple(file for each in (attack, *fixed) for file in each.depends))
     code_digest = digest([code.digest, [each.digest for each in used], depends, _SEARCH_REVISION])
-    is_revised = bool(_SEARCH_REVISION) or any(each.is_revised for each in used)
     space = repr(asdict(search.space))
 
     cells, lines = list(unattacked), defaultdict(list)
@@ -122,7 +142,7 @@ def searched_cells(
                 code=code,
                 depends=depends,
                 search=details,
-                is_revised=is_revised,
+                is_revised=True,
                 attack_label=attack.label,
             )
     return cells

@@ -40,8 +40,10 @@ class Signature:
 def scheme_signature(model: StudyModel, name: str, given: Collection[str] = ()) -> Signature:
     function = model.model.schemes.estimators[name].load()
     if inspect.isclass(function):
-        if not (model.model.schemes.adapter and hasattr(function, "fit") and hasattr(function, "predict")):
-            raise UserError(f"{name} is a class that this model cannot use. Name a function.")
+        if not hasattr(function, "fit"):
+            raise UserError(
+                f"{name} is a class without a method fit. Name a function, or a scikit-learn class."
+            )
         return Signature(function, 0, ())
     _require_visible_parameters(name, function)
     arrays = len(model.arrays)

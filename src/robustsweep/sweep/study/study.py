@@ -33,7 +33,7 @@ from robustsweep.sweep.study.config import (
 from robustsweep.sweep.study.grid import LEADING_AXES, Grid
 from robustsweep.sweep.study.keys import Cell, Keys, Scheme
 from robustsweep.sweep.study.limits import Size, check_cell_fits, check_size
-from robustsweep.sweep.study.search_cells import searched_cells, with_held_searches
+from robustsweep.sweep.study.search_cells import searched_cells, with_searches_for_claims
 from robustsweep.sweep.study.signatures import check_metrics
 from robustsweep.sweep.study.study_model import SampleShape, StudyModel
 from robustsweep.sweep.study.styles import chosen_styles
@@ -147,7 +147,7 @@ class StudyReader:
                 )
             check_metrics(model, config.metrics)
         with error_context("claims"):
-            attacks, search_notes = with_held_searches(model, config, grid, attacks, variants)
+            attacks, search_notes = with_searches_for_claims(model, config, grid, attacks, variants)
         held = [each.search.within for each in attacks if each.search and each.search.within]
         count = len(grid.cells) * len(attacks)
         check_size(count * len(variants) * (seeds.stop - seeds.start), count)
@@ -254,8 +254,8 @@ def _attacks(model: StudyModel, entries: Any, grid: Grid, *, has_share: bool) ->
         return attack_variants(model, default if entries is None else entries)
     if any(cell["p"] < 1 for cell in grid.cells):
         raise UserError(
-            "some rows are to be outliers, but there is no attack. Name one as `attack: module:function`, "
-            "or give the Model `attacks`."
+            "some rows are to be outliers, but there is no attack. Add `attack: worst` to search for one, "
+            "or name your own as `attack: module:function`."
         )
     return [NO_ATTACK]
 

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from robustsweep.core.calling import Function, asked_by
 from robustsweep.core.errors import UserError, error_context, nearest_name, resolve_name, unknown_name_error
 from robustsweep.core.model import find_claims
-from robustsweep.core.model_parts import Estimator
+from robustsweep.core.model_parts import GENERAL, Estimator
 from robustsweep.core.options import (
     check_options,
     coerce,
@@ -148,7 +148,7 @@ def attack_variants(model: StudyModel, entries: Any) -> list[AttackVariant]:
             name = keys.get("name")
             if not isinstance(name, str):
                 raise UserError("name the attack, as in `{name: my_attack, strength: 2}`.")
-            name = _name("attack", name, [*model.model.data.attacks, WORST])
+            name = _name("attack", name, [*model.model.data.attacks, GENERAL, WORST])
             is_worst = name == WORST and WORST not in model.model.data.attacks
             signature = None if is_worst else attack_signature(model, name, [*map(str, options)])
             style, options = split_style(options, signature.options if signature else ())
@@ -195,14 +195,25 @@ def _searches(model: StudyModel, name: str, options: dict[str, Any]) -> Iterator
 def held_within(attack: AttackVariant, claim: str) -> AttackVariant:
     """Return the same search, held inside the hypotheses of a claim."""
     assert attack.search is not None
-    resolved = attack.resolved | {"within": claim}
+    return _search_with(attack, "within", claim, replace(attack.search, within=claim))
+
+
+def maximising(attack: AttackVariant, metric: str) -> AttackVariant:
+    """Return the same search, for another metric."""
+    assert attack.search is not None
+    space = replace(attack.search.space, metric=metric)
+    return _search_with(attack, "metric", metric, replace(attack.search, space=space))
+
+
+def _search_with(attack: AttackVariant, option: str, value: str, search: SearchRequest) -> AttackVariant:
+    resolved = attack.resolved | {option: value}
     return replace(
         attack,
         shown=_shown_of_search(resolved),
-        given=attack.given | {"within": claim},
+        given=attack.given | {option: value},
         resolved=resolved,
-        search=replace(attack.search, within=claim),
-        style=attack.style.with_swept("within", claim),
+        search=search,
+        style=attack.style.with_swept(option, value),
     )
 
 
