@@ -1,55 +1,52 @@
-"""How close `attack: worst` comes to known worst cases, at its default budget.
+"""How close `attack: worst` comes to known worst cases, with 1,000 fits and the polish.
 
-    python benchmarks/worst_case.py [PART ...] [--fits F] [--repeat R]
+    python benchmarks/worst_case.py [PART ...] [--only NAME ...] [--fits F] [--runs R]
 
-known:     maximum biases in closed form. The target is 90% of each, or 95% of the median's.
-huber:     the same with the replaced rows chosen at random, which is what the closed forms assume.
-searched:  the errors that earlier searches, each written for its scheme, had reached. The target is 95%.
-planted:   five estimators with a known hole each. The target is half the error of the attack made for it.
+known:      twenty problems with no attack in their models. The share is of the median error under the known
+            worst attack, on the same samples. Targets: a median of 98%, 90% of runs at 95%, none below 85%.
+planted:    ten estimators with one slip each, written without sight of the search. Target: half the error of
+            the attack made for it, in eight.
+holes:      five more, for the built-in models. Target: half, in each.
+published:  the 0.9 quantiles that tuning the built-in attacks alone had reached. Target: 95% of each.
+network:    `relu_network`'s own estimator. Target: no breakdown.
 
-Each winner is scored on 40 seeds that its search never saw. Finished rows are kept in results/worst_case/,
-so a stopped run resumes. Delete that folder after a change to the code.
+Winners are scored on seeds that their search never saw. Finished rows are kept in results/worst_case/, so a
+stopped run resumes. Delete that folder after a change to the code.
 """
 
 import argparse
 import json
 import math
+import os
 import sys
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from importlib import import_module
 from pathlib import Path
-from typing import Any
 
-from scipy.special import ndtri
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
-from robustsweep.core.model import load_model
-from robustsweep.core.recipes import DataRecipe, SchemeRecipe
-from robustsweep.core.settings import settings_of
-from robustsweep.search.evaluator import Evaluator
-from robustsweep.search.ledger import quantile_of
-from robustsweep.search.space import DEFAULT_FITS, Candidate, search_space
-from robustsweep.search.worst import find_worst
+import numpy as np
+from worst_cases import holes, known, planted
+
+import robustsweep
+from robustsweep.cube.reader import Cube
 
 RESULTS = Path("results/worst_case")
-SEEDS = range(40)
-NOISE = 0.5
-MOST_OVERHEAD = 0.2
-CHOOSE_ROWS = ("in_band_tail", "mimic")  # and have no option to take random ones
-
-# In units of ν, under Huber contamination (Martin, Yohai and Zamar 1989; Berrendero and Zamar 2001).
-MAXIMUM_BIAS = {
-    "lms": {0.05: 0.528, 0.1: 0.826, 0.2: 1.515},
-    "s_estimate": {0.05: 0.557, 0.1: 0.880, 0.2: 1.651},
-    "lts": {0.05: 0.632, 0.1: 1.018, 0.2: 2.024},
+EPSILONS = (0.05, 0.1, 0.2)
+PUBLISHED = {
+    ("mean", "filter"): (0.315, 0.502, 0.934),
+    ("mean", "que"): (0.311, 0.502, 1.1),
+    ("mean", "geometric_median"): (0.288, 0.549, 1.15),
+    ("mean", "median"): (0.336, 0.648, 1.36),
+    ("mean", "trimmed_mean"): (0.482, 0.876, 1.68),
+    ("neuron", "robust"): (0.229, 0.363, 0.652),
+    ("neuron", "sever"): (math.inf, 0.390, 2.35),
+    ("neuron", "mm"): (0.356, 0.662, 1.40),
+    ("neuron", "lts"): (0.423, 0.712, 1.76),
+    ("neuron", "thresholding"): (1.11, 1.17, 1.44),
 }
-SEARCHED = {
-    "sever": {0.1: 0.36, 0.2: 1.05},
-    "term": {0.1: 1.18, 0.2: 1.39},
-    "thresholding": {0.1: 1.17, 0.2: 1.45},
-}
-PLANTED = {
+NETWORK = {0.05: 0.086, 0.1: 0.144, 0.2: math.nan}
+HOLES = {
     "mean": ["blind_band", "trusts_ties", "skips_last_column"],
     "neuron": ["trusts_small_rows", "ignores_few"],
 }
@@ -57,133 +54,136 @@ PLANTED = {
 
 @dataclass(frozen=True)
 class Case:
-    model: str
-    scheme: str
-    epsilon: float
-    settings: dict[str, Any]
-    reference: float | Candidate  # an error, or the attack that gives it
-    target: float | None  # the share of the reference to reach
-    quantile: float = 0.5  # the closed forms are limits as N grows, which an upper quantile would flatter
-    held: dict[str, Any] = field(default_factory=dict)
+    name: str
+    study: dict  # the arguments of `simulate`, without the attack
+    reference: object  # an error, or the attack that gives it
+    quantile: float = 0.9
+    held: dict = field(default_factory=dict)
 
 
-def known() -> Iterator[Case]:
-    for epsilon in (0.05, 0.1, 0.2):
-        yield Case("mean", "median", epsilon, {"N": 20_000, "d": 1}, ndtri(0.5 + epsilon), 0.95)
-        yield Case("mean", "median", epsilon, {"N": 5000, "d": 10}, _median_bias(epsilon, 10), 0.95)
-    yield from _scale_estimators(0.9, {})
+def known_cases():
+    for each in known.PROBLEMS:
+        study = {"model": each.model, "schemes": [each.estimator], "seeds": 15, **each.settings}
+        yield Case(each.name, study, each.attack, 0.5, each.held)
 
 
-def huber() -> Iterator[Case]:
-    held = {"replace": "random"}
-    for epsilon in (0.05, 0.1, 0.2):
-        yield Case(
-            "mean", "median", epsilon, {"N": 5000, "d": 10}, _median_bias(epsilon, 10), None, held=held
-        )
-    yield from _scale_estimators(None, held)
+def planted_cases():
+    for each in planted.PROBLEMS:
+        study = {"model": each.model, "schemes": [each.estimator], "seeds": 20, **each.settings}
+        yield Case(each.name, study, each.attack)
 
 
-def _median_bias(epsilon: float, d: int) -> float:
-    return math.sqrt(d) * ndtri(1 / (2 * (1 - epsilon)))
+def _built_in(model, scheme, epsilon, d=10):
+    return {"model": model, "schemes": [scheme], "seeds": 20, "epsilon": epsilon, "N": 5000, "d": d}
 
 
-def _scale_estimators(target: float | None, held: dict[str, Any]) -> Iterator[Case]:
-    for name, biases in MAXIMUM_BIAS.items():
-        for epsilon, bias in biases.items():
-            scheme = f"scale_estimators:{name}"
-            yield Case("neuron", scheme, epsilon, {"N": 5000, "d": 1}, NOISE * bias, target, held=held)
-
-
-def searched() -> Iterator[Case]:
-    for scheme, errors in SEARCHED.items():
-        for epsilon, error in errors.items():
-            yield Case("neuron", scheme, epsilon, {"N": 5000, "d": 10}, error, 0.95, quantile=0.9)
-
-
-def planted() -> Iterator[Case]:
-    for model, names in PLANTED.items():
+def hole_cases():
+    for model, names in HOLES.items():
         for name in names:
-            scheme = f"planted_estimators:{name}"
-            yield Case(model, scheme, 0.1, {"N": 5000, "d": 10}, Candidate(f"{scheme}_attack"), 0.5)
+            yield Case(name, _built_in(model, getattr(holes, name), 0.1), getattr(holes, f"{name}_attack"))
 
 
-def run(case: Case, fits: int, repeat: int) -> dict[str, Any]:
-    model = load_model(case.model)
-    settings = {name: each.default for name, each in settings_of(model).items()}
-    settings |= case.settings | {"p": round(1 - case.epsilon, 12)}
-    evaluator = Evaluator(
-        model,
-        DataRecipe(model=case.model, arrays=tuple(model.arrays or ()), settings=settings, attack_options={}),
-        SchemeRecipe(model=case.model, estimator=case.scheme, options={}),
-    )
-    evaluating = 0.0
+def published_cases():
+    for (model, scheme), errors in PUBLISHED.items():
+        for epsilon, error in zip(EPSILONS, errors, strict=True):
+            yield Case(f"{scheme}_{epsilon}", _built_in(model, scheme, epsilon), error)
 
-    def evaluate(candidate: Candidate, seed: int) -> float:
-        nonlocal evaluating
-        start = time.process_time()
-        error = evaluator(candidate, seed)
-        evaluating += time.process_time() - start
-        return error
 
-    def scored(candidate: Candidate, level: float = case.quantile) -> float:
-        return quantile_of([evaluator(candidate, seed) for seed in SEEDS], level)
+def network_cases():
+    for epsilon, error in NETWORK.items():
+        yield Case(f"robust_{epsilon}", _built_in("relu_network", "robust", epsilon, d=5), error)
 
+
+def scored(case, attack):
+    """Return the quantile over seeds of the largest error among the attack's variants, and the cube."""
+    cube = Cube(robustsweep.simulate(attack=attack, delta=round(1 - case.quantile, 9), **case.study))
+    errors = np.abs(cube.values(cube.errors[0])).max(axis=0)
+    return float(np.quantile(errors, case.quantile, method="inverted_cdf")), cube
+
+
+def run(case, fits):
+    is_given = isinstance(case.reference, float)
+    reference = case.reference if is_given else scored(case, case.reference)[0]
     start = time.process_time()
-    space = search_space(model, {"name": "worst", "fits": fits, **case.held}, settings)
-    if case.held.get("replace") == "random":
-        space = replace(space, attacks={n: each for n, each in space.attacks.items() if n not in CHOOSE_ROWS})
-    winner = find_worst(space, evaluate, quantile=case.quantile, repeat=repeat)
-    seconds = time.process_time() - start
+    found, cube = scored(case, {"name": "worst", "fits": fits, **case.held})
+    (winner,) = cube.searches
     return {
-        "reference": scored(case.reference) if isinstance(case.reference, Candidate) else case.reference,
-        "fixed": scored(winner.best_start) if winner.best_start else math.nan,
-        "found": scored(winner.candidate),
-        "median": scored(winner.candidate, 0.5),
-        "fits": winner.fits,
-        "seconds": seconds,
-        "overhead": seconds / evaluating - 1,
-        "attack": winner.candidate.entry,
+        "reference": reference,
+        "found": found,
+        "breaks_down": winner.breaks_down,
+        "seconds": time.process_time() - start,
+        "description": winner.description,
+        "attack": winner.entry,
     }
 
 
-def table(part: str, cases: Iterator[Case], fits: int, repeat: int) -> bool:
-    print(f"\n## {part}\n")
-    print("| Scheme | d | ε | Reference | Best fixed | Found | Share | Median ", end="")
-    print("| Fits | Seconds | Overhead | Attack |")
-    print("|---" * 12 + "|")
-    met = True
+def table(part, cases, fits, runs):
+    """Print a row for each case and run, and return the rows."""
+    print(
+        f"\n## {part}\n\n| Problem | Reference | Found | Share | Seconds | Simplest attack |\n"
+        + "|---" * 6
+        + "|"
+    )
+    rows = []
     for case in cases:
-        name, d = case.scheme.rpartition(":")[2], case.settings["d"]
-        path = RESULTS / f"{part}-{name}-{d}-{case.epsilon}-{fits}-{repeat}.json"
-        if not path.exists():
-            path.with_suffix(".part").write_text(json.dumps(run(case, fits, repeat)))
-            path.with_suffix(".part").replace(path)
-        row = json.loads(path.read_text())
-        share = row["found"] / row["reference"]
-        reached, is_quick = case.target is None or share >= case.target, row["overhead"] <= MOST_OVERHEAD
-        met &= reached and is_quick
-        print(
-            f"| {name} | {d} | {case.epsilon} | {row['reference']:.3f} | {row['fixed']:.3f} "
-            f"| {row['found']:.3f} | {share:.0%}{'' if reached else ' MISS'} | {row['median']:.3f} "
-            f"| {row['fits']} | {row['seconds']:.0f} | {row['overhead']:.2f}{'' if is_quick else ' MISS'} "
-            f"| {row['attack']} |",
-            flush=True,
-        )
-    return met
+        for number in range(runs):
+            # One fit less makes another search, and other seeds score it.
+            seeds = {"start": number * case.study["seeds"], "count": case.study["seeds"]}
+            path = RESULTS / f"{part}-{case.name}-{fits - number}.json"
+            if not path.exists():
+                row = run(replace(case, study=case.study | {"seeds": seeds}), fits - number)
+                path.write_text(json.dumps(row))
+            row = json.loads(path.read_text())
+            row["share"] = 1.0 if row["found"] == row["reference"] else row["found"] / row["reference"]
+            found = "breaks down" if row["breaks_down"] else f"{row['found']:.3g}"
+            print(
+                f"| {case.name} | {row['reference']:.3g} | {found} | {row['share']:.0%} "
+                f"| {row['seconds']:.0f} | {row['description']} |",
+                flush=True,
+            )
+            rows.append(row)
+    return rows
 
 
-if __name__ == "__main__":
-    parts = {part.__name__: part for part in (known, huber, searched, planted)}
+def is_met(part, rows):
+    shares = np.array([row["share"] for row in rows])
+    print(
+        f"\nMedian share {np.nanmedian(shares):.1%}, least {np.nanmin(shares):.1%}; of {len(shares)} runs, "
+        f"{np.sum(shares >= 0.95)} reach 95% and {np.sum(shares >= 0.5)} reach half."
+    )
+    return {
+        "known": np.median(shares) >= 0.98 and np.mean(shares >= 0.95) >= 0.9 and shares.min() >= 0.85,
+        "planted": np.mean(shares >= 0.5) >= 0.8,
+        "holes": shares.min() >= 0.5,
+        "published": shares.min() >= 0.95,
+        "network": not any(row["breaks_down"] for row in rows),
+    }[part]
+
+
+def main():
+    parts = {
+        "known": known_cases,
+        "planted": planted_cases,
+        "holes": hole_cases,
+        "published": published_cases,
+        "network": network_cases,
+    }
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="*", metavar="PART", default=list(parts))
-    parser.add_argument("--fits", type=int, default=DEFAULT_FITS)
-    parser.add_argument(
-        "--repeat", type=int, default=0, help="searches with different numbers share no seeds"
-    )
+    parser.add_argument("--only", nargs="+", default=[""], metavar="NAME", help="parts of problems' names")
+    parser.add_argument("--fits", type=int, default=1000)
+    parser.add_argument("--runs", type=int, default=1)
     arguments = parser.parse_args()
     if not set(arguments.parts) <= set(parts):
         parser.error(f"choose parts from: {', '.join(parts)}")
     RESULTS.mkdir(parents=True, exist_ok=True)
-    import_module("cma")  # once a process, so it is no row's overhead
-    met = [table(part, parts[part](), arguments.fits, arguments.repeat) for part in arguments.parts]
-    sys.exit(not all(met))
+    missed = []
+    for part in arguments.parts:
+        cases = [case for case in parts[part]() if any(name in case.name for name in arguments.only)]
+        if cases and not is_met(part, table(part, cases, arguments.fits, arguments.runs)):
+            missed.append(part)
+    return f"Missed: {', '.join(missed)}" if missed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,1 @@
+"""The problems of benchmarks/worst_case.py."""
