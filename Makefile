@@ -56,7 +56,7 @@ DEPENDENCY_TESTS := tests/report/test_page.py tests/report/test_layout.py tests/
 	tests/cluster/test_executor.py tests/cluster/test_pools.py tests/sweep/test_config.py \
 	tests/workflow/test_examples.py::test_the_koller_stahel_example_has_their_values \
 	tests/workflow/test_replay.py::test_a_difference_in_one_cell_reruns_that_scheme_alone \
-	tests/workflow/test_replay.py::test_the_last_releases_trials_and_searches_are_kept \
+	tests/workflow/test_replay.py::test_the_last_releases_trials_are_kept_and_its_searches_run_again \
 	tests/workflow/test_search.py::test_a_search_reaches_the_known_worst_case_and_hands_it_over
 
 test-lowest: .venv-lowest/ready

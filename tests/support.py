@@ -29,7 +29,7 @@ class Trial:
             model="",
             arrays=tuple(model.arrays or ()),
             settings=settings,
-            attack=attack or next(iter(model.data.attacks), None),
+            attack=attack or next(iter(model.data.attacks), "general"),
             attack_options=options or {},
         )
         self.model, self.seed = model, seed

@@ -8,8 +8,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from robustsweep.core.annotations import signature_of
 from robustsweep.core.contamination import budget
 from robustsweep.core.model import builtin_models, load_model
+from robustsweep.core.scheme import SchemeRunner
 from robustsweep.core.truth import Truth
 from robustsweep.sweep.study.sweep import load_sweep
 
@@ -33,7 +35,7 @@ def trial(request, monkeypatch):
         monkeypatch.chdir(request.param.parents[1])
         study = load_sweep().studies[0]
         model = study.model.model
-        settings = study.cells[0].recipe.settings | ({"p": 0.9} if model.attacks else {})
+        settings = study.cells[0].recipe.settings | {"p": 0.9}
         settings["N"] = min(settings["N"], SMALL["N"])
     else:
         model = load_model(request.param.removesuffix(" on a table"))
@@ -65,10 +67,14 @@ def test_no_estimator_depends_on_the_truth_or_on_which_rows_are_clean(trial):
     drawn, misled = trial(), trial()
     wrong = Truth({name: np.asarray(part) * np.nan for name, part in drawn.data.truth._asdict().items()})
     for name in drawn.model.schemes.estimators:
-        fit = drawn.fit(name)
+        parameters = signature_of(drawn.model.schemes.estimators[name].load()).parameters
+        options = {"delta": 0.1} if "delta" in parameters else {}
+        fit = drawn.fit(name, **options)
         clean = drawn.data.clean if drawn.model.schemes.estimators[name].oracle else ~drawn.data.clean
-        misled.data = replace(drawn.data, truth=wrong, clean=clean)
-        scores = [drawn.scores(each) for each in (fit, misled.fit(name))]
+        # A scheme that its paper gives a clean test sample is handed rows that are drawn from the truth.
+        has_test = SchemeRunner(drawn.model.schemes, name, {}).needs_clean_test
+        misled.data = replace(drawn.data, truth=drawn.data.truth if has_test else wrong, clean=clean)
+        scores = [drawn.scores(each) for each in (fit, misled.fit(name, **options))]
         assert all(
             np.isfinite(scores[0][error]) for error in drawn.model.scoring.errors if error in scores[0]
         )

@@ -66,7 +66,7 @@ def test_the_page_opens_with_the_conclusions_then_the_answer_and_needs_no_other_
     page = Page(results / "report.html")
     sections = [attributes["id"] for tag, attributes in page.tags if tag == "section"]
     assert sections[:3] == ["verdicts", "answer", "study.first"]
-    assert page.text.index("robust[size=2] ranks first") > page.text.index("Conclusions")
+    assert page.text.index("robust[size=2] ranks first") > page.text.index("Do the claims hold?")
     assert "δ = 0.1" in page.text
     assert len(page.values("src")) == len(list(results.rglob("*.png"))) == 5
     assert all(source.startswith("data:image/png;base64,iVBOR") for source in page.values("src"))

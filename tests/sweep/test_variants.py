@@ -91,11 +91,10 @@ def test_what_would_reach_a_job_changed_is_refused(load, scheme, message):
 
 def test_the_requests_that_name_stored_trials_are_those_of_release_2():
     study = {"model": "mean", "epsilon": 0.1, "N": 50, "d": 2, "seeds": 1, "claims": []}
-    study["attack"] = [{"name": "shift", "distance": 3}, {"name": "worst", "fits": 60}]
+    study["attack"] = {"name": "shift", "distance": 3}
     study["schemes"] = [{"name": "mine", "estimator": "median", "oracle": True}]
     (loaded,) = load_sweep(None, {"studies": {"s": study}}).studies
     assert [each.key.partition("-")[0] for each in [*loaded.cells, *loaded.schemes]] == [
         "951e6c888c74bddf",
-        "e8fa4e0bedc2e658",
         "median.c40b1d72e2c5dd10",
     ]

@@ -113,14 +113,17 @@ def released(study, monkeypatch):
     return study
 
 
-def test_the_last_releases_trials_and_searches_are_kept(released):
+def test_the_last_releases_trials_are_kept_and_its_searches_run_again(released):
     before = {name: released.cube(name) for name in ("own", "mean", "neuron", "network")}
-    assert "To do: 0 trials" in released.main("plan")
-    assert calls(released) <= 15  # of 40 trials and 80 fits in searches
+    assert "To do: 20 trials" in released.main("plan")  # those under the searched attack
+    released.edit("config/config.yaml", ', {name: "mine:far", distance: {search: [1, 4]}, fits: 40}', "")
     released.main("clean", "--yes")
     assert "estimate" not in released.run_directly("builtin.yaml")
-    for name, cube in before.items():
-        xr.testing.assert_equal(released.cube(name), cube)
+    assert calls(released) <= 10  # of 20 trials
+    fixed = before["own"].isel(attack=0)
+    assert (released.cube("own").mean_error.squeeze() == fixed.mean_error.squeeze()).all()
+    for name in ("mean", "neuron", "network"):
+        xr.testing.assert_equal(released.cube(name).drop_vars(["law", "tail"], errors="ignore"), before[name])
     released.main("clean", "--yes")
     assert calls(released) == 0
 

@@ -4,7 +4,7 @@ import math
 import time
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from robustsweep.core.errors import ModelError, TrialError, describe
 from robustsweep.core.machine_faults import is_lack_of_memory
 from robustsweep.core.scoring import Scorer, TrialResult, failed
 from robustsweep.core.trial import Attempt, Fitter
-from robustsweep.search.cell_search import CellSearch
 from robustsweep.sweep.jobs.data_sets import DataSets
 from robustsweep.sweep.processes.memory import out_of_memory_kills
 from robustsweep.sweep.processes.supervise import Stopped
@@ -21,6 +20,9 @@ from robustsweep.sweep.store.job_specs import SchemeSpec
 from robustsweep.sweep.store.saved_plan import RunSettings
 from robustsweep.sweep.store.seeds import Trial
 from robustsweep.sweep.store.trial_files import TrialFile
+
+if TYPE_CHECKING:
+    from robustsweep.search.cell_search import CellSearch
 
 # Threads, processors and library versions round differently, and an iterative solver magnifies that.
 _RELATIVE_TOLERANCE, _ABSOLUTE_TOLERANCE = 1e-6, 1e-12
@@ -63,7 +65,11 @@ class Trials:
         model = self._data_sets.model(spec.scheme.model)
         self._fitter, self._scorer = Fitter(model, spec.scheme), Scorer(model, spec.scheme)
 
-    def _search_in(self, cell: str) -> CellSearch:
+    def _search_in(self, cell: str) -> "CellSearch":
+        from robustsweep.search.cell_search import (
+            CellSearch,  # It loads pydantic, which other trials do not need.
+        )
+
         recipe = self._spec.cells[cell]
         table = self._data_sets.table(recipe.table) if recipe.table else None
         return CellSearch(recipe, self._spec.scheme, self._spec.searches[cell], table)
