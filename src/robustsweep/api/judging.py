@@ -1,4 +1,4 @@
-"""`robustsweep.judge`: the verdicts on a cube in memory, with their figures."""
+"""`robustsweep.judge`: the verdicts on a cube or a table of trials in memory, with their figures."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -44,15 +44,20 @@ class Conclusions(pd.DataFrame):
             return {each.name.removeprefix("claim_"): each.figure for each in drawn}
 
 
-def judge(results: xr.Dataset | str | os.PathLike[str], claims: Claims) -> Conclusions:
+def judge(
+    results: xr.Dataset | pd.DataFrame | str | os.PathLike[str], claims: Claims, **columns: Any
+) -> Conclusions:
     """Judge claims on a study's trials, and return a row for each claim and scheme.
 
     The result's attribute `lines` has the verdict on each line, and `figures` a figure for each claim.
 
     Args:
-        results: A cube from `simulate` or `run`, or the path of a `cube.nc`.
+        results: A cube from `simulate` or `run`, the path of a `cube.nc`, or a DataFrame with a row for
+            each trial.
         claims: A claim, a list or dict of claims, or a `Model` for all of its own. A string names a claim as
             a config does.
+        columns: For a DataFrame, `scheme`, `seed`, `settings`, `errors` and `metrics` as in a study's
+            `trials`, and `delta`.
 
     >>> from robustsweep import beats, simulate
     >>> cube = simulate(model="mean", epsilon=0.2, N=200, d=2, seeds=30, attack="shift",
@@ -60,9 +65,17 @@ def judge(results: xr.Dataset | str | os.PathLike[str], claims: Claims) -> Concl
     >>> judge(cube, beats("oracle", "sample_mean")).verdict.tolist()
     ['holds']
     """
-    dataset = load_dataset(Path(results)) if isinstance(results, str | os.PathLike) else results
-    _require_a_cube(dataset)
     model = claims if isinstance(claims, Model) else None
+    if isinstance(results, pd.DataFrame):
+        from robustsweep.api.trial_frames import cube_of_frame  # The reader of tables is slow to import.
+
+        claims = _by_name(claims, model)
+        dataset = cube_of_frame(results, claims.values(), columns)
+    elif columns:
+        raise UserError(f"judge: {min(columns)} is only for a DataFrame of trials. A cube has its own.")
+    else:
+        dataset = load_dataset(Path(results)) if isinstance(results, str | os.PathLike) else results
+    _require_a_cube(dataset)
     # A cube is only data, so a model of the user's that it names is not imported.
     if model is None and dataset.attrs.get("model") in builtin_models():
         model = load_model(dataset.attrs["model"])
@@ -83,7 +96,7 @@ def _require_a_cube(dataset: Any) -> None:
     ):
         raise UserError(
             "judge: results should be a whole cube from `simulate` or `run`, with its attributes and the "
-            f"variable `status`, not this {type(dataset).__name__}."
+            f"variable `status`, or a DataFrame of trials, not this {type(dataset).__name__}."
         )
     if "seed" not in dataset["status"].dims:
         raise UserError("judge: the cube has no dimension `seed`. Give the trials, not a summary of them.")

@@ -25,12 +25,19 @@ def run(arguments: argparse.Namespace) -> None:
     backlog = Backlog(load_sweep(arguments.configfile))
     sweep = backlog.sweep
     planned = plan_replays(backlog, Costs(backlog), JobSizing(), 0) | plan_rest(backlog, JobSizing())
-    for study in sweep.studies:
-        _print_study(backlog, study, planned)
+    for study in sweep.all_studies:
+        if isinstance(study, Study):
+            _print_schemes(backlog, study)
+        else:
+            print(f"{study.name}\n  {study.trials:,} trials from {study.config['trials']['path']}")
+        if stages := [rule for rule in ("aggregate", "judge", "plot") if planned[f"{rule}/{study.name}"].due]:
+            print(f"  then: {', '.join(stages)}")
+        for note in study.notes:
+            print(f"  note: {note}")
     _print_costs(backlog, planned)
     outputs = {
         f"{rule}/{each.name}": f"{each.name}/{file}"
-        for each in sweep.studies
+        for each in sweep.all_studies
         for rule, file in _STAGE_FILES.items()
     }
     outputs["report"] = "report.html"
@@ -39,7 +46,7 @@ def run(arguments: argparse.Namespace) -> None:
         print(f"\n{results}/ is out of date. Until the next run ends, do not quote {', '.join(stale)}.")
 
 
-def _print_study(backlog: Backlog, study: Study, planned: Jobs) -> None:
+def _print_schemes(backlog: Backlog, study: Study) -> None:
     rows = []
     for scheme in study.schemes:
         own = backlog.schemes[scheme.key]
@@ -73,10 +80,6 @@ def _print_study(backlog: Backlog, study: Study, planned: Jobs) -> None:
         colalign=("left", "right", "right"),
     )
     print(study.name, *(f"  {line}".rstrip() for line in table.splitlines()), sep="\n")
-    if stages := [rule for rule in ("aggregate", "judge", "plot") if planned[f"{rule}/{study.name}"].due]:
-        print(f"  then: {', '.join(stages)}")
-    for note in study.notes:
-        print(f"  note: {note}")
 
 
 def _print_costs(backlog: Backlog, planned: Jobs) -> None:

@@ -26,8 +26,10 @@ from robustsweep.sweep.study.sweep import load_sweep
 
 def run(arguments: argparse.Namespace) -> None:
     sweep = load_sweep(arguments.configfile)
-    studies = {study.name: study for study in sweep.studies}
+    studies = {study.name: study for study in sweep.all_studies}
     study = studies[resolve_name("study", arguments.study, studies)]
+    if not isinstance(study, Study):
+        raise UserError(f"the trials of {study.name} were run elsewhere, so they cannot be replayed.")
     label = resolve_name("scheme", arguments.scheme, [variant.label for variant in study.variants])
     number, seed = _find(study, arguments.coordinates)
     scheme = next(

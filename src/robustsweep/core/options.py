@@ -12,6 +12,7 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 from robustsweep.core.annotations import signature_of
 from robustsweep.core.calling import Function, named_parameters, unwrapped
 from robustsweep.core.errors import UserError, resolve_name
+from robustsweep.core.expressions import is_formula
 
 # YAML 1.2 reads these as text, and in Python the text "no" is true.
 _YES_AND_NO = {"yes": True, "on": True, "no": False, "off": False}
@@ -122,7 +123,9 @@ def is_plain(value: Any) -> bool:
 
 
 def format_value(value: Any) -> str:
-    """Write a value as YAML does, with 2.0 as 2."""
+    """Write a value as YAML does, with 2.0 as 2, and a formula as its text."""
+    if is_formula(value):
+        return str(value["formula"])
     if isinstance(value, float):
         return repr(value).removesuffix(".0")
     return value if isinstance(value, str) else json.dumps(value)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from robustsweep.core.cpu_time import Stopwatch
 from robustsweep.core.draw import DataSet, Sampler
 from robustsweep.core.errors import describe, users_traceback
+from robustsweep.core.expressions import is_formula, with_formulas_evaluated
 from robustsweep.core.fit import Fit
 from robustsweep.core.machine_faults import is_machine_fault
 from robustsweep.core.randomness import CLEAN_TEST
@@ -41,8 +42,19 @@ class Fitter:
     """Fits one scheme. The estimator learns of the truth only through data."""
 
     def __init__(self, model: "Model", recipe: SchemeRecipe) -> None:
-        self.recipe = recipe
-        self.runner = SchemeRunner(model.schemes, recipe.estimator, recipe.options)
+        self.recipe, self._schemes = recipe, model.schemes
+        self._runners: dict[str, SchemeRunner] = {}
+        self._has_formulas = any(map(is_formula, recipe.options.values()))
+        self._fixed = SchemeRunner(model.schemes, recipe.estimator, recipe.options)
+
+    def _runner_in(self, sampler: Sampler) -> SchemeRunner:
+        """Return the estimator with the options that its formulas give in this cell."""
+        if not self._has_formulas:
+            return self._fixed
+        options = with_formulas_evaluated(self.recipe.options, sampler.recipe.settings)
+        if (key := repr(options)) not in self._runners:
+            self._runners[key] = SchemeRunner(self._schemes, self.recipe.estimator, options)
+        return self._runners[key]
 
     def attempt(self, sampler: Sampler, data: DataSet, seed: int) -> Attempt:
         """Fit, and record whatever the estimator raises as a failure, unless the machine is at fault."""
@@ -55,17 +67,17 @@ class Fitter:
             return Attempt(None, stopwatch.seconds(), describe(error), users_traceback(error))
 
     def fit(self, sampler: Sampler, data: DataSet, seed: int) -> Attempt:
-        oracle = self.recipe.oracle
+        oracle, runner = self.recipe.oracle, self._runner_in(sampler)
         offered: dict[str, Any] = sampler.known | {
             "clean_fraction": 1.0 if oracle else sampler.settings["p"],
             "trace": self.recipe.trace,
         }
-        if self.runner.needs_truth_names:
+        if runner.needs_truth_names:
             offered["truth_names"] = data.truth._fields
-        if self.runner.needs_clean_test:
+        if runner.needs_clean_test:
             offered["clean_test"] = tuple(sampler.clean_sample(data.truth, seed, CLEAN_TEST).values())
         arrays = [array[data.clean] for array in data.arrays] if oracle else data.arrays
-        call = self.runner.prepare(arrays, seed, **offered)
+        call = runner.prepare(arrays, seed, **offered)
         stopwatch = Stopwatch()
         fit = call()
         seconds = stopwatch.seconds()

@@ -10,9 +10,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from robustsweep.core.annotations import Array, Indices
+from robustsweep.core.expressions import with_formulas_evaluated
 from robustsweep.cube.reader import Cube
 from robustsweep.cube.records import AttackRecord, SchemeRecord
 from robustsweep.cube.schema import option_coordinate
@@ -58,20 +57,23 @@ class Trials:
 
 
 def trials_of(cube: Cube) -> Trials:
-    """Return a cube's cells, in an order that does not depend on the order of the config's lists."""
-    settings: dict[str, list[Any]] = {name: cube.setting_column(name) for name in cube.settings}
+    """Return the cells that were run, in an order that does not depend on the order of the config's lists."""
+    unknown = {"N", "d"}.intersection(cube.absent)
+    settings: dict[str, list[Any]] = {name: cube.setting_column(name) for name in cube.settings - unknown}
     settings["delta"] = cube.deltas
     places = {dim: cube.column(dim) for dim in dict.fromkeys([*cube.sizes, *cube.tied]) if dim != "epsilon"}
     if cube.is_by_epsilon:
         places = {"epsilon": list(map(cube.epsilon_of, places.pop("p"))), **places}
-    places = {dim: column for dim, column in places.items() if dim not in ("scheme", "attack")}
-    seeds = np.array(cube.coordinate("seed"))
+    places = {dim: column for dim, column in places.items() if dim not in ("scheme", "attack", *unknown)}
     unset = {option: None for attack in cube.attacks.values() for option in attack.options}
 
     def cell(number: int) -> Cell:
         own = {name: column[number] for name, column in settings.items()}
         attack = cube.attacks[own["attack"]]
-        options = unset | attack.options
+        options = unset | with_formulas_evaluated(attack.options, own)
+        for option, value in with_formulas_evaluated(cube.schemes[own["scheme"]].given, own).items():
+            if type(value) in (int, float):  # Beside a formula, the coordinate holds it as text.
+                own[option_coordinate("scheme", option)] = float(value)
         if found := cube.found_attacks.get(number):  # A searched cell has the attack that won.
             options = dict.fromkeys(options) | found.all_options
             own |= {"attack_name": found.attack, "attack_options": json.dumps(found.all_options)}
@@ -82,14 +84,10 @@ def trials_of(cube: Cube) -> Trials:
             attack=attack,
             place={dim: column[number] for dim, column in places.items()},
             settings=own,
-            seeds=seeds,
-            values=partial(_values, cube, number),
+            seeds=cube.seeds_of(number),
+            values=partial(cube.values_of, number),
             lacked_memory=number in cube.lacked_memory,
         )
 
     cells = list(map(cell, cube.sorted_numbers()))
     return Trials(cells, cube.errors, cube.further_metrics, cube.long_name, cube.model_schemes)
-
-
-def _values(cube: Cube, number: int, metric: str) -> Array:
-    return cube.values(metric)[number]

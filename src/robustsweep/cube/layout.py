@@ -1,6 +1,6 @@
 """What the writer needs to know of a study."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from robustsweep.core.options import format_value
@@ -27,21 +27,25 @@ class CubeLayout:
     study: str
     model: str
     config: dict[str, Any]
-    fingerprints: dict[str, Any]
+    fingerprints: dict[str, Any] = field(default_factory=dict)
     notes: list[str]
     axes: list[str]  # p, N, d, then whatever else the config gives as a list, which may include `attack`
     settings: dict[str, list[Any]]  # each setting's values; for a tied setting, its formulas as text
-    tied: dict[str, list[Any]]  # each tied setting's number in each cell, in C order over the settings' axes
-    epsilon_labels: dict[str, str | float]  # if the config ties `epsilon`, what it gave for each formula of p
+    # Each tied setting's number in each cell, in C order over the settings' axes.
+    tied: dict[str, list[Any]] = field(default_factory=dict)
+    # If the config ties `epsilon`, what it gave for each formula of p.
+    epsilon_labels: dict[str, str | float] = field(default_factory=dict)
+    absent: list[str] = field(default_factory=list)  # of p, N, d and attack, those that a table does not give
     schemes: list[SchemeRecord]
     attacks: list[AttackRecord]
     seeds: tuple[int, int]  # the start and the stop
-    sizes: list[tuple[int, int]]  # each cell's N and d
+    seed_labels: list[int] = field(default_factory=list)  # in place of that range
+    sizes: list[tuple[int, int]] = field(default_factory=list)  # each cell's N and d
     errors: list[str]  # the error functions' names, for a cube in which no trial finished
-    long_names: dict[str, str]
-    part_axes: dict[str, list[str]]
-    deltas: list[float]  # each cell's δ
-    searched: dict[int, SearchedCell]  # by the cell's number
+    long_names: dict[str, str] = field(default_factory=dict)
+    part_axes: dict[str, list[str]] = field(default_factory=dict)
+    deltas: list[float] = field(default_factory=list)  # each cell's δ
+    searched: dict[int, SearchedCell] = field(default_factory=dict)  # by the cell's number
 
     @property
     def dimensions(self) -> list[str]:

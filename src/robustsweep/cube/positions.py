@@ -36,7 +36,7 @@ class Position:
 
 
 def positions_of(cube: Cube) -> list[Position]:
-    """Return all cells, in an order that does not depend on the order of the config's lists."""
+    """Return the cells that were run, in an order that does not depend on the order of the config's lists."""
     return [Position(cube, number) for number in cube.sorted_numbers()]
 
 
@@ -50,5 +50,5 @@ def along(cube: Cube, dim: str) -> list[list[Position]]:
 
 def exact_band(cells: Sequence[Position], metric: str) -> tuple[float, float]:
     """Return the 95% interval of these cells' largest (1 − δ) quantile."""
-    sizes = np.abs(cells[0].cube.values(metric)[[cell.index for cell in cells]])
-    return largest_quantile_interval(list(sizes), cells[0].delta)
+    sizes = [np.abs(cell.cube.values_of(cell.index, metric)) for cell in cells]
+    return largest_quantile_interval(sizes, cells[0].delta)

@@ -13,15 +13,15 @@ import netCDF4
 import numpy as np
 import xarray as xr
 
-from robustsweep.core.annotations import Array
+from robustsweep.core.annotations import Array, Indices
 from robustsweep.core.errors import UserError, unknown_name_error
 from robustsweep.core.options import format_value
 from robustsweep.core.shares import complement
-from robustsweep.core.status import FAILED
+from robustsweep.core.status import FAILED, NOT_RUN
 from robustsweep.cube.older_cubes import completed
 from robustsweep.cube.records import AttackRecord, FoundAttack, SchemeRecord
-from robustsweep.cube.schema import FORMAT_VERSION, option_of, tied_setting_of, value_coordinate
-from robustsweep.cube.statistics import quantile
+from robustsweep.cube.schema import FORMAT_VERSION, OWN_SEED, option_of, tied_setting_of, value_coordinate
+from robustsweep.cube.statistics import bootstrap_numbers, over_run_trials, quantile
 
 CHUNK_TRIALS = 250_000
 _READ_WHOLE_BYTES = 4_000_000  # A smaller cube is read once, and a larger one a variable at a time.
@@ -64,7 +64,8 @@ def load_dataset(path: Path) -> xr.Dataset:
 class Cube:
     """A study's trials, with its design as records.
 
-    A cell is one scheme at one point of the grid. Cells are numbered in C order over `sizes`.
+    A cell is one scheme at one point of the grid. Cells are numbered in C order over `sizes`. In a cube of
+    trials that were run elsewhere, a cell may have only some of the `seeds`, or none.
 
     Args:
         dataset: A cube of any release, or a part of one that keeps the dimensions p, N, d, scheme and seed.
@@ -80,6 +81,9 @@ class Cube:
         # These may be signed or 0/1, and are NaN where undefined.
         self.further_metrics: list[str] = self._attribute("metrics")
         self.is_of_table = bool(self.config.get("table"))
+        self.is_from_outside = "trials" in self.config  # whether the trials were run elsewhere
+        # A cube always has these, but such trials may say nothing of them.
+        self.absent: list[str] = json.loads(self.dataset.attrs.get("absent", "[]"))
         self.is_by_epsilon = "epsilon" in self.config  # whether the config gave ε in place of p
 
         status = self.dataset["status"]
@@ -253,9 +257,10 @@ class Cube:
         return xr.Variable(list(self.sizes), np.arange(math.prod(shape)).reshape(shape))
 
     def sorted_numbers(self) -> list[int]:
-        """Return the cells' numbers, in an order that does not depend on the order of the config's lists."""
+        """Return the numbers of the cells that were run, in the same order for any config."""
         order = {dim: np.argsort(self.dataset.variables[dim].values) for dim in self.sizes}
-        return self._numbers.isel(order).values.ravel().tolist()
+        numbers = self._numbers.isel(order).values.ravel()
+        return numbers[self.trial_counts[numbers] > 0].tolist()
 
     def _over_cells(self, variable: xr.Variable) -> list[Any]:
         return variable.set_dims(self.sizes).values.ravel().tolist()
@@ -292,6 +297,40 @@ class Cube:
         return self.by_cell("status")
 
     @cached_property
+    def was_run(self) -> Any:
+        return self.status != NOT_RUN
+
+    @cached_property
+    def trial_counts(self) -> Indices:
+        """The number of trials that were run in each cell."""
+        return self.was_run.sum(axis=1)
+
+    def on_grid(self, by_cell: Any) -> xr.Variable:
+        """Return one value for each cell, laid out along the cube's dimensions."""
+        return xr.Variable(list(self.sizes), np.reshape(by_cell, tuple(self.sizes.values())))
+
+    def seeds_of(self, cell: int) -> Indices:
+        """Return a number for each of a cell's seeds. A seed has the same number in every cell."""
+        return self._seed_numbers[cell, self._run_in(cell)]
+
+    def values_of(self, cell: int, metric: str) -> Array:
+        """Return `values` for the trials that were run in one cell."""
+        return self.values(metric)[cell, self._run_in(cell)]
+
+    def _run_in(self, cell: int) -> Any:
+        return slice(None) if self.trial_counts[cell] == self.seeds else self.was_run[cell]
+
+    @cached_property
+    def _seed_numbers(self) -> Any:
+        if self.was_run.all() and not self.is_from_outside:
+            return np.broadcast_to(self.dataset.variables["seed"].values, self.status.shape)
+        seeds = self.dataset.variables[OWN_SEED if OWN_SEED in self.dataset else "seed"]
+        laid_out = seeds.set_dims({**self.sizes, "seed": self.seeds}).values
+        numbers = np.zeros(self.status.shape, np.int32)
+        numbers[self.was_run] = bootstrap_numbers(laid_out[self.was_run.reshape(laid_out.shape)])
+        return numbers
+
+    @cached_property
     def lacked_memory(self) -> set[int]:
         """The cells in which a trial ran out of memory, which says nothing about the scheme's error."""
         failures = json.loads(self.dataset.attrs.get("memory_failures", "[]"))
@@ -302,7 +341,7 @@ class Cube:
         )
 
     def _values(self, metric: str) -> Array:
-        """Return a metric with shape (cells, seeds), and with infinity for a failed trial."""
+        """Return a metric with shape (cells, seeds). A failed trial is infinite, and one not run is NaN."""
         if metric not in self.variables:
             raise Missing(str(unknown_name_error("metric", metric, self.variables)))
         return np.where(self.status == FAILED, np.inf, self.by_cell(metric))
@@ -310,8 +349,10 @@ class Cube:
     def reduce(self, metric: str, function: Callable[[Array], Array]) -> Array:
         """Apply a `function` from (..., seeds) to (..., k) to `values`, and return shape (cells, k).
 
-        A large cube is read in chunks.
+        The function sees only trials that were run. A large, full cube is read in chunks.
         """
+        if not self.was_run.all():
+            return over_run_trials(function, self.was_run, self._values(metric))
         if self.status.size <= CHUNK_TRIALS:
             return function(self.values(metric))
         from dask.array.core import normalize_chunks

@@ -4,6 +4,7 @@ FORMAT_VERSION = 1
 CUBE_FILE = "cube.nc"
 LEADING_DIMENSIONS = ("p", "N", "d", "scheme", "seed")
 OWNERS = ("scheme", "attack")  # the dimensions whose entries have options
+OWN_SEED = "own_seed"  # the variable that holds the seeds, where each point of the grid has its own
 _NOT_OPTIONS = ("scheme_options", "attack_options", "attack_name")
 
 

@@ -5,14 +5,14 @@ The exact intervals equal those of `scipy.stats`, which takes a second to import
 
 import math
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import bdtr, betaincinv
 
-from robustsweep.core.annotations import Array, Indices
+from robustsweep.core.annotations import Array, Indices, Mask
 
 ALPHA = 0.05  # intervals cover 95%
 RESAMPLES = 1000
@@ -27,6 +27,31 @@ def seeds_needed(delta: float) -> int:
 def seeds_for_upper_limit(delta: float) -> int:
     """Return the fewest seeds whose largest value bounds the (1 − δ) quantile with 97.5% confidence."""
     return math.ceil(math.log(ALPHA / 2) / math.log(1 - delta))
+
+
+def over_run_trials(function: Callable[..., Array], was_run: Mask, *values: Array) -> Array:
+    """Apply a `function` from (rows, seeds) to (rows, k) to the trials that were run, along the last axis.
+
+    A row without any gives NaN.
+
+    >>> was_run = np.array([[True, False, True], [False, False, False]])
+    >>> over_run_trials(lambda rows: rows.sum(axis=1, keepdims=True), was_run, np.ones((2, 3))).tolist()
+    [[2.0], [nan]]
+    """
+    counts = was_run.sum(axis=-1)
+    found = np.full((*counts.shape, function(*(np.ones((1, 1)) for _ in values)).shape[-1]), np.nan)
+    for count in np.unique(counts[counts > 0]):
+        kept = was_run & (counts == count)[..., None]
+        found[counts == count] = function(*(each[kept].reshape(-1, count) for each in values))
+    return found
+
+
+def bootstrap_numbers(seeds: Array) -> Indices:
+    """Number any seeds for the bootstrap, so that no regular spacing of them makes many share a weight."""
+    distinct, ranks = np.unique(seeds, return_inverse=True)
+    if len(distinct) <= _WEIGHTED_SEEDS:
+        return ranks
+    return np.random.default_rng(0).permutation(len(distinct))[ranks]
 
 
 def _neighbours(size: int, level: float) -> tuple[int, int, float]:
@@ -139,6 +164,18 @@ def share_interval(count: int, total: int, alpha: float = ALPHA) -> tuple[float,
     return float(low), float(high)
 
 
+def is_binary(values: Array) -> bool:
+    """Return whether all finite values are 0 or 1, so that their mean is a share."""
+    return bool(((values == 0) | (values == 1) | ~np.isfinite(values)).all())
+
+
+def share_band(values: Array) -> tuple[Array, Array]:
+    """Return the exact interval for the share of ones among the finite values, along the last axis."""
+    counts, totals = (values == 1).sum(axis=-1), np.isfinite(values).sum(axis=-1)
+    low, high = np.vectorize(share_interval, otypes=[float, float])(counts, totals)
+    return np.where(totals > 0, low, np.nan), np.where(totals > 0, high, np.nan)
+
+
 def mean_and_error(values: Array) -> tuple[Array, Array]:
     """Return the mean of the finite values along the last axis, and its Monte Carlo standard error."""
     finite = np.isfinite(values)
@@ -147,6 +184,20 @@ def mean_and_error(values: Array) -> tuple[Array, Array]:
         mean = np.sum(values, axis=-1, where=finite) / count
         squares = np.sum((values - mean[..., None]) ** 2, axis=-1, where=finite)
         return mean, np.where(count > 1, np.sqrt(squares / (count * (count - 1))), np.nan)
+
+
+def rmse_and_error(values: Array) -> tuple[Array, Array]:
+    """Return the root mean square of the finite values, and its standard error by the delta method."""
+    with np.errstate(all="ignore"):
+        unit = np.max(np.abs(values), axis=-1, where=np.isfinite(values), initial=np.finfo(float).tiny)
+        square, error = mean_and_error((values / unit[..., None]) ** 2)
+        return unit * np.sqrt(square), unit * np.where(error == 0, 0, error / (2 * np.sqrt(square)))
+
+
+def variance_and_error(values: Array) -> tuple[Array, Array]:
+    """Return the unbiased variance of the finite values, and its Monte Carlo standard error."""
+    deviation, error = deviation_and_error(values)
+    return deviation**2, 2 * deviation * error
 
 
 def deviation_and_error(values: Array) -> tuple[Array, Array]:

@@ -22,6 +22,7 @@ from robustsweep.cube.records import AttackRecord, FoundAttack, SchemeRecord
 from robustsweep.cube.schema import (
     FORMAT_VERSION,
     LEADING_DIMENSIONS,
+    OWN_SEED,
     option_coordinate,
     trace_variable,
 )
@@ -31,7 +32,7 @@ _SCHEME_AXIS = LEADING_DIMENSIONS.index("scheme")
 _INTEGER_TYPES = {"status": "i1", "failure": "i4"}
 _LONG_NAMES = {
     "seconds": "CPU seconds in the estimator",
-    "status": "0 done, 1 stopped at its cap, 2 failed",
+    "status": "0 done, 1 stopped at its cap, 2 failed, 3 not run",
     "failure": "Index into the attribute failure_messages, or -1",
 }
 
@@ -68,14 +69,20 @@ class CubeWriter:
         self.array_axes: dict[str, list[str]] = {}
         self.long_names: dict[str, str] = {}
 
-    def declare(self, errors: Sequence[str], metrics: Sequence[str], arrays: Mapping[str, Shapes]) -> None:
-        """Create the variables of the errors and the further metrics, and the dimensions of the arrays."""
+    def declare(
+        self,
+        errors: Sequence[str],
+        metrics: Sequence[str],
+        arrays: Mapping[str, Shapes],
+        others: Sequence[str] = TRIAL_VARIABLES,
+    ) -> None:
+        """Create the variables of the errors, the further metrics and `others`, and the arrays' axes."""
         defaults = {name: name[0].upper() + name[1:].replace("_", " ") for name in [*errors, *metrics]}
         self.long_names = defaults | self.layout.long_names | _LONG_NAMES
         self.long_names |= {trace_variable(name): self.long_names[name] for name in errors}
         self.file.setncatts({"errors": json.dumps(list(errors)), "metrics": json.dumps(list(metrics))})
         self._add_array_dimensions(arrays)
-        for name in [*errors, *metrics, *TRIAL_VARIABLES]:
+        for name in [*errors, *metrics, *others]:
             self._variable(name)
 
     def finish(
@@ -111,6 +118,8 @@ class CubeWriter:
                 "memory_failures": json.dumps(sorted(memory_failures)),
             }
         )
+        if layout.absent:
+            self.file.setncattr("absent", json.dumps(layout.absent))
         if searches:
             self.file.setncattr("searches", as_attribute(searches))
 
@@ -191,6 +200,11 @@ class CubeWriter:
         shaped = np.moveaxis(values.reshape(*self.grid, self.seeds), -1, _SCHEME_AXIS)
         variable[:, :, :, scheme] = shaped.astype(variable.dtype)
 
+    def write_own_seeds(self, seeds: Array) -> None:
+        """Write the seed that all schemes have at each position, given with shape (cells, seeds)."""
+        variable = self._variable(OWN_SEED, [each for each in self.layout.dimensions if each != "scheme"])
+        variable[...] = np.moveaxis(seeds.reshape(*self.grid, self.seeds), -1, _SCHEME_AXIS)
+
     def write_array(self, name: str, scheme: int, cell: int, seeds: slice, stack: Array) -> None:
         """Write an array of some trials of one scheme and cell. `stack` has a row for each seed."""
         axes, kind = self.array_axes[name], name.partition("/")[0]
@@ -237,7 +251,7 @@ def _coordinates(layout: CubeLayout) -> Coordinates:
         **layout.setting_coordinates(),
         **{name: (["scheme"], values) for name, values in along_scheme.items()},
         **{name: (attack_axis, values) for name, values in along_attack.items()},
-        "seed": (["seed"], list(range(*layout.seeds))),
+        "seed": (["seed"], layout.seed_labels or list(range(*layout.seeds))),
     }
 
 

@@ -32,13 +32,16 @@ def read_study_table(entry: str | dict, *, needs_target: bool) -> tuple[Array, l
             raise UserError(f"name the one column to predict, as in {{path: {path}, target: COLUMN}}.")
         if target is not None and not needs_target:
             raise UserError("this model has no target. Remove that key.")
-        table = read_table(Path(path).expanduser(), _reading(given), None if target is None else str(target))
+        table = read_table(
+            Path(path).expanduser(), reading_of(given), None if target is None else str(target)
+        )
     except UserError as error:
-        raise UserError(f"table: {_as_keys(str(error))}") from None
-    return table.values, [_as_keys(note) for note in table.notes]
+        raise UserError(f"table: {with_flags_as_keys(str(error))}") from None
+    return table.values, [with_flags_as_keys(note) for note in table.notes]
 
 
-def _reading(given: dict[str, Any]) -> Reading:
+def reading_of(given: dict[str, Any]) -> Reading:
+    """Check the keys of a config that say how to read a file."""
     hints = get_type_hints(Reading, include_extras=True)
     checked: dict[str, Any] = {}
     for key, value in given.items():
@@ -55,6 +58,6 @@ def _reading(given: dict[str, Any]) -> Reading:
     return Reading(**checked)
 
 
-def _as_keys(message: str) -> str:
+def with_flags_as_keys(message: str) -> str:
     """Rewrite the command's flags in a message as the keys of a config."""
     return _FLAG.sub(lambda flag: f"`{flag[1].replace('-', '_')}:{flag[2] or ''}`", message)

@@ -18,7 +18,7 @@ from robustsweep.datafile.columns import (
     why_doubtful,
     why_unusable,
 )
-from robustsweep.datafile.formats import open_cells
+from robustsweep.datafile.formats import Cells, open_cells
 from robustsweep.datafile.layout import find_table, refuse_summary_rows
 from robustsweep.datafile.numbers import Column, classify, decimal_mark, shorten
 from robustsweep.datafile.reading import Reading
@@ -42,11 +42,13 @@ class Table:
 class Sheet:
     """A file's data rows under their column names, and the notes on reading them."""
 
-    def __init__(self, path: Path, reading: Reading) -> None:
+    def __init__(self, source: Path | Cells, reading: Reading) -> None:
         self.reading = reading
         self.notes: list[str] = []
         self.decimal: str | None = None  # the mark in use, which settles numbers that allow both
-        self._opened = opened = open_cells(path, reading, self.notes)
+        self._opened = opened = (
+            source if isinstance(source, Cells) else open_cells(source, reading, self.notes)
+        )
         cells = opened.frame if opened.has_names else find_table(opened, reading, self.notes)
         if skipped := reading.skip_rows:
             if max(skipped) > len(cells):

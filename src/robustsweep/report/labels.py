@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from hashlib import sha256
 from numbers import Real
 
@@ -17,6 +17,7 @@ AXIS_LABELS = {
     "log_inverse_delta": "log(1/δ)",
     "iteration": "Iteration",
 }
+_STATISTICS = {"sd": "standard deviation", "rmse": "root mean square"}
 SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -70,7 +71,7 @@ def axis_label(dimension: str) -> str:
 
 
 def statistic_name(statistic: str | float, *, is_relative: bool = False) -> str:
-    name = statistic if isinstance(statistic, str) else f"{statistic:g} quantile"
+    name = _STATISTICS.get(statistic, statistic) if isinstance(statistic, str) else f"{statistic:g} quantile"
     return f"ratio of {name}s" if is_relative else name
 
 
@@ -81,6 +82,13 @@ def uncapitalised(label: str) -> str:
 
 def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def seed_count(counts: Iterable[int]) -> str:
+    """Say how many seeds the cells that were run have, as `30 seeds` or `20 to 1,000 seeds`."""
+    present = [int(count) for count in counts if count] or [0]
+    most = counted(max(present), "seed")
+    return f"{min(present):,} to {most}" if min(present) < max(present) else most
 
 
 def file_stem(name: str) -> str:

@@ -13,7 +13,8 @@ from robustsweep.cube.reader import Cube, is_unset
 
 
 def chosen_metrics(cube: Cube, names: Sequence[str] | None) -> list[str]:
-    known = [*cube.errors, *cube.further_metrics, "seconds", "iterations"]
+    costs = [name for name in ("seconds", "iterations") if name in cube.variables]
+    known = [*cube.errors, *cube.further_metrics, *costs]
     return list(dict.fromkeys(resolve_name("metric", name, known) for name in names or cube.errors))
 
 
@@ -47,7 +48,10 @@ def _comparable(values: list[Any]) -> list[Any]:
 
 
 def trial_values(cube: Cube, metric: str) -> xr.Variable:
-    """Return a metric with the seeds last. A failed trial is infinite, or undefined for a further metric."""
+    """Return a metric with the seeds last. A failed trial is infinite, or NaN for a further metric.
+
+    A trial that was not run is NaN.
+    """
     failure = np.nan if metric in cube.further_metrics else np.inf
     values = np.where(cube.status == FAILED, failure, cube.by_cell(metric))
     return xr.Variable([*cube.sizes, "seed"], values.reshape(*cube.sizes.values(), cube.seeds))
@@ -55,7 +59,7 @@ def trial_values(cube: Cube, metric: str) -> xr.Variable:
 
 def failure_counts(cube: Cube) -> xr.Variable:
     """Return the number of failed trials in each cell."""
-    return xr.Variable(list(cube.sizes), (cube.status == FAILED).sum(axis=1).reshape(*cube.sizes.values()))
+    return cube.on_grid((cube.status == FAILED).sum(axis=1))
 
 
 def reference_values(cube: Cube, values: xr.Variable, scheme: str | None) -> Array | None:

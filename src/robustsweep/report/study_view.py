@@ -79,7 +79,7 @@ class StudyView:
                 )
                 value = f"{value} = {setting(*numbers)}" if len(numbers) == 1 else value
             is_unused = (name, value) == ("d", 1) and "d" not in cube.config
-            if not (is_unset(value) or is_unused):
+            if not (is_unset(value) or is_unused or name in cube.absent):
                 fixed[name] = value
         return fixed
 

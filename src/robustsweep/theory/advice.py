@@ -30,7 +30,7 @@ def advice(needs: Iterable[Need], cube: Cube) -> str:
             elif need.cell.attack.base_name != "worst":
                 keys["attack"] = "worst"
         else:
-            for name, value in _new_values(need):
+            for name, value in new_values(need):
                 added[name].add(value)
                 cells[name] = need.cell
     for name, values in added.items():
@@ -47,7 +47,7 @@ def advice(needs: Iterable[Need], cube: Cube) -> str:
     return " and ".join(f"`{format_yaml({key: value})[1:-1]}`" for key, value in keys.items())
 
 
-def _new_values(need: MoreCells) -> Iterable[tuple[str, float]]:
+def new_values(need: MoreCells) -> Iterable[tuple[str, float]]:
     """Yield the settings of a need's points. Before its end, a path is interpolated along its axis."""
     for point in need.points:
         for name, value in point.items():

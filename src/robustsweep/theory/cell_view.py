@@ -10,6 +10,7 @@ import numpy as np
 from robustsweep.core.annotations import Array
 from robustsweep.core.claim import Claim, Conditions
 from robustsweep.core.errors import unknown_name_error
+from robustsweep.core.expressions import with_formulas_evaluated
 from robustsweep.core.status import CAPPED
 from robustsweep.cube.cells import Cell
 from robustsweep.cube.reader import Missing
@@ -40,7 +41,7 @@ class CellView:
     @property
     def options(self) -> dict[str, Any]:
         """The scheme's options, defaults included."""
-        return self._cell.scheme.options
+        return with_formulas_evaluated(self._cell.scheme.options, self._cell.settings)
 
     @property
     def is_searched(self) -> bool:

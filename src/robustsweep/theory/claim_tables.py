@@ -14,6 +14,7 @@ from robustsweep.theory.conclusions import Conclusion, conclude
 from robustsweep.theory.formulas import formula_of
 from robustsweep.theory.judge import judge_claim
 from robustsweep.theory.needs import MoreSeeds, Need
+from robustsweep.theory.outside_advice import trials_to_add
 from robustsweep.theory.replay_command import replay_command
 from robustsweep.theory.verdict import CurvePoint, Decision, Verdict
 from robustsweep.theory.wording import listed, sentence, symbol
@@ -81,7 +82,8 @@ def _conclusions(name: str, claim: Claim, trials: Trials | None, *, mentions_all
 def _reason(conclusion: Conclusion, cube: Cube, config_files: Sequence[str] | None) -> str:
     """Return the finding, and a second sentence on what to do next or on what the verdict does not cover."""
     finding, shown = conclusion.finding, conclusion.shown
-    if conclusion.verdict == "violated" and shown and shown.witness and config_files is not None:
+    is_violated = conclusion.verdict == "violated"
+    if is_violated and shown and shown.witness and config_files is not None and not cube.is_from_outside:
         return f"{finding} See it with `{replay_command(shown, cube, config_files)}`."
     if conclusion.verdict == "inconclusive" and shown:
         return _with_advice(finding, _like_those_of(shown, conclusion), cube)
@@ -99,5 +101,8 @@ def _like_those_of(shown: Verdict, conclusion: Conclusion) -> list[Need]:
 
 
 def _with_advice(text: str, needs: Sequence[Need], cube: Cube) -> str:
+    if cube.is_from_outside:
+        trials = trials_to_add(needs, cube)
+        return f"{text} To settle it, add {trials}." if trials else text
     keys = advice(needs, cube)
     return f"{text} To settle it, set {keys}." if keys else text

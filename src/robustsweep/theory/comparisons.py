@@ -36,7 +36,7 @@ def judge_comparison(
             if first is not second and (_alike(first, second) or not claim.same_options):
                 groups[first.scheme.label, second.scheme.label, first.attack.label].append((first, second))
     counts = Counter(key[0] for key, pairs in groups.items() for first, _ in pairs if meets(claim, first))
-    axis = next((name for name in ("epsilon", "p", "N", "d") if name in design.swept), "N")
+    axis = design.axis_to_show(["epsilon", "p", "N", "d"])
     for metric, (scheme, rival, attack) in product(metrics, sorted(groups)):
         pairs = groups[scheme, rival, attack]
         fixed = Slice((("attack", attack),) if "attack" in design.swept else (), rival)
@@ -48,7 +48,7 @@ def judge_comparison(
             ratios = [RiskRatio(pair, metric, claim.statistic) for pair in inside]
             _decide(verdict, claim, design, ratios, rates.shared_by(counts[scheme] * len(metrics)))
             worst_at = {
-                each.first.settings[axis]: each for each in sorted(ratios, key=lambda each: each.value)
+                design.value(each.first, axis): each for each in sorted(ratios, key=lambda each: each.value)
             }
             verdict.curve = [worst_at[x].point(design, axis) for x in sorted(worst_at)]
         verdict.record_hypotheses(claim, [first for first, _ in pairs], [first for first, _ in inside])

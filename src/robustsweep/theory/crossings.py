@@ -70,13 +70,20 @@ def sample_size(cube: Cube, claims: Mapping[str, Claim]) -> Rows:
     if cube.sizes["N"] < 2:
         return
     target = cube.config.get("target_error") or _unavoidable(cube) + TARGET_ERROR
-    for cells in along(cube, "N"):
-        cells.sort(key=lambda cell: cell.N)
+    lines = {
+        cells[0].moved("N", 0).index: sorted(cells, key=lambda cell: cell.N) for cells in along(cube, "N")
+    }
+    lines = {start: cells for start, cells in lines.items() if len(cells) > 1}
+    for cells in lines.values():
         purest = max(range(cube.sizes["p"]), key=lambda position: cells[0].moved("p", position).p)
-        cleanest = sorted((cell.moved("p", purest) for cell in cells), key=lambda cell: cell.N)
-        claimed = [samples(cells[0], target) / samples(cleanest[0], target) for samples in formulas.values()]
+        cleanest = lines.get(cells[0].moved("p", purest).moved("N", 0).index)
+        claimed = [
+            samples(cells[0], target) / samples(cleanest[0], target) if cleanest else math.nan
+            for samples in formulas.values()
+        ]
         for metric in cube.errors:
-            needed, base = (_needed(each, _resampled(each, metric), target) for each in (cells, cleanest))
+            needed = _needed(cells, _resampled(cells, metric), target)
+            base = _needed(cleanest, _resampled(cleanest, metric), target) if cleanest else math.nan
             with np.errstate(all="ignore"):
                 growth = needed / base
             growth[0] = growth[0] if 0 < growth[0] < math.inf else math.nan
@@ -101,8 +108,9 @@ def _resampled(cells: list[Position], metric: str) -> Array:
     cube, rows = cells[0].cube, np.full((len(cells), 1 + RESAMPLES), np.nan)
     for row, cell in zip(rows, cells, strict=True):
         row[0] = cube.quantiles(metric)[cell.index]
-        if cube.seeds >= seeds_needed(cell.delta):
-            [row[1:]] = resampled_quantiles(np.abs(cube.values(metric)[cell.index]), [1 - cell.delta])
+        sizes = np.abs(cube.values_of(cell.index, metric))
+        if len(sizes) >= seeds_needed(cell.delta):
+            [row[1:]] = resampled_quantiles(sizes, [1 - cell.delta], cube.seeds_of(cell.index))
     return rows
 
 

@@ -12,11 +12,13 @@ from robustsweep.cube.cells import Cell
 from robustsweep.cube.statistics import (
     RESAMPLES,
     interval,
+    is_binary,
     largest_quantile_interval,
     quantile,
     resampled_mean,
     resampled_quantiles,
     seeds_needed,
+    share_band,
 )
 from robustsweep.theory.cell_view import CellView, meets
 from robustsweep.theory.exponents import slopes
@@ -43,10 +45,11 @@ class Measurements:
 
     def _natural_statistic(self) -> Literal["quantile", "mean"]:
         """Return the mean for a metric of zeros and ones, whose quantile says nothing of a rate."""
-        if self.metric not in self.design.trials.further_metrics:
-            return "quantile"
-        values = np.concatenate([cell.values(self.metric) for cell in self.design.cells])
-        return "mean" if np.isin(values[np.isfinite(values)], (0, 1)).all() else "quantile"
+        return "mean" if self.metric in self.design.trials.further_metrics and self.is_binary else "quantile"
+
+    @cached_property
+    def is_binary(self) -> bool:
+        return all(is_binary(cell.values(self.metric)) for cell in self.design.cells)
 
     @property
     def subject(self) -> str:
@@ -157,6 +160,9 @@ class Curve:
             return largest_quantile_interval(
                 [np.abs(cell.values(self.metric)) for cell in point.cells], delta
             )
+        if self.measurements.is_binary and not point.weights and np.isfinite(self.error[place, 0]):
+            low, high = np.max([share_band(cell.values(self.metric)) for cell in point.cells], axis=0)
+            return low, high
         has_seeds = all(len(cell.seeds) >= seeds_needed(delta) for cell in point.cells)
         return interval(self.error[place, 1:]) if has_seeds else (math.nan, math.nan)
 

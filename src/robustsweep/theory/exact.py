@@ -11,7 +11,7 @@ import numpy as np
 from robustsweep.core.claim import Chance, Formula, Trend
 from robustsweep.cube.cells import Cell
 from robustsweep.cube.reader import Missing
-from robustsweep.cube.statistics import share_interval
+from robustsweep.cube.statistics import is_binary, share_interval
 from robustsweep.theory.cell_view import CellView, meets
 from robustsweep.theory.exponents import FEWEST_POINTS, slopes
 from robustsweep.theory.lines import Design, Line, Point
@@ -67,14 +67,19 @@ def judge_chance(
 
 def _all_cells(design: Design) -> list[Line]:
     """Return every cell, in lines along the first of N, ε and d that has several numbers."""
-    numeric = [name for name in design.swept if not any(design.is_tied(cell, name) for cell in design.cells)]
-    axis = next((axis for axis in ("N", "epsilon", "p", "d") if axis in numeric), "N")
+    axis = design.axis_to_show(
+        [
+            name
+            for name in ("N", "epsilon", "p", "d")
+            if not any(design.is_tied(cell, name) for cell in design.cells)
+        ]
+    )
     return [
         Line(
             design.scheme_of(cells[0]),
             axis,
             Slice(design.named_values(cells[0], {*design.swept} - {axis})),
-            sorted((Point(cell.settings[axis], (cell,)) for cell in cells), key=lambda point: point.x),
+            sorted((Point(design.value(cell, axis), (cell,)) for cell in cells), key=lambda point: point.x),
         )
         for cells in design.groups([axis])
     ]
@@ -83,7 +88,7 @@ def _all_cells(design: Design) -> list[Line]:
 def _share(claim: Chance, cell: Cell, metric: str) -> _Share:
     values, is_inside = cell.values(metric), meets(claim, cell)
     if claim.threshold is None:
-        if not np.isin(values[np.isfinite(values)], (0, 1)).all():
+        if not is_binary(values):
             raise Missing(f"{metric} is not 0 or 1. Name such a metric in `metrics`, or decorate a bound")
         kept = int(np.sum(values == 1))
     else:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from robustsweep.core.claim import Claim
 from robustsweep.core.csv_fields import write_csv
-from robustsweep.core.model import Model, find_claims
+from robustsweep.core.model import Model, claim_at, find_claims
 from robustsweep.cube.reader import open_cube
 from robustsweep.theory.claim_index import listings, write_index
 from robustsweep.theory.claim_tables import claim_tables
@@ -24,12 +24,13 @@ def judge_study(
 ) -> None:
     """Write the conclusions, the verdicts, their curves and the summary tables into the folder `out`.
 
-    The claims are by default those that the cube's config names. Without a model there are none.
+    The claims are by default those that the cube's config names.
     """
     out.mkdir(parents=True, exist_ok=True)
     with open_cube(cube, model.schemes.estimators if model else ()) as study:
         if claims is None:
-            claims = find_claims(model, study.config.get("claims")) if model else {}
+            named = study.config.get("claims")
+            claims = find_claims(model, named) if model else {path: claim_at(path) for path in named or ()}
         # A built-in claim that cannot apply is mentioned only if the study names it.
         is_named = study.config.get("claims") is not None or ":" in study.model
         judged = claim_tables(study, claims, config_files, mentions_all=is_named)

@@ -134,7 +134,22 @@ class Design:
 
     def value(self, cell: Cell, axis: str) -> Any:
         """Return a cell's number on an axis, or None if it has no such setting or option."""
+        if not axis:
+            return 1
         return self.coordinates[cell].get(axis) if option_of(axis) else cell.settings.get(axis)
+
+    def axis_to_show(self, candidates: Sequence[str]) -> str:
+        """Return the setting to draw a claim against if it has no axis, or nothing if there is none.
+
+        That is the first of the `candidates` that is swept, or else N. Trials from outside may lack N.
+        """
+        swept = [name for name in candidates if name in self.swept]
+        if swept or "N" in self.cells[0].settings:
+            return [*swept, "N"][0]
+        numeric = (
+            name for name in self.swept if all(is_positive(self.value(cell, name)) for cell in self.cells)
+        )
+        return next(numeric, "")
 
     def is_tied(self, cell: Cell, setting: str) -> bool:
         return isinstance(cell.place.get(self.coordinate_of(setting)), str)

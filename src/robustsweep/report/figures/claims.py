@@ -26,6 +26,7 @@ from robustsweep.theory.verdict import Measure, Slice
 
 KEY = ["claim", "scheme", "metric", "axis", "slice"]
 MOST_UNTESTED = 3  # panels, for a claim that no line could test
+_MEASURED = {"quantile": "quantile", "mean": "mean", "share": "share of seeds", "ratio": "ratio of risks"}
 THEOREM: dict[str, Any] = {"color": "#555555", "linewidth": 0.9, "linestyle": (0, (6, 2))}
 OUTSIDE: dict[str, Any] = {"facecolor": "#f1f1f1", "edgecolor": "#cfcfcf", "hatch": "////", "linewidth": 0}
 
@@ -109,8 +110,18 @@ def _claim_figure(study: StudyView, claim: str, lines: list[_Line], total: int) 
     shared = [settings(_not_in_slices(study, lines)), *common]
     heading = f"{first['title']}\n{', '.join(filter(None, shared))}".strip()
     figure = compose(*_arranged(panels), legend, heading=heading, note=" ".join(notes))
-    caption = "" if first["statement"].rstrip(".") == first["title"] else first["statement"]
+    statement = "" if first["statement"].rstrip(".") == first["title"] else first["statement"]
+    caption = " ".join(filter(None, [statement, *_shading(lines, points)]))
     return CaptionedFigure(f"claim_{claim}", first["title"], caption, figure)
+
+
+def _shading(lines: list[_Line], points: pd.DataFrame) -> Iterator[str]:
+    """Yield a sentence on each kind of shading that the figure has."""
+    if (points["low"] < points["high"]).any():
+        measured = " or ".join(dict.fromkeys(_MEASURED.get(line.measure, "value") for line in lines))
+        yield f"The shaded band is a 95% confidence interval for each point's {measured}."
+    if not points["in_hypotheses"].all():
+        yield "Grey hatching marks the points that miss the claim's hypotheses, and are not judged."
 
 
 def _not_in_slices(study: StudyView, lines: list[_Line]) -> dict[str, object]:
@@ -154,11 +165,10 @@ def _panel(line: _Line, in_heading: list[str], scales: dict[Any, Scale], style: 
         curve[name].to_numpy(float) for name in ("x", "low", "measured", "high", "theorem")
     )
     first = curve.iloc[0]
+    label = axis_label(axis) if axis in ("p", "N", "d") else first["x_label"]
     return Panel(
         _title(line, in_heading, style),
-        grid_scale(
-            axis_label(axis) if axis in ("p", "N", "d") else first["x_label"], x, log=bool(first["x_log"])
-        ),
+        grid_scale(label, x, log=bool(first["x_log"])) if axis else Scale("", "linear", (0, 2), (), ()),
         scales[first["y_label"]],
         partial(
             _draw,

@@ -39,6 +39,7 @@ LINE_HEIGHT = 1.25 * SMALL_FONT_SIZE / 72
 LEGEND_HANDLE = 0.5  # with the space on both sides
 CATEGORY_WIDTH = 1.45
 Y_LABEL_LENGTH = 1.65
+COLOUR_BAR = (2.2, 0.09)  # its length and its thickness
 
 LegendEntry = tuple[Artist, str]
 Place = tuple[int, int]  # row and column
@@ -88,6 +89,7 @@ def compose(
     heading: str = "",
     note: str = "",
     width: float | None = None,
+    colour_bars: Sequence[Panel] = (),
 ) -> Figure:
     """Return the finished figure. Panels fill the grid row by row, and None leaves a place empty."""
     width = width or (COLUMN_WIDTH if columns == 1 else PAGE_WIDTH)
@@ -109,6 +111,11 @@ def compose(
         texts.append((figure.suptitle(lines, size=FONT_SIZE), depth))
         depth += _size(texts[-1][0])[1] + GAP
     tops, heights, depth = _fit_rows(grid, depth, columns, width)
+    bars = []
+    for bar in colour_bars:
+        axes = _draw_colour_bar(figure, bar, min(width - lefts[0] - 0.25, COLOUR_BAR[0]))
+        bars.append((axes, depth + COLOUR_BAR[1]))
+        depth += COLOUR_BAR[1] + TICK_LENGTH + LINE_HEIGHT + _size(axes.xaxis.label)[1] + PAD + GAP
     box, legend_depth = _add_legend(figure, legend, width), depth
     if box:
         depth += _size(box)[1] + GAP
@@ -123,6 +130,9 @@ def compose(
         text.set_y(1 - top / height)
     if box:
         box.set_bbox_to_anchor((0.5, 1 - legend_depth / height))
+    for axes, bottom in bars:
+        length, centre = axes.get_position().width, (lefts[0] + lefts[-1] + panel_width) / 2 / width
+        axes.set_position((centre - length / 2, 1 - bottom / height, length, COLOUR_BAR[1] / height))
     for (row, column), each in grid.items():
         bottom = height - tops[row] - heights[row]
         each.axes.set_position(
@@ -132,6 +142,15 @@ def compose(
         each.axes.yaxis.set_label_coords(-(widest + PAD) / panel_width, 0.5)
         each.axes.xaxis.set_label_coords(0.5, -(TICK_LENGTH + LINE_HEIGHT + PAD / 2) / heights[row])
     return figure
+
+
+def _draw_colour_bar(figure: Figure, bar: Panel, length: float) -> Axes:
+    axes = figure.add_axes((0, 0, length / figure.get_figwidth(), 1))
+    bar.x.apply(axes, "x")
+    bar.y.apply(axes, "y")
+    bar.draw(axes)
+    axes.set_xlabel(wrapped(bar.x.label, length, size=FONT_SIZE))
+    return axes
 
 
 def _size(artist: Artist) -> Array:

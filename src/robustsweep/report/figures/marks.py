@@ -39,16 +39,21 @@ class Series:
 
 
 def series_of(summary: xr.Dataset, axis: str, at: Array, styles: Mapping[str, SchemeStyle]) -> list[Series]:
-    """Return each scheme's series, from a summary that has one value in every other dimension."""
-    shape = (summary.sizes["scheme"], len(at))
+    """Return each scheme's series, from a summary that has one value in every other dimension.
+
+    `at` holds the positions along the axis, or a row of them for each scheme.
+    """
+    shape = (summary.sizes["scheme"], at.shape[-1])
+    at = np.broadcast_to(at, shape)
     low, middle, high, failed = (
         summary.variables[name].transpose("scheme", axis, ...).values.reshape(shape)
         for name in ("low", "middle", "high", "failed")
     )
     series = []
     for row, scheme in enumerate(summary["scheme"].values):
-        has = ~np.isnan(middle[row])
-        values = (at[has], low[row, has], middle[row, has], high[row, has], failed[row, has] > 0)
+        order = np.argsort(at[row], kind="stable")
+        has = order[~np.isnan(middle[row, order]) & ~np.isnan(at[row, order])]
+        values = (at[row, has], low[row, has], middle[row, has], high[row, has], failed[row, has] > 0)
         series.append(Series(styles[scheme], *values))
     return series
 

@@ -18,7 +18,6 @@ from robustsweep.report.figures.scales import NO_MEAN, is_geometric
 from robustsweep.report.figures.scheme_styles import MOST_SCHEMES, SchemeStyle, scheme_styles
 from robustsweep.report.figures.searches import BREAKDOWN
 from robustsweep.report.figures.summaries import (
-    MEAN,
     MEDIAN,
     SeedStatistic,
     along_delta,
@@ -26,7 +25,7 @@ from robustsweep.report.figures.summaries import (
     summarise,
     worst_over_attacks,
 )
-from robustsweep.report.labels import axis_name, counted, settings, uncapitalised
+from robustsweep.report.labels import axis_name, seed_count, settings, uncapitalised
 from robustsweep.report.slices import Slices, choose_slices, evenly_spaced
 from robustsweep.report.study_view import StudyView, is_numeric, swept
 
@@ -90,9 +89,12 @@ def _worst_case_figures(study: StudyView, errors: xr.Dataset) -> Iterator[Captio
 
 def axes_of(study: StudyView, summary: xr.Dataset) -> list[tuple[str, xr.Dataset]]:
     """Return the axes that are worth a figure, the longest first, each with the summary along it."""
-    numeric = [name for name in swept(summary.sizes) if is_numeric(summary, name)]
-    named = [name for name in swept(summary.sizes) if name not in numeric]
-    numeric.sort(key=lambda name: -summary.sizes[name])
+    # In a grid with holes, a curve may have fewer points than its axis has values.
+    points = {name: int((summary["trials"] > 0).sum(name).max()) for name in swept(summary.sizes)}
+    worthy = [name for name in points if points[name] > 1] or list(points)
+    numeric = [name for name in worthy if is_numeric(summary, name)]
+    named = [name for name in worthy if name not in numeric]
+    numeric.sort(key=lambda name: -points[name])
     axes = [_p_or_epsilon(study, summary) if name == "p" else (name, summary) for name in numeric]
     # A category is a panel in the other figures. It gets its own figure only if those run out of panels.
     if (
@@ -123,7 +125,7 @@ def summary_figure(
     width: float | None = None,
 ) -> Figure:
     """Return a figure of the panels, with a legend of the schemes and failures in `parts`."""
-    schemes = list(dict.fromkeys(name for _, part in parts for name in part["scheme"].values.tolist()))
+    schemes = list(dict.fromkeys(name for _, part in parts for name in _schemes_that_ran(part)))
     lines = any(has_curves(part, axis) for axis, part in parts)
     named_by_rows = all(axis == "scheme" for axis, _ in parts)
     legend = [] if named_by_rows else scheme_entries(styles, schemes, lines=lines)
@@ -132,12 +134,16 @@ def summary_figure(
     return compose(panels, columns, legend, heading=heading, note=note, width=width)
 
 
-def statistic_note(parts: Sequence[PanelData], seeds: Sequence[int]) -> str:
+def _schemes_that_ran(part: xr.Dataset) -> list[str]:
+    has_run = (part["trials"] > 0).any([dim for dim in part["trials"].dims if dim != "scheme"])
+    return part["scheme"].values[has_run.values].tolist()
+
+
+def statistic_note(parts: Sequence[PanelData], *, has_bands: bool = True) -> str:
     """Say what the points and bands are, and what became of failed trials and undefined values."""
     marks = "bands" if any(has_curves(part, axis) for axis, part in parts) else "bars"
-    count = counted(max(seeds), "seed")
-    if min(seeds) < max(seeds):
-        count = f"{min(seeds):,} to {count}"
+    seeds = np.concatenate([part["trials"].fillna(0).values.ravel() for _, part in parts])
+    count = seed_count(seeds)
     statistics: list[SeedStatistic] = list(dict.fromkeys(part["statistic"].item() for _, part in parts))
     notes = ["One seed."] if max(seeds) == 1 else []
     for statistic in statistics:
@@ -145,14 +151,17 @@ def statistic_note(parts: Sequence[PanelData], seeds: Sequence[int]) -> str:
         if max(seeds) > 1:
             labels = ", ".join(dict.fromkeys(part["metric"].item() for part in own))
             subject = f"{labels}: {statistic.name}" if len(statistics) > 1 else statistic.name.capitalize()
-            notes.append(f"{subject} of {count}; {marks} span {statistic.band}.")
+            bands = f"; {marks} span {statistic.band}" if has_bands else ""
+            notes.append(f"{subject} of {count}{bands}.")
         with_failures = (part for part in own if (part["failed"].values > 0).any())
         notes += sorted({_FAILURES[part["omits_failures"].item()] for part in with_failures})
         if statistic != MEDIAN and any((part["undefined"].values > 0).any() for part in own):
             notes.append("Undefined values are left out.")
-        if statistic.is_relative and any(part["middle"].isnull().any() for part in own):
-            notes.append("No ratio is drawn to a value that is zero or infinite.")
-        if statistic == MEAN and any(np.isinf(part["middle"].values).any() for part in own):
+        if statistic.is_relative and any(
+            (part["middle"].isnull() & (part["trials"] > 0)).any() for part in own
+        ):
+            notes.append("No ratio is drawn to a value that is zero, infinite or from other seeds.")
+        if statistic.is_linear and has_bands and any(np.isinf(part["middle"].values).any() for part in own):
             notes.append(f"A point at “{NO_MEAN}” has no finite mean.")
     return " ".join(notes)
 
@@ -167,7 +176,8 @@ def _heading(study: StudyView, summary: xr.Dataset) -> str:
 def _trace_figures(study: StudyView) -> Iterator[CaptionedFigure]:
     """Yield the errors against the iteration. Traces are large, so only the slices to be drawn are read."""
     cube = study.cube
-    slices = choose_slices(cube.dataset, swept(cube.sizes), MOST_TRACE_PANELS // len(cube.errors))
+    room = MOST_TRACE_PANELS // len(cube.errors)
+    slices = choose_slices(cube.dataset, swept(cube.sizes), room, cube.on_grid(cube.trial_counts))
     summary = summarise(study.select(slices.kept), cube.errors, traces=True)
     # A trial's failure is known only at its end.
     summary["failed"] = summary["failed"].where(summary["iteration"] == summary["iteration"][-1], 0)
@@ -177,7 +187,7 @@ def _trace_figures(study: StudyView) -> Iterator[CaptionedFigure]:
     remark = "A fit that has stopped keeps its last error."
     if not traced.all():
         remark += f" No trace from {', '.join(summary['scheme'].values[~traced])}."
-    read = Slices({name: list(range(len(kept))) for name, kept in slices.kept.items()}, slices.total)
+    read = replace(slices, places=list(np.ndindex(*map(len, slices.kept.values()))))
     yield from _figures(study, summary.isel(scheme=traced), "iteration", "error", "Error", remark, read)
 
 
@@ -203,12 +213,15 @@ def _figures(
     for number, group in enumerate(groups, start=1):
         part = summary.isel(scheme=group)
         chosen = slices or choose_slices(
-            part, [each for each in swept(part.sizes) if each != axis], _room(part, axis)
+            part,
+            [each for each in swept(part.sizes) if each != axis],
+            _room(part, axis),
+            part.variables["trials"],
         )
         notes = [remark, chosen.note()]
         if any(each.breaks_down for each in study.cube.searches) and np.isinf(part["high"]).any():
             notes.append(BREAKDOWN)
-        if part["failed"].sum() > part["failed"].isel(chosen.kept).sum():
+        if chosen.hide_failures(part):
             notes.append("Trials failed in slices that are not shown.")
         if is_thinned:
             notes.append(f"Shows {most} of {count:,} schemes, evenly spaced; the tables have all.")
@@ -246,5 +259,5 @@ def _faceted(
     else:
         columns = max(2, columns_for(slices.count))
         panels = [panel for row in by_metric for panel in row + [None] * (-len(row) % columns)]
-    note = " ".join(filter(None, [statistic_note(parts, [study.cube.seeds]), *notes]))
+    note = " ".join(filter(None, [statistic_note(parts), *notes]))
     return summary_figure(panels, columns, parts, styles, heading=_heading(study, summary), note=note), note

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-import numpy as np
 import xarray as xr
 
 from robustsweep.cube.reader import Cube
@@ -24,20 +23,18 @@ def option_axes(cube: Cube, summary: xr.Dataset) -> Iterator[OptionAxis]:
     """Yield an axis for each numeric option that the summary's schemes or attacks sweep."""
     for owner in OWNERS:
         for axis, option in cube.option_coordinates(owner).items():
-            coordinate = cube.dataset.variables[axis]
-            is_swept_number = coordinate.dims == (owner,) and coordinate.dtype.kind in "iuf"
-            if is_swept_number and (along := _along_option(cube, summary, owner, axis, option)):
+            is_swept = cube.dataset.variables[axis].dims == (owner,) and owner in summary.dims
+            if is_swept and (along := _along_option(cube, summary, owner, axis, option)):
                 yield along
 
 
 def _along_option(cube: Cube, summary: xr.Dataset, owner: str, axis: str, option: str) -> OptionAxis | None:
     records: Mapping[str, SchemeRecord | AttackRecord] = cube.schemes if owner == "scheme" else cube.attacks
-    values = dict(zip(records, cube.coordinate(axis), strict=True))
     labels = summary[owner].values.tolist()
     members: dict[str, dict[float, int]] = defaultdict(dict)
     for index, label in enumerate(labels):
-        if np.isfinite(values[label]):
-            members[records[label].label_without(option)][float(values[label])] = index
+        if type(value := records[label].given.get(option)) in (int, float):
+            members[records[label].label_without(option)][float(value or 0)] = index
     families = {name: each for name, each in members.items() if len(each) > 1}
     if not families:
         return None

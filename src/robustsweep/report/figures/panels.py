@@ -9,9 +9,10 @@ import xarray as xr
 from matplotlib.axes import Axes
 
 from robustsweep.report.chosen_styles import colour_of
+from robustsweep.report.figures.formula_axes import POSITION, positions
 from robustsweep.report.figures.layout import Panel
 from robustsweep.report.figures.marks import Series, draw_curves, draw_dots, series_of
-from robustsweep.report.figures.scales import Scale, categories, grid_scale
+from robustsweep.report.figures.scales import Scale, categories, grid_scale, is_geometric
 from robustsweep.report.figures.scheme_styles import SchemeStyle
 from robustsweep.report.labels import axis_label, setting
 from robustsweep.report.study_view import StudyView, is_numeric
@@ -28,7 +29,7 @@ def common_scale(label: str, parts: Sequence[xr.Dataset]) -> Scale:
 
 
 def has_curves(summary: xr.Dataset, axis: str) -> bool:
-    return axis != "scheme" and is_numeric(summary, axis)
+    return POSITION in summary.coords or (axis != "scheme" and is_numeric(summary, axis))
 
 
 def panel_of(
@@ -43,6 +44,13 @@ def panel_of(
 def _panel(
     study: StudyView, title: str, part: xr.Dataset, axis: str, scale: Scale, styles: Mapping[str, SchemeStyle]
 ) -> Panel:
+    if POSITION in part.coords:
+        at = positions(part, "scheme", axis)
+        series = series_of(part, axis, at, styles)
+        longest = max((each.at for each in series), key=len)
+        shown = np.concatenate([each.at for each in series])
+        x = grid_scale(part[POSITION].attrs["long_name"], shown, log=is_geometric(longest))
+        return Panel(title, x, scale, partial(draw_curves, series=series))
     if has_curves(part, axis):
         grid = part[axis].values.astype(float)
         log = bool(grid[-1] > MOST_LINEAR_ITERATIONS) if axis == "iteration" else None

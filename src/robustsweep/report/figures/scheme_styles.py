@@ -7,7 +7,9 @@ from math import dist
 from typing import Any
 from zlib import crc32
 
-from matplotlib.colors import to_rgb
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.colors import to_hex, to_rgb
 
 from robustsweep.report.chosen_styles import ChosenStyles, colour_of, label_of
 
@@ -65,6 +67,16 @@ def scheme_styles(
     in_study = _slots(study, {}, avoided) if len(set(study)) <= MOST_SCHEMES else {}
     slots = _slots(shown, {name: slot for name, slot in in_study.items() if name in shown}, avoided)
     return {name: _as_chosen(_style(slots[name]), name, chosen) for name in shown}
+
+
+def graded_styles(names: Iterable[str]) -> dict[str, SchemeStyle]:
+    """Return styles from dark to light, for curves that stand for ascending values of a setting."""
+    ordered = list(dict.fromkeys(names))
+    shades = colormaps["viridis"](np.linspace(0, 0.82, len(ordered)))
+    return {
+        name: SchemeStyle(to_hex(shade), MARKERS[place % len(MARKERS)])
+        for place, (name, shade) in enumerate(zip(ordered, shades, strict=True))
+    }
 
 
 def _as_chosen(style: SchemeStyle, name: str, chosen: ChosenStyles) -> SchemeStyle:

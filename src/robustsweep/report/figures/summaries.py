@@ -1,23 +1,30 @@
 """Summarises a cube's metrics over seeds, for figures.
 
 A summary is a Dataset with a dimension `metric` and none for the seed. `middle` is the statistic, `low` and
-`high` bound its band, and `failed` and `undefined` count trials. NaN means that nothing was measured.
-For each metric, the coordinate `statistic` holds its `SeedStatistic`, and `omits_failures` says whether
-failed trials are left out or count as infinite.
+`high` bound its band, and `trials`, `failed` and `undefined` count trials. NaN means that nothing was
+measured. For each metric, the coordinate `statistic` holds its `SeedStatistic`, and `omits_failures`
+says whether failed trials are left out or count as infinite.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import xarray as xr
 
 from robustsweep.core.annotations import Array, Mask
 from robustsweep.core.shares import complement
-from robustsweep.core.status import FAILED
+from robustsweep.core.status import FAILED, NOT_RUN
 from robustsweep.cube.estimates import Statistic, estimates
 from robustsweep.cube.schema import trace_variable
-from robustsweep.cube.statistics import mean_and_error, quantile, seeds_needed
+from robustsweep.cube.statistics import (
+    is_binary,
+    mean_and_error,
+    over_run_trials,
+    quantile,
+    seeds_needed,
+    share_band,
+)
 from robustsweep.report.figures.scales import LARGEST, Scale, error_scale, mean_scale
 from robustsweep.report.labels import statistic_name, uncapitalised
 from robustsweep.report.selection import reference_values, trial_values
@@ -31,21 +38,28 @@ class SeedStatistic:
     statistic: Statistic
     is_default: bool = False
     is_relative: bool = False
+    is_share: bool = False  # the mean of zeros and ones
 
     @property
     def name(self) -> str:
-        name = statistic_name(self.statistic, is_relative=self.is_relative)
-        is_like_a_default = isinstance(self.statistic, str) and not (self.is_default or self.is_relative)
+        name = "share" if self.is_share else statistic_name(self.statistic, is_relative=self.is_relative)
+        is_like_a_default = name in ("mean", "median") and not self.is_default
         return f"{name} value" if is_like_a_default else name
 
     @property
     def band(self) -> str:
         if self == MEDIAN:
             return "the 10% to 90% quantiles"
+        if self.is_share:
+            return "exact 95% intervals"
         return "±2 Monte Carlo standard errors" if self == MEAN else "95% intervals"
 
     def scale(self, label: str, middles: Array, bands: Array) -> Scale:
-        return mean_scale(label, middles, bands) if self == MEAN else error_scale(label, middles, bands)
+        return (mean_scale if self.is_linear else error_scale)(label, middles, bands)
+
+    @property
+    def is_linear(self) -> bool:
+        return self == MEAN or self.is_share
 
 
 MEDIAN = SeedStatistic("median", is_default=True)  # of an error
@@ -53,18 +67,20 @@ MEAN = SeedStatistic("mean", is_default=True)  # of a further metric
 _OWN_QUANTILE = SeedStatistic("(1 − δ) quantile", is_default=True)
 
 
-def _median_and_deciles(values: Array, failed: Mask) -> list[Array]:
-    values = np.where(failed, np.inf, values)
-    return [quantile(values, level) for level in (0.1, 0.5, 0.9)]
+def _median_and_deciles(values: Array, failed: Mask, was_run: Mask) -> list[Array]:
+    def deciles(own: Array) -> Array:
+        return np.transpose([quantile(own, level) for level in (0.1, 0.5, 0.9)])
+
+    return list(np.moveaxis(over_run_trials(deciles, was_run, np.where(failed, np.inf, values)), -1, 0))
 
 
-def _mean_and_two_errors(values: Array, failed: Mask) -> list[Array]:
+def _mean_and_band(values: Array, failed: Mask, *, is_share: bool) -> list[Array]:
     """Return the mean within its band. It is infinite where a value is, or where failures left no value."""
     values = np.where(failed, np.nan, values)
     mean, error = mean_and_error(values)
     missing = (np.abs(values) >= LARGEST).any(axis=-1) | (np.isnan(mean) & failed.any(axis=-1))
-    mean, error = np.where(missing, np.inf, mean), np.where(missing, np.nan, error)
-    return [mean - 2 * error, mean, mean + 2 * error]
+    low, high = share_band(values) if is_share else (mean - 2 * error, mean + 2 * error)
+    return [np.where(missing, np.nan, low), np.where(missing, np.inf, mean), np.where(missing, np.nan, high)]
 
 
 def summarise(
@@ -77,24 +93,32 @@ def summarise(
 ) -> xr.Dataset:
     """Summarise the metrics or their `traces`: by default, an error's median and another metric's mean."""
     cube = study.cube
-    failed = xr.Variable([*cube.sizes, "seed"], (cube.status == FAILED).reshape(*cube.sizes.values(), -1))
+    status = xr.Variable([*cube.sizes, "seed"], cube.status.reshape(*cube.sizes.values(), -1))
     by_metric, statistics = [], []
     for metric in metrics:
         trials = cube.dataset.variables[trace_variable(metric) if traces else metric].transpose(..., "seed")
-        values, lost, dims = trials.values, failed.set_dims(trials.sizes).values, trials.dims[:-1]
-        chosen = MEAN if metric in cube.further_metrics else MEDIAN
-        if statistic in (None, chosen.statistic) and not relative_to:
-            low, middle, high = (_mean_and_two_errors if chosen == MEAN else _median_and_deciles)(
-                values, lost
-            )
+        values, ended, dims = trials.values, status.set_dims(trials.sizes).values, trials.dims[:-1]
+        lost, was_run = ended == FAILED, ended != NOT_RUN
+        default = MEAN if metric in cube.further_metrics else MEDIAN
+        chosen = default
+        if statistic not in (None, default.statistic) or relative_to:
+            chosen = SeedStatistic(statistic or default.statistic, is_relative=bool(relative_to))
+        if chosen.statistic == "mean" and not relative_to and is_binary(values):
+            chosen = replace(chosen, is_share=True)
+        if chosen == MEDIAN:
+            low, middle, high = _median_and_deciles(values, lost, was_run)
+        elif chosen.is_default:
+            low, middle, high = _mean_and_band(values, lost, is_share=chosen.is_share)
         else:
-            chosen = SeedStatistic(statistic or chosen.statistic, is_relative=bool(relative_to))
             counted = trial_values(cube, metric)
             reference = reference_values(cube, counted, relative_to)
             middle, _, low, high = estimates(counted.values, chosen.statistic, reference)
         statistics.append(chosen)
-        counts = {"failed": lost.sum(axis=-1), "undefined": (np.isnan(values) & ~lost).sum(axis=-1)}
-        by_metric.append({"low": low, "middle": middle, "high": high} | counts)
+        counts = {"trials": was_run, "failed": lost, "undefined": np.isnan(values) & was_run & ~lost}
+        by_metric.append(
+            {"low": low, "middle": middle, "high": high}
+            | {name: each.sum(axis=-1) for name, each in counts.items()}
+        )
     return xr.Dataset(
         {name: (("metric", *dims), np.stack([each[name] for each in by_metric])) for name in by_metric[0]},
         {
@@ -111,8 +135,8 @@ def along_delta(study: StudyView, metrics: Sequence[str]) -> xr.Dataset:
     parts = []
     for position, delta in reversed(list(enumerate(study.cube.coordinate("delta")))):
         part = summarise(study.select({"delta": [position]}), metrics, statistic=1 - delta)
-        if study.cube.seeds < seeds_needed(delta):
-            part = part.assign({name: part[name] * np.nan for name in ("low", "middle", "high")})
+        has_seeds = part["trials"] >= seeds_needed(delta)
+        part = part.assign({name: part[name].where(has_seeds) for name in ("low", "middle", "high")})
         parts.append(
             part.assign_coords(
                 delta=[-np.log(delta)],
@@ -125,10 +149,10 @@ def along_delta(study: StudyView, metrics: Sequence[str]) -> xr.Dataset:
 
 def _label(study: StudyView, metric: str, statistic: Statistic | None, relative_to: str | None) -> str:
     label = study.cube.long_name(metric)
-    if isinstance(statistic, str):
-        label = f"{statistic.capitalize()} {uncapitalised(label)}"
+    if statistic in ("mean", "median", "rmse"):
+        label = f"{statistic_name(statistic).capitalize()} {uncapitalised(label)}"
     elif statistic:
-        label = f"{statistic_name(statistic)} of {uncapitalised(label)}"
+        label = f"{statistic_name(statistic).capitalize()} of {uncapitalised(label)}"
     return f"{label} relative to {study.label('scheme', relative_to)}" if relative_to else label
 
 
@@ -139,7 +163,12 @@ def along_epsilon(summary: xr.Dataset) -> xr.Dataset:
 
 
 def worst_over_attacks(summary: xr.Dataset) -> xr.Dataset:
-    """Return each quantile at its largest, the attack with the largest `high`, and all the failures."""
+    """Return each quantile at its largest, the attack with the largest `high`, and all the failures.
+
+    A scheme that was spared an attack which another met has no worst case there.
+    """
     worst = summary["attack"].values[summary["high"].fillna(-np.inf).argmax("attack").values]
-    largest = summary.max("attack")
+    was_run = summary["trials"] > 0
+    largest = summary.max("attack").where((was_run == was_run.any("scheme")).all("attack"))
+    largest["trials"] = largest["trials"].fillna(0)
     return largest.assign(failed=summary["failed"].sum("attack"), worst_attack=(largest["high"].dims, worst))

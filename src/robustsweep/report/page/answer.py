@@ -7,7 +7,8 @@ import numpy as np
 from tabulate import tabulate
 
 from robustsweep.core.annotations import Mask
-from robustsweep.core.status import CAPPED
+from robustsweep.core.status import CAPPED, FAILED
+from robustsweep.cube.statistics import quantile
 from robustsweep.report.labels import counted, number, setting, settings, uncapitalised
 from robustsweep.report.mathematics import as_plain_text
 from robustsweep.report.page.answer_file import Answer
@@ -54,11 +55,12 @@ class _Wording:
         self.error = uncapitalised(self.cube.long_name(ranking.metric))
         self.axes = {dim: study.shown_values(dim) for dim in ranking.dims}
         self.shape = [len(values) for values in self.axes.values()]
-        self.cells = ranking.medians.shape[1]
+        self.cells = len(ranking.cells)
+        self._failures = self._by_scheme((self.cube.status == FAILED).sum(axis=1))
 
     def at(self, cell: int) -> str:
         """Return a phrase such as ` at N = 100`, or nothing in a study of one cell."""
-        places = zip(self.axes.items(), np.unravel_index(cell, self.shape), strict=True)
+        places = zip(self.axes.items(), np.unravel_index(self.ranking.cells[cell], self.shape), strict=True)
         shown = {self.study.shown_name(dim): values[at] for (dim, values), at in places if len(values) > 1}
         return f" at {settings(shown)}" if shown else ""
 
@@ -66,7 +68,8 @@ class _Wording:
         """Return a phrase such as `in 4 of 8 cells (attack = rival)`, with the settings if they say which."""
         if cells.all():
             return f"in all {self.cells:,} cells"
-        grid = cells.reshape(self.shape)
+        grid = np.zeros(self.shape, dtype=bool)
+        grid.flat[self.ranking.cells[cells]] = True
         kept = [np.unique(places) for places in np.nonzero(grid)]
         narrowed = {
             dim: self.study.ascending(dim, [setting(values[each]) for each in places])
@@ -82,6 +85,23 @@ class _Wording:
 
     def findings(self) -> Iterator[str]:
         """Yield the sentences on which scheme is best. The first can stand alone."""
+        if self.cells:
+            yield from self._ranked()
+        else:
+            yield "No cell has trials of every scheme, so they are not ranked."
+        run = int((self._by_scheme(self.cube.trial_counts) > 0).any(axis=0).sum())
+        if 0 < self.cells < run:
+            yield f"The ranking leaves out {run - self.cells:,} of {run:,} cells, which lack some scheme."
+        failures = self._failures.sum(axis=1)
+        if counts := [f"{failures[each]:,} of {self.names[each]}" for each in np.flatnonzero(failures)]:
+            listed = ", ".join(counts if len(counts) <= MOST_NAMED else [*counts[:MOST_NAMED], "and more"])
+            yield f"Some trials failed, and count as infinite errors: {listed}."
+
+    def _by_scheme(self, by_cell: np.ndarray) -> np.ndarray:
+        """Return a value for each of the cube's cells with a row for each scheme, whether ranked or not."""
+        return self.cube.on_grid(by_cell).transpose("scheme", ...).values.reshape(len(self.names), -1)
+
+    def _ranked(self) -> Iterator[str]:
         ranking = self.ranking
         first, *others = ranking.order
         if np.isinf(ranking.medians[ranking.order]).all():
@@ -95,10 +115,6 @@ class _Wording:
         status = self.cube.dataset.variables["status"].isel(scheme=first).values
         if capped := int((status == CAPPED).sum()):
             yield f"{self.names[first]} did not converge in {counted(capped, 'trial')}."
-        failures = ranking.failed.sum(axis=1)
-        if counts := [f"{failures[each]:,} of {self.names[each]}" for each in np.flatnonzero(failures)]:
-            listed = ", ".join(counts if len(counts) <= MOST_NAMED else [*counts[:MOST_NAMED], "and more"])
-            yield f"Some trials failed, and count as infinite errors: {listed}."
 
     def _alone(self, scheme: int) -> str:
         medians = self.ranking.medians
@@ -148,8 +164,8 @@ class _Wording:
             return f" It ties with {self.names[second]}."
         if ranking.is_ahead(first, second).any() or (np.isfinite(own) & np.isinf(other)).any():
             return ""
-        if self.cube.seeds < FEWEST_SEEDS:
-            return f" With {counted(self.cube.seeds, 'seed')}, that may be chance."
+        if (seeds := int(ranking.was_run[[first, second]].sum(axis=-1).min(axis=0).max())) < FEWEST_SEEDS:
+            return f" With {counted(seeds, 'seed')}, that may be chance."
         return f" Its lead over {self.names[second]} is within Monte Carlo error."
 
     def _largest_lead(self, scheme: int) -> int | None:
@@ -195,7 +211,7 @@ class _Wording:
         yield "This holds for the attacks and the shares of outliers that were tried."
 
     def _entry(self, scheme: int, median: float) -> str:
-        is_breakdown = np.isinf(median) and not self.ranking.failed[scheme].any()
+        is_breakdown = np.isinf(median) and not self._failures[scheme].any()
         return "breaks down" if is_breakdown else number(median, zeros=True)
 
     def terminal_table(self) -> str:
@@ -205,10 +221,14 @@ class _Wording:
             self.axes, key=lambda each: (len(self.axes[each]) > 1, each != "attack", len(self.axes[each]))
         )
         values = self.axes[dim]
-        by_axis = np.moveaxis(ranking.medians.reshape(-1, *self.shape), ranking.dims.index(dim) + 1, 1)
-        largest = by_axis.reshape(*by_axis.shape[:2], -1).max(axis=2)
+        medians = self._by_scheme(
+            self.cube.reduce(ranking.metric, lambda own: quantile(np.abs(own), 0.5)[..., None])
+        )
+        by_axis = np.moveaxis(medians.reshape(-1, *self.shape), ranking.dims.index(dim) + 1, 1)
+        largest = np.fmax.reduce(by_axis.reshape(*by_axis.shape[:2], -1), axis=2)
         columns = study.ascending(dim, evenly_spaced(len(values), min(len(values), TERMINAL_COLUMNS)))
-        rows = sorted([*ranking.order, *np.flatnonzero(ranking.is_oracle)][:TERMINAL_ROWS])
+        order = [*ranking.order, *np.flatnonzero(ranking.is_oracle)] if self.cells else range(len(self.names))
+        rows = sorted(order[:TERMINAL_ROWS])
         table = tabulate(
             [
                 [
@@ -217,7 +237,9 @@ class _Wording:
                 ]
                 for row in rows
             ],
-            [study.shown_name(dim), *(as_plain_text(setting(values[column])) for column in columns)],
+            ["", ""]
+            if dim in self.cube.absent
+            else [study.shown_name(dim), *(as_plain_text(setting(values[column])) for column in columns)],
             tablefmt="plain",
             disable_numparse=True,
             colalign=["left", *["right"] * len(columns)],
@@ -232,8 +254,10 @@ class _Wording:
         title = f"Median {self.error}"
         if others:
             title += f", under the worst of the {' and '.join(others)}"
+            if not self.cube.trial_counts.all():
+                title += ", as far as they were run"
         if len(rows) < len(self.names):
-            title += f"; the best {len(rows)} of {len(self.names)} schemes"
+            title += f"; the {'best' if self.cells else 'first'} {len(rows)} of {len(self.names)} schemes"
         return f"{title}\n{table}"
 
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from robustsweep.core.status import CAPPED, FAILED
+from robustsweep.core.status import CAPPED, FAILED, NOT_RUN
 from robustsweep.cube.reader import Cube
-from robustsweep.report.labels import counted, setting, settings
+from robustsweep.report.labels import seed_count, setting, settings
 from robustsweep.report.study_view import StudyView, swept
 
 MOST_MESSAGES = 3  # for each scheme
@@ -52,11 +52,13 @@ def provenance(study: StudyView) -> Provenance:
     for dim in swept(cube.sizes):
         values = study.ascending(dim, study.shown_values(dim))
         grids.append(f"{study.shown_name(dim)} ∈ {{{'; '.join(map(setting, values))}}}")
-    seeds = counted(cube.seeds, "seed")
-    if first_seed := cube.coordinate("seed")[0]:
+    seeds = seed_count(cube.trial_counts)
+    if holes := int((cube.trial_counts == 0).sum()):
+        seeds += f"; {holes:,} of {len(cube.trial_counts):,} cells were not run"
+    if not cube.is_from_outside and (first_seed := cube.coordinate("seed")[0]):
         seeds += f" from {first_seed}"
     return Provenance(
-        model=cube.model,
+        model=f"Trials from {cube.config['trials']['path']}" if cube.is_from_outside else cube.model,
         design=", ".join(filter(None, [*grids, settings(study.fixed_settings()), seeds])),
         notes=cube.notes,
         schemes=[_scheme_row(cube, position, label) for position, label in enumerate(cube.schemes)],
@@ -83,7 +85,7 @@ def _scheme_row(cube: Cube, position: int, label: str) -> SchemeRow:
         estimator=scheme.estimator,
         given=given,
         options=", ".join(f"{name}={_as_json(value)}" for name, value in scheme.options.items()),
-        trials=status.size,
+        trials=int((status != NOT_RUN).sum()),
         capped=int((status == CAPPED).sum()),
         failed=int(counts.sum()),
         messages=[(int(counts[rank]), cube.failure_messages[int(indices[rank])]) for rank in commonest],

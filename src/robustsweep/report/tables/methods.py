@@ -14,8 +14,8 @@ from robustsweep.cube.estimates import estimates
 from robustsweep.cube.reader import Cube
 from robustsweep.report.labels import (
     SUPERSCRIPTS,
-    counted,
     file_stem,
+    seed_count,
     setting,
     settings,
     statistic_name,
@@ -54,6 +54,7 @@ class _Results:
     values: np.ndarray
     standard_errors: np.ndarray
     failures: np.ndarray
+    trials: np.ndarray
     best: str | float  # the rule for `is_best`
     is_best: np.ndarray
 
@@ -67,7 +68,8 @@ def methods_table(study: StudyView, request: Mapping[str, Any]) -> MethodsTable:
     """Compute an entry of the config's `tables`, as `sweep.study.output_requests` resolves it."""
     study = study.select(chosen_positions(study.cube, request.get("cells", {})))
     most = 10 * MOST_SETTINGS if "study" in request else MOST_SETTINGS
-    slices = choose_slices(study.cube.dataset, swept(study.cube.sizes), most)
+    trials = study.cube.on_grid(study.cube.trial_counts)
+    slices = choose_slices(study.cube.dataset, swept(study.cube.sizes), most, trials)
     fixed, kept = study.fixed_settings(chief=True), dict(slices.kept)
     if "p" in kept and is_numeric(study.cube.dataset, "p"):
         kept["p"] = study.ascending("p", kept["p"])
@@ -77,10 +79,12 @@ def methods_table(study: StudyView, request: Mapping[str, Any]) -> MethodsTable:
         kept, key=lambda name: (name != "attack", len(kept[name])), default=None
     )
     dims = sorted(kept, key=lambda name: (name == inner, name != "attack"))
-    results = _results(study.cube, dims, request)
+    chosen = {tuple(place[slices.dims.index(dim)] for dim in dims) for place in slices.places}
+    is_shown = [place in chosen for place in itertools.product(*map(kept.__getitem__, dims))]
+    results = _results(study.cube, dims, is_shown, request)
 
     names = list(map(study.shown_name, dims))
-    columns = list(itertools.product(*map(study.shown_values, dims)))
+    columns = list(itertools.compress(itertools.product(*map(study.shown_values, dims)), is_shown))
     if not dims:
         headings = [study.cube.long_name(results.metric)]
     elif dims[-1] == "attack":
@@ -101,31 +105,34 @@ def methods_table(study: StudyView, request: Mapping[str, Any]) -> MethodsTable:
         ],
         note=" ".join(filter(None, notes)),
     )
-    return MethodsTable(printed, list(_records(study.cube, dims, results)))
+    return MethodsTable(printed, list(_records(study.cube, dims, is_shown, results)))
 
 
-def _results(cube: Cube, dims: list[str], request: Mapping[str, Any]) -> _Results:
+def _results(cube: Cube, dims: list[str], is_shown: list[bool], request: Mapping[str, Any]) -> _Results:
     (metric,) = chosen_metrics(cube, [request.get("metric") or cube.errors[0]])
     schemes = chosen_schemes(cube, request.get("schemes"), request.get("study", cube.study))
     statistic, relative_to = request.get("statistic", "mean"), request.get("relative_to")
     trials = trial_values(cube, metric).transpose("scheme", *dims, ...)
     found = estimates(trials.values, statistic, reference_values(cube, trials, relative_to))
     rows = list(map(list(cube.schemes).index, schemes))
-    values, standard_errors, failures = (
-        each[rows].reshape(len(rows), -1)
+    values, standard_errors, failures, counts = (
+        each[rows].reshape(len(rows), -1)[:, is_shown]
         for each in (
             found.value,
             found.standard_error,
             failure_counts(cube).transpose("scheme", *dims, ...).values,
+            cube.on_grid(cube.trial_counts).transpose("scheme", *dims, ...).values,
         )
     )
     is_oracle = np.array([cube.schemes[scheme].oracle for scheme in schemes])
     omits_failures = metric in cube.further_metrics
     best = request.get("best", "none" if omits_failures else "low")
     competing = np.where(omits_failures & (failures > 0), np.nan, values)
-    is_best = _best(competing, best, is_oracle, by_size=metric in cube.errors)
+    is_best = _best(competing, best, is_oracle, counts > 0, by_size=metric in cube.errors)
     name = statistic_name(statistic, is_relative=bool(relative_to))
-    return _Results(metric, name, schemes, is_oracle, values, standard_errors, failures, best, is_best)
+    return _Results(
+        metric, name, schemes, is_oracle, values, standard_errors, failures, counts, best, is_best
+    )
 
 
 def _entry(results: _Results, at: tuple[int, int], decimals: int | None) -> Entry:
@@ -142,7 +149,7 @@ def _notes(
     if relative_to:
         subject += f" relative to {study.label('scheme', relative_to)}"
     yield f"{subject}, at {settings(fixed)}." if fixed else f"{subject}."
-    statistic = f"{results.statistic.capitalize()} of {counted(study.cube.seeds, 'seed')}"
+    statistic = f"{results.statistic.capitalize()} of {seed_count(results.trials.ravel())}"
     if (results.standard_errors >= 0).any():
         statistic += ", with its Monte Carlo standard error in parentheses"
     yield f"{statistic}."
@@ -159,12 +166,18 @@ def _notes(
         is_left_out = results.metric in study.cube.further_metrics
         fate = "is left out, and its entry is never bold" if is_left_out else "counts as infinite"
         yield f"A failed trial {fate}; brackets give the number that failed."
-    if np.isnan(results.values).any():
+    if not results.trials.all():
+        yield "A dash marks a cell that was not run, or an undefined value."
+    elif np.isnan(results.values).any():
         yield "A dash marks an undefined value."
+    if relative_to and study.cube.is_from_outside:
+        yield "A ratio uses only the seeds that both schemes have."
 
 
-def _records(cube: Cube, dims: list[str], results: _Results) -> Iterator[dict[str, Any]]:
-    places = list(itertools.product(*map(cube.coordinate, dims)))
+def _records(
+    cube: Cube, dims: list[str], is_shown: list[bool], results: _Results
+) -> Iterator[dict[str, Any]]:
+    places = list(itertools.compress(itertools.product(*map(cube.coordinate, dims)), is_shown))
     for row, scheme in enumerate(results.schemes):
         for column, place in enumerate(places):
             yield {
@@ -179,16 +192,19 @@ def _records(cube: Cube, dims: list[str], results: _Results) -> Iterator[dict[st
             }
 
 
-def _best(values: np.ndarray, best: str | float, is_oracle: np.ndarray, *, by_size: bool) -> np.ndarray:
+def _best(
+    values: np.ndarray, best: str | float, is_oracle: np.ndarray, has_trials: np.ndarray, *, by_size: bool
+) -> np.ndarray:
     """Mark the best value in each column. An oracle is never marked, nor is a scheme without a rival."""
-    if best == "none" or (~is_oracle).sum() < 2:
+    if best == "none":
         return np.zeros(values.shape, bool)
     if isinstance(best, str):
         loss = -values if best == "high" else np.abs(values) if by_size else values
     else:
         loss = np.abs(values - best)
     loss = np.where(np.isfinite(values) & ~is_oracle[:, None], loss, np.inf)
-    return np.isfinite(loss) & (loss == loss.min(axis=0))
+    has_rival = (has_trials & ~is_oracle[:, None]).sum(axis=0) > 1
+    return np.isfinite(loss) & (loss == loss.min(axis=0)) & has_rival
 
 
 def with_standard_error(value: float, error: float, decimals: int | None = None) -> str:

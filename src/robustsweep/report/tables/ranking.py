@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from robustsweep.core.annotations import Array, Indices, Mask
+from robustsweep.core.status import NOT_RUN
 from robustsweep.cube.reader import Cube
-from robustsweep.cube.statistics import median_interval, quantile
+from robustsweep.cube.statistics import median_interval, over_run_trials, quantile
 from robustsweep.report.selection import failure_counts, trial_values
 
 OFTEN = 0.1  # A median hides failures, so a scheme that fails this share of a cell's trials ranks last.
@@ -20,19 +21,22 @@ SMALLEST_LEAD = 1.01
 class Ranking:
     """The schemes compared on one error. Oracles do not compete.
 
-    Arrays have shape (schemes, cells), with the cells in C order over `dims`.
+    Arrays have shape (schemes, cells). Only cells in which every scheme was run count, since a scheme would
+    gain from missing a hard one.
     """
 
     metric: str
     dims: list[str]
     schemes: list[str]
     is_oracle: Mask
+    cells: Indices  # their numbers, in C order over `dims`
     errors: Array  # their sizes, with a last axis for the seeds
+    was_run: Mask  # like `errors`
     failed: Indices
 
     @cached_property
     def medians(self) -> Array:
-        return quantile(self.errors, 0.5)
+        return over_run_trials(lambda own: quantile(own, 0.5)[:, None], self.was_run, self.errors)[..., 0]
 
     @cached_property
     def places(self) -> Indices:
@@ -56,16 +60,22 @@ class Ranking:
         return self.ratios[self.places[1], np.arange(self.errors.shape[1])]
 
     def is_ahead(self, scheme: Indices | int, other: Indices | int) -> Mask:
-        """Return the cells in which `scheme` is ahead of `other`, by a paired two-sided sign test at 5%."""
+        """Return the cells in which `scheme` is ahead of `other`, by a paired two-sided sign test at 5%.
+
+        Where their seeds differ, it is also enough that the 95% intervals of their medians lie apart.
+        """
         cells = np.arange(self.errors.shape[1])
         own, others = self.errors[scheme, cells], self.errors[other, cells]
         gains = np.subtract(others, own, out=np.zeros_like(own), where=own != others)
-        return median_interval(gains)[0] > 0
+        own_run, other_run = self.was_run[scheme, cells], self.was_run[other, cells]
+        is_apart = _median_intervals(own, own_run)[:, 1] < _median_intervals(others, other_run)[:, 0]
+        is_ahead_in_pairs = _median_intervals(gains, own_run & other_run)[:, 0] > 0
+        return is_ahead_in_pairs | (is_apart & (own_run != other_run).any(axis=1))
 
     @cached_property
     def order(self) -> list[int]:
         """The competing schemes by their largest ratio: a robust estimator is chosen for its worst case."""
-        fails_often = self.failed.max(axis=1) > OFTEN * self.errors.shape[-1]
+        fails_often = (self.failed > OFTEN * self.was_run.sum(axis=-1)).any(axis=1)
         keys = list(zip(fails_often, self.ratios.max(axis=1), self.typical_ratios, strict=True))
         return sorted(np.flatnonzero(~self.is_oracle).tolist(), key=keys.__getitem__)
 
@@ -76,6 +86,10 @@ class Ranking:
 
     def smallest_in(self, scheme: int) -> Mask:
         return (self.ratios[scheme] == 1) & np.isfinite(self.medians[scheme])
+
+
+def _median_intervals(values: Array, was_run: Mask) -> Array:
+    return over_run_trials(lambda own: np.transpose(median_interval(own)), was_run, values)
 
 
 def ranking_rows(rankings: Sequence[Ranking]) -> Iterator[list[Any]]:
@@ -90,7 +104,7 @@ def ranking_rows(rankings: Sequence[Ranking]) -> Iterator[list[Any]]:
         "largest_median",
         "failures",
     ]
-    for ranking in rankings:
+    for ranking in (each for each in rankings if len(each.cells)):
         oracles = [("oracle", int(scheme)) for scheme in np.flatnonzero(ranking.is_oracle)]
         for place, scheme in [*enumerate(ranking.order, start=1), *oracles]:
             yield [
@@ -115,11 +129,16 @@ def rank(cube: Cube, metric: str) -> Ranking:
     """Rank the schemes by one error. Oracles compete only in a study that has nothing else."""
     errors = trial_values(cube, metric).transpose("scheme", ...)
     is_oracle = np.array([scheme.oracle for scheme in cube.schemes.values()])
+    shape = len(is_oracle), -1, cube.seeds
+    was_run = (cube.dataset.variables["status"].transpose(*errors.dims).values != NOT_RUN).reshape(shape)
+    cells = np.flatnonzero(was_run.any(axis=-1).all(axis=0))
     return Ranking(
         metric,
         list(map(str, errors.dims[1:-1])),
         list(cube.schemes),
         is_oracle & ~is_oracle.all(),
-        np.abs(errors.values).reshape(len(is_oracle), -1, cube.seeds),
-        failure_counts(cube).transpose("scheme", ...).values.reshape(len(is_oracle), -1),
+        cells,
+        np.abs(errors.values.reshape(shape)[:, cells]),
+        was_run[:, cells],
+        failure_counts(cube).transpose("scheme", ...).values.reshape(len(is_oracle), -1)[:, cells],
     )

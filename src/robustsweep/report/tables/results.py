@@ -176,7 +176,7 @@ def _spare_columns(name: str, table: Columns) -> Iterator[str]:
         if all(map(math.isnan, table["floor"])):
             yield "floor"
     elif name in FROM_SUMMARY:
-        yield from ("q10", "sd_finished", "sd_mcse_finished")
+        yield from ("q10", "sd_finished", "sd_mcse_finished", "sd_mcse_normal", "rmse", "rmse_mcse")
         yield from ("median", "q90") if name == "metrics" else ("sd", "sd_mcse")
         if name != "metrics" or not any(table["undefined"]):
             yield "undefined"

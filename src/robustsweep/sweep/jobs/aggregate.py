@@ -17,7 +17,7 @@ from robustsweep.cube.searches import found_attack, write_attacks
 from robustsweep.cube.writer import CubeWriter, writing_cube
 from robustsweep.sweep.jobs import entry
 from robustsweep.sweep.jobs.trial_process import inherited_dependencies
-from robustsweep.sweep.store.job_specs import AggregateSpec
+from robustsweep.sweep.store.job_specs import AggregateSpec, OutsideSpec
 from robustsweep.sweep.store.receipts import publishing
 from robustsweep.sweep.store.saved_plan import RunSettings
 from robustsweep.sweep.store.trial_files import TrialFile
@@ -35,7 +35,12 @@ class _Overlap(NamedTuple):
     in_file: slice
 
 
-def run(settings: RunSettings, spec: AggregateSpec) -> None:
+def run(settings: RunSettings, spec: AggregateSpec | OutsideSpec) -> None:
+    if isinstance(spec, OutsideSpec):
+        from robustsweep.sweep.jobs import outside  # pydantic is slow to import
+
+        outside.run(settings, spec)
+        return
     with (
         publishing(settings.store, spec) as (out, receipt),
         writing_cube(out / CUBE_FILE, spec.layout) as cube,

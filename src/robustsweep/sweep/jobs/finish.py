@@ -71,7 +71,7 @@ def finish(store: Store, target: str = "all") -> int:
     for study, scheme in hopeless:
         shown = tracebacks.pop(scheme["key"], scheme["message"])
         print("\n" + failure(f"{scheme['label']} failed every trial of {study}.\n{shown}"), file=sys.stderr)
-    if hopeless:
+    if any(scheme["key"] for _, scheme in hopeless):
         print("`robustsweep replay STUDY SCHEME` runs one trial alone.\n", file=sys.stderr)
     return bool(hopeless)
 

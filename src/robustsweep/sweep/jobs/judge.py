@@ -20,7 +20,8 @@ def run(settings: RunSettings, spec: JudgeSpec) -> None:
 
 
 def _judge(store: Store, spec: JudgeSpec, out: Path) -> None:
-    judge_study(store.results / spec.folder / "cube.nc", out, load_model(spec.model), spec.config_files)
+    model = load_model(spec.model) if spec.model else None
+    judge_study(store.results / spec.folder / "cube.nc", out, model, spec.config_files)
     # `robustsweep report` has no claim's code, so it could not make these again.
     store.judged(spec.folder).mkdir(parents=True, exist_ok=True)
     for name in (*CLAIM_TABLES, INDEX):

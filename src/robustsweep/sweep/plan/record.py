@@ -17,6 +17,9 @@ def config_record(sweep: Sweep) -> ConfigRecord:
     ]
     studies = {study.name: _study_record(sweep, study) for study in sweep.studies}
     roots = {root for study in sweep.studies for root in _roots(study)}
+    for each in sweep.outside:
+        studies[each.name] = StudyRecord(each.digest, [], [], (0, 0), [], None)
+        roots.update(each.claim_roots)
     requests = {
         **{f"figures/{file_stem(name)}": each for name, each in sweep.figures.items()},
         **{f"tables/{name}": each for name, each in sweep.tables.items()},

@@ -84,7 +84,7 @@ class Rounds:
         jobs = checks or plan_rest(backlog, self._sizing, stop_early=self._stop_early)
         outline, store = self._outline(jobs, is_last=not checks), self.sweep.store
         if self._round == 1:
-            for study in self.sweep.studies:
+            for study in self.sweep.all_studies:
                 for note in study.notes:
                     print(f"{study.name}: {note}", file=sys.stderr)
         if checks or jobs["report"].due:
@@ -116,7 +116,7 @@ class Rounds:
             run=self.sweep.snapshot.run,
             round=self._round,
             is_last=is_last,
-            studies=[study.name for study in self.sweep.studies],
+            studies=[study.name for study in self.sweep.all_studies],
             timeout=self.sweep.config.trial_timeout,
             jobs={name: described(job) for name, job in jobs.items()},
             config=self._record.name,

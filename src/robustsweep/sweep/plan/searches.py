@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from robustsweep.core.contamination import BUDGET_SHARE
+from robustsweep.core.expressions import with_formulas_evaluated
 from robustsweep.search.cell_search import SearchTask
 from robustsweep.sweep.fingerprint.dependencies import Dependencies
 from robustsweep.sweep.fingerprint.digests import digest
@@ -43,7 +44,11 @@ class Search:
 
 def search_folder(sweep: Sweep, scheme: Scheme, cell: Cell) -> Path:
     assert cell.search is not None
-    view = scheme_coordinates(scheme.variant, cell.search.delta) if cell.search.request.within else None
+    view = (
+        scheme_coordinates(scheme.variant, cell.recipe.settings, cell.search.delta)
+        if cell.search.request.within
+        else None
+    )
     # A study's own metric is part of the scheme's whole key.
     key = scheme.key if cell.search.request.space.metric and scheme.recipe.metrics else scheme.search_key
     return sweep.store.searches / f"{readable_name(scheme.variant)}.{digest([key, cell.key, view])}"
@@ -51,7 +56,11 @@ def search_folder(sweep: Sweep, scheme: Scheme, cell: Cell) -> Path:
 
 def search_task(scheme: Scheme, cell: Cell) -> SearchTask:
     assert cell.search is not None
-    view = scheme_coordinates(scheme.variant, cell.search.delta), scheme.variant.resolved
+    variant, settings = scheme.variant, cell.recipe.settings
+    view = (
+        scheme_coordinates(variant, settings, cell.search.delta),
+        with_formulas_evaluated(variant.resolved, settings),
+    )
     return SearchTask(cell.search.request.space, cell.search.request.within, view)
 
 

@@ -13,16 +13,24 @@ from robustsweep.sweep.plan.job import Job, Jobs
 from robustsweep.sweep.plan.trials import TrialPlan
 from robustsweep.sweep.store.config_records import other_records
 from robustsweep.sweep.store.index import TrialRun, runs_within
-from robustsweep.sweep.store.job_specs import AggregateSpec, JudgeSpec, PlotSpec, ReportSpec, StageSpec
+from robustsweep.sweep.store.job_specs import (
+    AggregateSpec,
+    JudgeSpec,
+    OutsideSpec,
+    PlotSpec,
+    ReportSpec,
+    StageSpec,
+)
 from robustsweep.sweep.store.receipts import is_fresh
 from robustsweep.sweep.study.coordinates import cube_layout
 from robustsweep.sweep.study.limits import PROCESS_BYTES
+from robustsweep.sweep.study.outside import OutsideStudy
 from robustsweep.sweep.study.study import Study
 
 _SECONDS = {"aggregate": 0.2, "judge": 0.5, "plot": 2, "report": 0.3}
 # A stage is quick, so any change to robustsweep's folders or the libraries behind it simply repeats it.
 _FOLDERS = {
-    "aggregate": ("core", "cube", "sweep"),
+    "aggregate": ("core", "cube", "datafile", "sweep"),
     "judge": ("core", "cube", "theory", "models"),
     "plot": ("cube", "theory", "report", "models"),
     "report": ("cube", "theory", "report"),
@@ -37,16 +45,35 @@ class StagePlan:
         self._backlog, self._sweep = backlog, backlog.sweep
         self._keys: dict[str, str] = {}
         self.jobs: Jobs = {}
-        studies = self._sweep.studies
-        for study in studies:
+        for outside in self._sweep.outside:
+            self._add_outside(outside)
+        for study in self._sweep.studies:
             name = study.name
             self._add(
                 aggregate_spec(backlog, trials, study), [], study.trials, is_pending=self._is_pending(study)
             )
             self._add(self._judge(study), [f"aggregate/{name}"], study.trials, study.claim_roots)
             self._add(self._plot(study), [f"judge/{name}"], study.trials, study.figure_roots)
+        studies = self._sweep.all_studies
         plots = [f"plot/{study.name}" for study in studies]
         self._add(self._report(), plots, max(study.trials for study in studies))
+
+    def _add_outside(self, study: OutsideStudy) -> None:
+        cube = OutsideSpec(
+            **_names("aggregate", study),
+            code=Code(),
+            inherited=self._sweep.inherited([], [study.file]),
+            config=study.config,
+            files=study.file.files,
+        )
+        code = self._code(study.claim_roots)
+        judge = JudgeSpec(
+            **_names("judge", study), code=code, model="", model_schemes=[], papers=[], config_files=[]
+        )
+        plot = PlotSpec(**_names("plot", study), code=Code(), model="", figures=[], styles=study.styles)
+        self._add(cube, [], study.trials)
+        self._add(judge, [cube.job], study.trials, study.claim_roots)
+        self._add(plot, [judge.job], study.trials)
 
     def _add(
         self,
@@ -116,7 +143,7 @@ class StagePlan:
 
     def _report(self) -> ReportSpec:
         sweep, record = self._sweep, self._backlog.record
-        styles = {study.name: study.styles for study in sweep.studies}
+        styles = {study.name: study.styles for study in sweep.all_studies}
         return ReportSpec(
             job="report",
             folder=".",
@@ -160,5 +187,5 @@ def aggregate_spec(backlog: Backlog, trials: TrialPlan, study: Study) -> Aggrega
     )
 
 
-def _names(rule: str, study: Study) -> dict[str, Any]:
+def _names(rule: str, study: Study | OutsideStudy) -> dict[str, Any]:
     return {"job": f"{rule}/{study.name}", "receipt": f"{rule}/{study.name}", "folder": study.name}

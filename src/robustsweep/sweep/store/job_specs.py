@@ -110,8 +110,16 @@ class AggregateSpec(StageSpec):
 
 
 @dataclass(frozen=True, kw_only=True)
+class OutsideSpec(StageSpec):
+    """The `aggregate` job of a study whose trials were run elsewhere."""
+
+    config: dict[str, Any]  # the study's keys that its cube records
+    files: dict[str, str]  # the table's digest, by its path
+
+
+@dataclass(frozen=True, kw_only=True)
 class JudgeSpec(StageSpec):
-    model: str
+    model: str  # or nothing, for trials that were run elsewhere
     model_schemes: list[str]  # a claim on one of these does not speak of another scheme with that label
     papers: list[list[str]]  # each with its claims; here so that a change to them makes the job due
     config_files: list[str]  # for the `replay` commands that it writes

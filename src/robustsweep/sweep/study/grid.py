@@ -14,11 +14,11 @@ from annotated_types import Ge, Le, Lt
 
 from robustsweep.core.annotations import Positive
 from robustsweep.core.errors import UserError, error_context
+from robustsweep.core.expressions import Expression
 from robustsweep.core.options import coerce, format_value, is_plain, parse_number, with_known_keys
 from robustsweep.core.settings import REQUIRED, Setting
 from robustsweep.core.shares import complement
 from robustsweep.sweep.study.config import Delta, nonempty
-from robustsweep.sweep.study.expressions import Expression
 from robustsweep.sweep.study.limits import MAX_CELLS, check_size
 
 LEADING_AXES = ("p", "N", "d")
@@ -140,7 +140,7 @@ def _values(key: str, given: Any, setting: Setting, names: list[str]) -> list[An
     for entry in nonempty(key, given):
         if _is_log_grid(entry):
             with error_context(key):
-                values += [_generated(key, value, setting) for value in _log_grid(entry)]
+                values += [_generated(key, value, setting) for value in log_grid(entry)]
         elif (expression := _expression(key, entry, setting, names)) is None:
             values.append(_typed(key, entry, setting))
         elif expression.uses:
@@ -186,23 +186,23 @@ def _like_default(value: Any, setting: Setting) -> Any:
 def _generated(key: str, value: float, setting: Setting) -> Any:
     """Round a computed value so that it can be typed: to an integer where the setting is one."""
     number = float(f"{value:.12g}")
-    kinds = _number_types(setting.annotation)
+    kinds = number_types(setting.annotation)
     is_count = kinds == {int} or (not kinds and type(setting.default) is not float and number.is_integer())
     return _typed(key, math.floor(number + 0.5) if is_count else number, setting)
 
 
-def _number_types(annotation: Any) -> set[type]:
+def number_types(annotation: Any) -> set[type]:
     if annotation in (int, float):
         return {annotation}
     parts = get_args(annotation)[:1] if get_origin(annotation) is Annotated else get_args(annotation)
-    return set() if get_origin(annotation) in (list, tuple) else set().union(*map(_number_types, parts))
+    return set() if get_origin(annotation) in (list, tuple) else set().union(*map(number_types, parts))
 
 
 def _is_log_grid(entry: Any) -> bool:
     return isinstance(entry, Mapping)
 
 
-def _log_grid(entry: Mapping[Any, Any]) -> list[float]:
+def log_grid(entry: Mapping[Any, Any]) -> list[float]:
     given = with_known_keys("kind of grid", entry, ["log"]).get("log")
     if not isinstance(given, list) or len(given) != 3:
         raise UserError("write a log grid as {log: [first, last, count]}, such as {log: [100, 1e5, 7]}.")
@@ -216,7 +216,7 @@ def _expression(key: str, entry: Any, setting: Setting, names: list[str]) -> Exp
     if not isinstance(parse_number(entry), str) or re.fullmatch(r"[\d.,; ]*|None|(?i:true|false)", entry):
         return None
     untyped = setting.annotation is Any
-    if _number_types(setting.annotation) or (untyped and type(setting.default) in (int, float)):
+    if number_types(setting.annotation) or (untyped and type(setting.default) in (int, float)):
         if not _takes_text(key, entry, setting):
             with _formula(key, entry):
                 return Expression(entry, names)

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, NamedTuple
 
+from robustsweep.core.expressions import with_formulas_evaluated
 from robustsweep.core.model import builtin_models, load_model
 from robustsweep.core.model_parts import FunctionRef
 from robustsweep.core.options import format_value
@@ -130,11 +131,13 @@ class Keys:
             settings=settings,
             table=table,
             attack=None if attack is NO_ATTACK else attack.name,
-            attack_options=attack.passed,
+            attack_options=with_formulas_evaluated(attack.passed, settings),
         )
         code, code_digest, is_revised = self.data_code(recipe.attack)
         named = {name: value for name, value in settings.items() if (name, value) not in self._new_defaults}
-        request = digest(vars(replace(recipe, settings=named, attack_options=attack.resolved)))
+        request = digest(
+            vars(replace(recipe, settings=named, attack_options=attack.resolved | recipe.attack_options))
+        )
         if depends := self.declared(attack.depends):
             code_digest = digest([code_digest, depends])
         return Cell(f"{request}-{code_digest}", recipe, code, size, depends, is_revised, attack.label)

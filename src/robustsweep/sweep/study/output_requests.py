@@ -3,21 +3,23 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from annotated_types import Ge, Le
 
 from robustsweep.core.errors import UserError, error_context, resolve_name, unknown_name_error
-from robustsweep.core.options import format_value, parse_number
+from robustsweep.core.expressions import Expression
+from robustsweep.core.options import coerce, format_value, parse_number
 from robustsweep.cube.layout import as_coordinate
 from robustsweep.cube.schema import option_coordinate
 from robustsweep.report.mathematics import check_label
 from robustsweep.report.widths import COLUMN_WIDTH, PAGE_WIDTH
-from robustsweep.sweep.study.config import Names, Section, nonempty, require_mapping, validated
-from robustsweep.sweep.study.study import Study
+from robustsweep.sweep.study.config import Names, Section, as_list, nonempty, require_mapping, validated
+from robustsweep.sweep.study.outline import StudyOutline
 
 _WIDTHS = {"column": COLUMN_WIDTH, "1": COLUMN_WIDTH, "page": PAGE_WIDTH, "2": PAGE_WIDTH}
 _UNITS_IN_AN_INCH = {"in": 1, "cm": 2.54, "mm": 25.4, "pt": 72.27}
+_STATISTICS = ("mean", "median", "sd", "variance", "rmse")
 _NARROWEST, _WIDEST = 2.0, 15.0  # inches
 
 
@@ -32,8 +34,11 @@ class _OutputConfig(Section):
 class FigureConfig(_OutputConfig):
     studies: Names
     metrics: Names | None = None
+    kind: Literal["curves", "heatmap"] = "curves"
     axis: str | None = None
     curves: str = "scheme"
+    y_axis: str | None = None
+    contour: Any = None
     title: str | None = None
     x_label: str | None = None
     y_label: str | None = None
@@ -47,7 +52,7 @@ class TableConfig(_OutputConfig):
     decimals: Annotated[int, Ge(0), Le(12)] | None = None
 
 
-def figure_request(given: Any, studies: Mapping[str, Study]) -> dict[str, Any]:
+def figure_request(given: Any, studies: Mapping[str, StudyOutline]) -> dict[str, Any]:
     figure = validated(FigureConfig, given)
     shown = [studies[resolve_name("study", name, studies)] for name in nonempty("studies", figure.studies)]
     request = _common(figure, shown) | {"studies": [study.name for study in shown]}
@@ -55,15 +60,9 @@ def figure_request(given: Any, studies: Mapping[str, Study]) -> dict[str, Any]:
         request["cells"] = _cells(figure.cells, shown)
     if figure.metrics is not None:
         request["metrics"] = [name.rpartition(":")[2] for name in nonempty("metrics", figure.metrics)]
-    if figure.axis is not None:
-        for study in shown:
-            request["axis"] = _axis(figure.axis, study)
-    if resolve_name("kind of curve", figure.curves.removesuffix("s"), ["scheme", "attack"]) == "attack":
-        request["curves"] = "attack"
-        if request.get("axis") in ("attack", "scheme") or any("attack" not in study.axes for study in shown):
-            raise UserError(
-                "`curves: attack` needs a list of attacks in each study, and a setting as the axis."
-            )
+    for study in shown:
+        with error_context(f"study {study.name}"):
+            request |= _heat_map(figure, study) if figure.kind == "heatmap" else _curves(figure, study)
     for key in ("title", "x_label", "y_label"):
         if (text := getattr(figure, key)) is not None:
             request[key] = text
@@ -72,7 +71,66 @@ def figure_request(given: Any, studies: Mapping[str, Study]) -> dict[str, Any]:
     return request
 
 
-def table_request(given: Any, studies: Mapping[str, Study]) -> dict[str, Any]:
+def _curves(figure: FigureConfig, study: StudyOutline) -> dict[str, Any]:
+    """Resolve the axis and the curves of a figure that is no heat map."""
+    if stray := figure.model_fields_set & {"y_axis", "contour"}:
+        raise UserError(f"{min(stray)} is only for a heat map. Add `kind: heatmap`.")
+    request = {} if figure.axis is None else _horizontal_axis(figure.axis, study)
+    typed = {"schemes": "scheme", "attacks": "attack"}.get(figure.curves.lower(), figure.curves)
+    if typed.lower() == "attack" and "attack" not in study.axes:
+        raise UserError("`curves: attack` needs a list of attacks in each study.")
+    listed = [axis for axis in study.axes if axis == "attack" or axis in study.swept]
+    curves = _with_epsilon("kind of curve", typed, ["scheme", *listed])
+    if curves == "scheme":
+        return request
+    if request.get("axis") == "scheme" or _along(curves) == _along(request.get("axis")):
+        raise UserError(f"`curves: {curves}` needs another setting as the axis.")
+    return request | {"curves": curves}
+
+
+def _heat_map(figure: FigureConfig, study: StudyOutline) -> dict[str, Any]:
+    if figure.axis is None or figure.y_axis is None:
+        raise UserError("a heat map needs two settings, as in `axis: N, y_axis: epsilon`.")
+    if "curves" in figure.model_fields_set:
+        raise UserError("a heat map has no curves. Remove that key.")
+    request = _horizontal_axis(figure.axis, study) | {
+        "kind": "heatmap",
+        "y_axis": _axis(figure.y_axis, study),
+    }
+    if _along(request["y_axis"]) == _along(request.get("axis")):
+        raise UserError("axis and y_axis are the same setting. Name two.")
+    # `true` asks for the level at which a share passes a half.
+    levels = (
+        [0.5]
+        if figure.contour is True
+        else []
+        if figure.contour is None or figure.contour is False
+        else as_list(figure.contour)
+    )
+    return request | {"contour": sorted({coerce("contour", level, float) for level in levels})}
+
+
+def _along(axis: str | None) -> str | None:
+    """Return the cube's dimension that an axis lies along."""
+    return "p" if axis == "epsilon" else axis
+
+
+def _horizontal_axis(text: str, study: StudyOutline) -> dict[str, Any]:
+    """Resolve the key `axis` into a name, or else into a formula. A tied setting stands for its numbers."""
+    if re.fullmatch(r"[\w ]+", text) and (text not in study.tied or text in study.swept):
+        return {"axis": _axis(text, study)}
+    with error_context(f"axis is {text[:80]!r}"):
+        formula = Expression(text, [*study.values, *(["epsilon"] if "p" in study.values else [])])
+        used = set(map(_along, formula.uses))
+        if used.isdisjoint([*study.swept, *study.tied]):
+            raise UserError("it uses no setting that the study varies.")
+        for name in sorted(map(str, used - {*study.tied})):
+            if not all(type(value) in (int, float) for value in study.values[name]):
+                raise UserError(f"{name} is not a number in every cell.")
+    return {"formula": formula.text}
+
+
+def table_request(given: Any, studies: Mapping[str, StudyOutline]) -> dict[str, Any]:
     table = validated(TableConfig, given)
     study = studies[resolve_name("study", table.study, studies)]
     request = _common(table, [study]) | {"study": study.name}
@@ -81,7 +139,7 @@ def table_request(given: Any, studies: Mapping[str, Study]) -> dict[str, Any]:
     if table.metric is not None:
         request["metric"] = table.metric.rpartition(":")[2]
     if table.columns is not None:
-        request["columns"] = _dimension("setting for the columns", table.columns, _swept(study))
+        request["columns"] = _dimension("setting for the columns", table.columns, study.swept)
     if "best" in table.model_fields_set:
         # YAML reads `no` as false, and `null` as nothing.
         target = "none" if table.best is None or table.best is False else parse_number(table.best)
@@ -91,13 +149,13 @@ def table_request(given: Any, studies: Mapping[str, Study]) -> dict[str, Any]:
     return request | ({} if table.decimals is None else {"decimals": table.decimals})
 
 
-def _common(output: _OutputConfig, studies: Sequence[Study]) -> dict[str, Any]:
+def _common(output: _OutputConfig, studies: Sequence[StudyOutline]) -> dict[str, Any]:
     request: dict[str, Any] = {}
     if output.schemes is not None:
         request["schemes"] = _schemes(nonempty("schemes", output.schemes), studies)
     if output.relative_to is not None:
         for study in studies:
-            labels = [variant.label for variant in study.variants]
+            labels = [variant.label for variant in study.schemes]
             with error_context(f"relative_to, in the study {study.name}"):
                 request["relative_to"] = resolve_name("scheme", output.relative_to, labels)
     if output.statistic is not None:
@@ -107,11 +165,11 @@ def _common(output: _OutputConfig, studies: Sequence[Study]) -> dict[str, Any]:
     return request
 
 
-def _schemes(typed: list[str], studies: Sequence[Study]) -> list[str]:
+def _schemes(typed: list[str], studies: Sequence[StudyOutline]) -> list[str]:
     """Resolve the names of the schemes to show. A name without its options stands for all its variants."""
     names = {}
     for study in studies:
-        names[study.name] = [name for each in study.variants for name in (each.label, each.base_name)]
+        names[study.name] = [name for each in study.schemes for name in (each.label, each.base_name)]
     known = dict.fromkeys(name for own in names.values() for name in own)
     chosen = [resolve_name("scheme", name, known) for name in typed]
     if without := [study for study, own in names.items() if set(own).isdisjoint(chosen)]:
@@ -124,9 +182,10 @@ def _statistic(given: Any) -> str | float:
     level = float(text[1:]) / 100 if re.fullmatch(r"q\d\d(\.\d+)?", text) else parse_number(given)
     if isinstance(level, float) and 0 < level < 1:
         return "median" if level == 0.5 else level
-    if text not in ("mean", "median"):
+    if text not in _STATISTICS:
         raise UserError(
-            f"statistic is {given!r}, but should be mean, median, or a quantile's level such as 0.9."
+            f"statistic is {given!r}, but should be {', '.join(_STATISTICS)}, "
+            "or a quantile's level such as 0.9."
         )
     return text
 
@@ -143,10 +202,6 @@ def _inches(given: Any) -> float:
     return inches
 
 
-def _swept(study: Study) -> list[str]:
-    return [axis for axis in study.axes if len(study.labels(axis)) > 1]
-
-
 def _dimension(kind: str, name: Any, among: Sequence[str]) -> str:
     """Resolve a setting's name to a dimension of the cube. ε lies along the dimension p."""
     found = _with_epsilon(kind, name, among)
@@ -158,11 +213,11 @@ def _with_epsilon(kind: str, name: Any, among: Sequence[str]) -> str:
     return resolve_name(kind, "epsilon" if name == "ε" else name, known)
 
 
-def _axis(name: str, study: Study) -> str:
+def _axis(name: str, study: StudyOutline) -> str:
     """Resolve an axis: a swept setting, `scheme`, or an option that a scheme or an attack sweeps."""
     owners = {
         "attack": [attack.given for attack in study.attacks],
-        "scheme": [variant.given for variant in study.variants],
+        "scheme": [variant.given for variant in study.schemes],
     }
     options = {
         option: option_coordinate(owner, option)
@@ -170,23 +225,22 @@ def _axis(name: str, study: Study) -> str:
         for option in dict.fromkeys(option for given in variants for option in given)
         if len({format_value(given[option]) for given in variants if option in given}) > 1
     }
-    settings = [*_swept(study), "scheme"]
-    with error_context(f"study {study.name}"):
-        axis = _with_epsilon(
-            "axis", name, [*settings, *options, *(each for each in options.values() if each == name)]
-        )
+    settings = [*study.swept, "scheme"]
+    axis = _with_epsilon(
+        "axis", name, [*settings, *options, *(each for each in options.values() if each == name)]
+    )
     return axis if axis in (*settings, "epsilon") else options.get(axis, axis)
 
 
-def _cells(given: Any, studies: Sequence[Study]) -> dict[str, dict[str, list[Any]]]:
+def _cells(given: Any, studies: Sequence[StudyOutline]) -> dict[str, dict[str, list[Any]]]:
     """Return the values to keep, as the cube stores them, by study and dimension."""
     found: dict[str, dict[str, list[Any]]] = {study.name: {} for study in studies}
     with error_context("cells"):
         for typed, wanted in require_mapping(given).items():
-            known = dict.fromkeys(name for study in studies for name in [*study.grid.values, "attack"])
+            known = dict.fromkeys(name for study in studies for name in study.values)
             name = _with_epsilon("setting", typed, list(known))
             dimension = "p" if name == "epsilon" else name
-            for study in (study for study in studies if dimension in (*study.grid.values, "attack")):
+            for study in (study for study in studies if dimension in study.values):
                 with error_context(f"study {study.name}"):
                     values = _values(name, nonempty(name, wanted), study)
                 if dimension in study.axes:
@@ -194,16 +248,16 @@ def _cells(given: Any, studies: Sequence[Study]) -> dict[str, dict[str, list[Any
     return found
 
 
-def _values(name: str, wanted: list[Any], study: Study) -> list[Any]:
+def _values(name: str, wanted: list[Any], study: StudyOutline) -> list[Any]:
     """Return the wanted values of one setting, as the cube stores them."""
     # The ways to type each stored value. An attack's name stands for all its variants.
     spellings: list[list[Any]]
     if name == "attack":
-        stored, spellings = study.labels("attack"), [[each.label, each.base_name] for each in study.attacks]
+        stored, spellings = study.values["attack"], [[each.label, each.base_name] for each in study.attacks]
     elif name == "epsilon":
-        stored, spellings = study.labels("p"), [[each] for each in study.grid.epsilon_labels()]
+        stored, spellings = study.values["p"], [[each] for each in study.epsilons]
     else:
-        stored = as_coordinate(study.labels(name))
+        stored = as_coordinate(study.values[name])
         spellings = [[each] for each in stored]
     values = []
     for typed in wanted:

@@ -7,6 +7,7 @@ from typing import Any
 
 from robustsweep.core.claim import Claim
 from robustsweep.core.draw import offered_settings
+from robustsweep.core.expressions import with_formulas_evaluated
 from robustsweep.core.model import find_claims
 from robustsweep.search.hypotheses import TrialView, on_the_attack
 from robustsweep.search.space import OWN_OPTIONS, WORST, Candidate
@@ -21,7 +22,7 @@ _SEARCH_REVISION = 1  # Raise it with any deliberate change to what a search fin
 _MOST_PROBED_CELLS = 200
 
 
-def scheme_coordinates(scheme: SchemeVariant, delta: float) -> dict[str, Any]:
+def scheme_coordinates(scheme: SchemeVariant, settings: Mapping[str, Any], delta: float) -> dict[str, Any]:
     """Return what a hypothesis may ask of a cell, besides its settings and its attack."""
     return {
         "scheme": scheme.label,
@@ -29,7 +30,10 @@ def scheme_coordinates(scheme: SchemeVariant, delta: float) -> dict[str, Any]:
         "oracle": scheme.oracle,
         "told_clean_fraction": scheme.told_clean_fraction,
         "delta": delta,
-        **{f"scheme_{option}": value for option, value in scheme.given.items()},
+        **{
+            f"scheme_{option}": value
+            for option, value in with_formulas_evaluated(scheme.given, settings).items()
+        },
     }
 
 
@@ -89,8 +93,15 @@ def _limits_on_attack(claim: Claim, grid: Grid, schemes: list[SchemeVariant]) ->
     for scheme in schemes:
         if _is_about(claim, scheme):
             for cell, delta in in_scope[:: 1 + len(in_scope) // _MOST_PROBED_CELLS]:
-                coordinates = offered_settings(cell) | scheme_coordinates(scheme, delta)
-                yield from on_the_attack(claim, TrialView(coordinates, scheme.resolved))
+                coordinates = offered_settings(cell) | scheme_coordinates(scheme, cell, delta)
+                yield from on_the_attack(
+                    claim, TrialView(coordinates, with_formulas_evaluated(scheme.resolved, cell))
+                )
+
+
+def _starts(fixed: list[AttackVariant], settings: Mapping[str, Any]) -> tuple[Candidate, ...]:
+    starts = (Candidate(each.name, with_formulas_evaluated(each.passed, settings)) for each in fixed)
+    return tuple(sorted(starts, key=lambda each: each.key))
 
 
 def searched_cells(
@@ -106,8 +117,7 @@ def searched_cells(
     assert search is not None
     is_unrestricted = attack.name == WORST and not attack.given.keys() - {*OWN_OPTIONS, "within"}
     fixed = [each for each in others if is_unrestricted and not each.search]
-    starts = tuple(sorted((Candidate(each.name, each.passed) for each in fixed), key=lambda each: each.key))
-    names = sorted({*search.space.attacks, *(start.attack for start in starts)})
+    names = sorted({*search.space.attacks, *(each.name for each in fixed)})
     functions = {f"error {name}": each for name, each in model.model.scoring.errors.items()}
     if search.space.metric and search.space.metric not in model.model.scoring.errors:
         scoring = model.model.scoring
@@ -133,6 +143,7 @@ def searched_cells(
         before: Cell | None = None
         for number in sorted(line, key=lambda number: -cells[number].recipe.settings["p"]):
             cell, earlier, delta = cells[number], before.key if before else "", grid.deltas[number]
+            starts = _starts(fixed, cell.recipe.settings)
             asked = digest([space, search.within, delta, [start.key for start in starts]])
             key = f"{digest([request_of(cell.key), asked, request_of(earlier)])}-{code_digest}"
             details = CellSearch(search, starts, delta, before)

@@ -119,7 +119,8 @@ class StudyReader:
         lowered = {str(key).lower(): value for key, value in require_mapping(given).items()}
         if "model" not in lowered:
             raise UserError(
-                f"the key 'model' is missing. Choose from: {', '.join(builtin_models())}, or name your own."
+                f"the key 'model' is missing. Choose from: {', '.join(builtin_models())}, or name your own. "
+                "Trials that were run elsewhere go in a config's `trials`, or to `robustsweep.judge`."
             )
         model = StudyModel(lowered["model"], on_table=lowered.get("table") is not None)
         grid_keys = [*model.settings, "epsilon"]
@@ -139,7 +140,7 @@ class StudyReader:
         )
         if table is None:
             self._check_row_order(keys, grid)
-        variants = scheme_variants(model, config.schemes)
+        variants = scheme_variants(model, config.schemes, grid)
         with error_context("metrics"):
             if bare := [metric for metric in config.metrics if ":" not in metric]:
                 raise UserError(
@@ -251,7 +252,7 @@ def _attacks(model: StudyModel, entries: Any, grid: Grid, *, has_share: bool) ->
         raise UserError("an attack is named, but no share of outliers. Add the key 'epsilon' or 'p'.")
     default = next(iter(model.model.data.attacks), None)
     if entries is not None or (default and has_share):
-        return attack_variants(model, default if entries is None else entries)
+        return attack_variants(model, default if entries is None else entries, grid)
     if any(cell["p"] < 1 for cell in grid.cells):
         raise UserError(
             "some rows are to be outliers, but there is no attack. Add `attack: worst` to search for one, "

@@ -25,7 +25,9 @@ from robustsweep.sweep.study.config import (
 )
 from robustsweep.sweep.study.keys import Cell, Scheme
 from robustsweep.sweep.study.limits import check_size
+from robustsweep.sweep.study.outline import StudyOutline, outline_of
 from robustsweep.sweep.study.output_requests import figure_request, table_request
+from robustsweep.sweep.study.outside import OutsideStudy, is_from_outside, outside_study
 from robustsweep.sweep.study.study import Study, StudyReader
 
 
@@ -35,7 +37,8 @@ class Sweep:
     store: Store
     codebase: Codebase
     snapshot: Snapshot
-    studies: list[Study]
+    studies: list[Study]  # those that have a model
+    outside: list[OutsideStudy] = field(default_factory=list)  # those whose trials were run elsewhere
     figures: dict[str, dict[str, Any]] = field(default_factory=dict)
     tables: dict[str, dict[str, Any]] = field(default_factory=dict)
     shapes: dict[str, dict[str, Any]] = field(default_factory=dict)  # of users' samples, for the store
@@ -46,6 +49,13 @@ class Sweep:
     def config_files(self) -> list[str]:
         """Return the config's files as a command would name them. The default needs no name."""
         return [] if self.paths == [DEFAULT_CONFIG] else list(map(str, self.paths))
+
+    @property
+    def all_studies(self) -> list[Study | OutsideStudy]:
+        """Return both kinds of study, in the config's order."""
+        order = {str(name): place for place, name in enumerate(self.config.studies)}
+        both: list[Study | OutsideStudy] = [*self.studies, *self.outside]
+        return sorted(both, key=lambda study: order.get(study.name, 0))
 
     @cached_property
     def cells(self) -> dict[str, Cell]:
@@ -84,15 +94,20 @@ def load_sweep(paths: Sequence[Path] | None = (), overrides: Mapping[str, Any] |
         named = _named("study", config.studies)
         store.require_no_link_out(named)
         studies: list[Study] = []
+        outside: list[OutsideStudy] = []
         for name, study in named.items():
             with error_context(f"study {name}"):
                 if name.lower() in RESERVED_NAMES or Store(store.results / name).root.exists():
                     raise UserError(f"{store.results / name} is used for something else. Rename the study.")
-                studies.append(reader.study(name, study))
+                if is_from_outside(study):
+                    outside.append(outside_study(name, study, store, snapshot, reader.shapes))
+                else:
+                    studies.append(reader.study(name, study))
             check_size(sum(each.trials for each in studies), sum(len(each.cells) for each in studies))
-        figures = _requests("figure", config.figures, figure_request, studies)
-        tables = _requests("table", config.tables, table_request, studies)
-        if tables and "tables" in (each.name.lower() for each in studies):
+        outlines = [*map(outline_of, studies), *(each.outline for each in outside)]
+        figures = _requests("figure", config.figures, figure_request, outlines)
+        tables = _requests("table", config.tables, table_request, outlines)
+        if tables and "tables" in map(str.lower, named):
             raise UserError(
                 f"the config's tables go to {store.results / 'tables'}. Rename the study of that name."
             )
@@ -102,6 +117,7 @@ def load_sweep(paths: Sequence[Path] | None = (), overrides: Mapping[str, Any] |
         codebase=codebase,
         snapshot=snapshot,
         studies=studies,
+        outside=outside,
         figures=figures,
         tables=tables,
         shapes=reader.shapes,
@@ -125,7 +141,7 @@ def _named(kind: str, section: Mapping[Any, Any]) -> dict[str, Any]:
 
 
 def _requests(
-    kind: str, section: Mapping[Any, Any], resolve: Callable[..., dict[str, Any]], studies: list[Study]
+    kind: str, section: Mapping[Any, Any], resolve: Callable[..., dict[str, Any]], studies: list[StudyOutline]
 ) -> dict[str, dict[str, Any]]:
     requests = {}
     for name, given in _named(kind, section).items():

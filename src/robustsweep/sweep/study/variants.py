@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from robustsweep.core.calling import Function, asked_by
 from robustsweep.core.errors import UserError, error_context, nearest_name, resolve_name, unknown_name_error
+from robustsweep.core.expressions import is_formula, with_formulas_evaluated
 from robustsweep.core.model import find_claims
 from robustsweep.core.model_parts import GENERAL, Estimator
 from robustsweep.core.options import (
@@ -23,6 +24,13 @@ from robustsweep.cube.records import AttackRecord, SchemeRecord, format_label
 from robustsweep.search.ranges import is_search
 from robustsweep.search.space import WORST, SearchSpace, asks_for_search, search_space
 from robustsweep.sweep.study.config import as_list, nonempty
+from robustsweep.sweep.study.grid import Grid
+from robustsweep.sweep.study.option_values import (
+    checked_formula,
+    has_log_grid,
+    uses_the_share,
+    with_grids_expanded,
+)
 from robustsweep.sweep.study.signatures import Signature, attack_signature, check_class, scheme_signature
 from robustsweep.sweep.study.study_model import StudyModel
 from robustsweep.sweep.study.styles import Style, split_style, styles_of
@@ -99,15 +107,15 @@ NO_ATTACK = AttackVariant(name="none", base_name="none")
 _Kind = TypeVar("_Kind", bound=_Variant)
 
 
-def scheme_variants(model: StudyModel, entries: Any) -> list[SchemeVariant]:
+def scheme_variants(model: StudyModel, entries: Any, grid: Grid) -> list[SchemeVariant]:
     found: list[SchemeVariant] = []
     for number, entry in enumerate(nonempty("schemes", entries), 1):
         with error_context(f"schemes, entry {number}"):
-            found += _variants_of_scheme(model, entry)
+            found += _variants_of_scheme(model, entry, grid)
     return _distinct("scheme", found)
 
 
-def _variants_of_scheme(model: StudyModel, entry: Any) -> Iterator[SchemeVariant]:
+def _variants_of_scheme(model: StudyModel, entry: Any, grid: Grid) -> Iterator[SchemeVariant]:
     keys, options = _split(entry, "estimator", ("estimator", "name", "oracle"))
     typed = keys.get("estimator", keys.get("name"))
     if not isinstance(typed, str):
@@ -120,14 +128,14 @@ def _variants_of_scheme(model: StudyModel, entry: Any) -> Iterator[SchemeVariant
     marks = {"oracle": format_value(oracle)} if oracle != estimator.oracle and title is None else {}
     told = asked_by(signature.function).intersection(signature.offered, {"clean_fraction", "epsilon", "p"})
     style, options = split_style(options, signature.options)
-    for variant in _styled(_expand(title, name, signature, options, estimator.fixed), style):
+    for variant in _styled(_expand(title, name, signature, options, estimator.fixed, grid), style):
         if inspect.isclass(signature.function):
-            check_class(model, signature.function, variant.passed)
+            check_class(model, signature.function, with_formulas_evaluated(variant.passed, grid.cells[0]))
         name_in_model = _name_in_model(model, name, signature.function)
         yield SchemeVariant(
             **vars(replace(variant, name=name_in_model, shown=variant.shown | marks)),
             oracle=oracle,
-            told_clean_fraction=bool(told),
+            told_clean_fraction=bool(told) or uses_the_share(variant.passed, grid),
             is_class=inspect.isclass(signature.function),
             cost=estimator.cost,
             is_given_delta=signature.is_given_delta,
@@ -140,7 +148,7 @@ def _name_in_model(model: StudyModel, name: str, function: Function) -> str:
     return next(own, name) if ":" in name else name
 
 
-def attack_variants(model: StudyModel, entries: Any) -> list[AttackVariant]:
+def attack_variants(model: StudyModel, entries: Any, grid: Grid) -> list[AttackVariant]:
     found: list[AttackVariant] = []
     for entry in nonempty("attack", entries):
         with error_context("attack"):
@@ -153,9 +161,11 @@ def attack_variants(model: StudyModel, entries: Any) -> list[AttackVariant]:
             signature = None if is_worst else attack_signature(model, name, [*map(str, options)])
             style, options = split_style(options, signature.options if signature else ())
             if signature is None or asks_for_search(model.model, {"name": name, **options}):
-                found += _styled(_searches(model, name, options), style)
+                found += _styled(_searches(model, name, with_grids_expanded(options, signature)), style)
             else:
-                fixed = (AttackVariant(**vars(each)) for each in _expand(None, name, signature, options, {}))
+                fixed = (
+                    AttackVariant(**vars(each)) for each in _expand(None, name, signature, options, {}, grid)
+                )
                 found += _styled(fixed, style)
     return _distinct("attack", found)
 
@@ -169,6 +179,8 @@ def _styled(variants: Iterable[_Kind], style: Mapping[str, Any]) -> list[_Kind]:
 def _searches(model: StudyModel, name: str, options: dict[str, Any]) -> Iterator[AttackVariant]:
     depends, options = _depends((), options)
     for typed in _combinations(name, options):
+        if any(map(is_formula, typed.values())):
+            raise UserError("a search cannot hold an option at a formula. Give it a number, or search it.")
         held = [key for key in typed if str(key).lower() == "within"]
         claims = find_claims(model.model, [coerce("within", typed.pop(key), str) for key in held])
         space = search_space(model.model, {"name": name, **typed}, model.settings, model.arrays)
@@ -269,9 +281,12 @@ def _expand(
     signature: Signature,
     options: dict[str, Any],
     fixed: Mapping[str, Any],
+    grid: Grid,
 ) -> Iterator[_Variant]:
     function = signature.function
     depends, options = _depends(signature.options, options)
+    gridded = [key for key, value in options.items() if has_log_grid(value)]
+    options = with_grids_expanded(options, signature)
     defaults = {
         option: parameter.default
         for option, parameter in signature.options.items()
@@ -282,9 +297,14 @@ def _expand(
         with error_context(name):
             if clash := {str(key).lower() for key in typed} & {key.lower() for key in fixed}:
                 raise UserError(f"its name already fixes {min(clash)!r}. Choose another scheme.")
+            formulas = {
+                key: checked_formula(key, value["formula"], signature, grid)
+                for key, value in typed.items()
+                if is_formula(value)
+            }
             passed = check_options(
                 function,
-                {**fixed, **typed},
+                {**fixed, **typed, **with_formulas_evaluated(formulas, grid.cells[0])},
                 arrays=signature.arrays,
                 offered=signature.offered,
                 more=signature.more,
@@ -295,12 +315,16 @@ def _expand(
                         f"{key} is {value!r}, but an option holds only numbers, text, bools, lists, and "
                         "mappings with text keys. Convert it inside the function."
                     )
+        spelt = dict(zip(typed, (key for key in passed if key not in fixed), strict=True))
+        passed |= {spelt[key]: formula for key, formula in formulas.items()}
         given = {key: value for key, value in passed.items() if key not in fixed}
+        texts = given | {spelt[key]: " ".join(typed[key]["formula"].split()) for key in formulas}
+        texts |= {spelt[key]: float(f"{typed[key]:.6g}") for key in gridded if type(typed[key]) is float}
         swept = [key for key, value in zip(given, options.values(), strict=True) if isinstance(value, list)]
         yield _Variant(
             name=name,
             base_name=title or name,
-            shown={key: format_value(given[key]) for key in sorted(swept if title else given)},
+            shown={key: format_value(texts[key]) for key in sorted(swept if title else given)},
             given=given,
             passed=passed,
             resolved=defaults | passed,

@@ -1,13 +1,15 @@
-"""Settings that are tied to others by a formula, such as `10 * d / epsilon**2`."""
+"""Formulas of a study's settings, such as `10 * d / epsilon**2`, for a setting, an option or an axis."""
 
 import ast
 import math
 from collections.abc import Collection, Mapping
+from functools import cache
 from typing import Any
 
 import simpleeval
 
 from robustsweep.core.errors import UserError, unknown_name_error
+from robustsweep.core.shares import complement
 
 FUNCTIONS: dict[str, Any] = {
     **{name: getattr(math, name) for name in ("sqrt", "exp", "log", "log2", "log10", "ceil", "floor")},
@@ -29,6 +31,31 @@ _SYNTAX = (
 _ARITHMETIC = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv, ast.Mod, ast.Pow, ast.USub, ast.UAdd)
 # With floats, a huge power overflows at once, where integers would fill the memory.
 _OPERATORS = simpleeval.DEFAULT_OPERATORS | {ast.Pow: math.pow}
+
+
+def is_formula(value: Any) -> bool:
+    """Return whether an option's value is a formula, which is written as `{formula: "1 / sqrt(N)"}`."""
+    return isinstance(value, Mapping) and list(value) == ["formula"]
+
+
+def with_formulas_evaluated(options: Mapping[str, Any], settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the options of a scheme or an attack in one cell.
+
+    >>> with_formulas_evaluated({"lam": {"formula": "2 * epsilon / N"}, "steps": 3}, {"p": 0.9, "N": 2})
+    {'lam': 0.1, 'steps': 3}
+    """
+    if not any(map(is_formula, options.values())):
+        return dict(options)
+    settings = {**settings, "epsilon": complement(settings["p"])}
+    return {
+        name: _parsed(value["formula"], tuple(settings))(settings) if is_formula(value) else value
+        for name, value in options.items()
+    }
+
+
+@cache
+def _parsed(text: str, names: tuple[str, ...]) -> "Expression":
+    return Expression(text, names)
 
 
 class Expression:
