@@ -13,8 +13,8 @@ studies:
     model: "sparse:model"
     epsilon: 0.05
     N: {log: [16, 256, 9]}
-    d: [32, 128, 512]
-    k: "ceil(sqrt(d) / 3)"
+    d: [64, 192, 576]
+    k: "ceil(sqrt(d) / 2)"
     seeds: 50
     schemes: [{name: extended, estimator: extended, lam: *lam, label: extended lasso}]
   tuning:

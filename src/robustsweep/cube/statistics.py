@@ -41,8 +41,9 @@ def over_run_trials(function: Callable[..., Array], was_run: Mask, *values: Arra
     counts = was_run.sum(axis=-1)
     found = np.full((*counts.shape, function(*(np.ones((1, 1)) for _ in values)).shape[-1]), np.nan)
     for count in np.unique(counts[counts > 0]):
-        kept = was_run & (counts == count)[..., None]
-        found[counts == count] = function(*(each[kept].reshape(-1, count) for each in values))
+        rows = counts == count
+        kept = (each[rows] if count == each.shape[-1] else each[rows][was_run[rows]] for each in values)
+        found[rows] = function(*(each.reshape(-1, count) for each in kept))
     return found
 
 
@@ -87,12 +88,19 @@ def _weights() -> NDArray[np.float32]:
     return np.random.default_rng(0).standard_exponential((_WEIGHTED_SEEDS, RESAMPLES), dtype=np.float32)
 
 
+@cache
+def _double_weights() -> Array:
+    return _weights().astype(float)
+
+
 def _rows(count: int, seeds: Indices | None) -> Indices:
     return (np.arange(count) if seeds is None else seeds) % _WEIGHTED_SEEDS
 
 
 def _weighted_sum(rows: Indices, values: Array | None = None) -> Array:
     """Return each resample's weighted sum of the values, or its total weight."""
+    if len(rows) > _WEIGHTED_SEEDS / 8:  # Copying the weights of so many would take longer than the sum.
+        return np.bincount(rows, values, _WEIGHTED_SEEDS).astype(float) @ _double_weights()
     used, place = np.unique(rows, return_inverse=True)
     return np.bincount(place, values).astype(float) @ _weights()[used].astype(float)
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow
 
 from robustsweep.core.annotations import Array, Mask
 from robustsweep.core.errors import UserError, error_context
@@ -20,7 +21,7 @@ from robustsweep.datafile.formula import Terms, with_aliases
 from robustsweep.datafile.numbers import Column, as_text, shorten
 from robustsweep.datafile.study import reading_of, with_flags_as_keys
 from robustsweep.datafile.table import Sheet
-from robustsweep.datafile.trial_columns import READING_KEYS, TrialColumns, known_keys, trial_columns
+from robustsweep.datafile.trial_columns import READING_KEYS, known_keys, trial_columns
 
 MAX_SCHEMES = 1000
 _EXACT_SEEDS = 2**53  # A float holds every whole number below this.
@@ -38,8 +39,11 @@ def read_trials(source: Path | pd.DataFrame, entry: Mapping[str, Any]) -> TrialR
     with _in_terms_of_keys():
         given = known_keys(entry)
         reading = reading_of({key: value for key, value in given.items() if key in READING_KEYS})
-        sheet = Sheet(source if isinstance(source, Path) else _cells_of(source), reading)
-        return _Reader(sheet, trial_columns(given, sheet.names)).rows()
+        rows = _Reader(
+            Sheet(source if isinstance(source, Path) else _cells_of(source), reading), given
+        ).rows()
+    pyarrow.default_memory_pool().release_unused()  # It would keep the text's memory for the rest of the run.
+    return rows
 
 
 @contextmanager
@@ -60,8 +64,9 @@ def _cells_of(frame: pd.DataFrame) -> Cells:
 
 
 class _Reader:
-    def __init__(self, sheet: Sheet, columns: TrialColumns) -> None:
-        self.sheet, self.columns = sheet, columns
+    def __init__(self, sheet: Sheet, entry: Mapping[str, Any]) -> None:
+        self.sheet = sheet
+        self.columns = columns = trial_columns(entry, sheet.names)
         self.used: dict[str, bool] = {}  # each column, and whether it must hold numbers
         self.formulas: dict[str, Terms] = {}
         with error_context("scheme"):

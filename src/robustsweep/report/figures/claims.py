@@ -15,7 +15,7 @@ from matplotlib.patches import Patch
 from robustsweep.report.figures.gallery import CaptionedFigure
 from robustsweep.report.figures.layout import MOST_PANELS, LegendEntry, Panel, columns_for, compose
 from robustsweep.report.figures.marks import Series, band_entry, draw_curves, failure_entry
-from robustsweep.report.figures.scales import Scale, error_scale, grid_scale
+from robustsweep.report.figures.scales import Scale, error_scale, grid_scale, mean_scale
 from robustsweep.report.figures.scheme_styles import SchemeStyle, scheme_styles
 from robustsweep.report.labels import axis_label, exponent, number, settings
 from robustsweep.report.study_view import StudyView
@@ -80,8 +80,11 @@ def _claim_figure(study: StudyView, claim: str, lines: list[_Line], total: int) 
     styles = scheme_styles([line.verdict["scheme"] for line in lines], study.cube.schemes, study.styles)
     common = [part for part in lines[0].parts if all(part in line.parts for line in lines)]
     points = pd.concat(line.curve for line in lines)
+    shares = {label for line in lines if line.measure == "share" for label in line.curve["y_label"]}
     scales = {
-        label: error_scale(str(label).replace("_", " "), rows["measured"], rows[["low", "high", "theorem"]])
+        label: (mean_scale if label in shares else error_scale)(
+            str(label).replace("_", " "), rows["measured"], rows[["low", "high", "theorem"]]
+        )
         for label, rows in points.groupby("y_label")
     }
     panels = [_panel(line, common, scales, styles[line.verdict["scheme"]]) for line in lines]
@@ -196,6 +199,8 @@ def _title(line: _Line, in_heading: list[str], style: SchemeStyle) -> str:
 def _draw(axes: Axes, series: Series, theorem: np.ndarray, outside: np.ndarray) -> None:
     draw_curves(axes, [series])
     axes.plot(series.at, np.where(np.isfinite(theorem), theorem, np.nan), zorder=1.9, **THEOREM)
+    if len(theorem) == 1 and np.isfinite(theorem[0]):
+        axes.axhline(theorem[0], zorder=1.9, **THEOREM)
     # A point's shading reaches halfway to its neighbours, on the axis's own scale.
     transform = axes.xaxis.get_transform()
     places = transform.transform(series.at)

@@ -74,13 +74,16 @@ def heat_panel(
 ) -> Panel:
     """Return the panel of one metric's summary along the horizontal and the vertical one of `axes`."""
     across, up = axes
-    values, failed = (
+    values, failed, trials = (
         part[name].transpose(up, across, ...).values.reshape(part.sizes[up], -1)
-        for name in ("middle", "failed")
+        for name in ("middle", "failed", "trials")
     )
     if POSITION in part.coords:
-        at = np.where(np.isnan(values), np.nan, positions(part, up, across))
-        x = _numeric_axis(part[POSITION].attrs["long_name"], at)
+        x = _numeric_axis(
+            part[POSITION].attrs["long_name"], np.where(trials > 0, positions(part, up, across), np.nan)
+        )
+    elif _has_own_values_in_each_row(part, across, trials > 0):
+        x = _numeric_axis(axis_label(across), np.where(trials > 0, part[across].values, np.nan))
     else:
         x = _axis(study, part, across)
     y = _axis(study, part, up)
@@ -95,6 +98,14 @@ def heat_panel(
         levels=levels,
     )
     return Panel(title, x.scale, y.scale, draw)
+
+
+def _has_own_values_in_each_row(part: xr.Dataset, axis: str, was_run: Mask) -> bool:
+    """Return whether most values of a numeric axis have only one row, as when N is chosen for each d."""
+    rows = was_run.sum(axis=0)
+    return (
+        is_numeric(part, axis) and was_run.any(axis=1).sum() > 1 and 2 * (rows == 1).sum() > (rows > 0).sum()
+    )
 
 
 def heat_legend(parts: Sequence[xr.Dataset], levels: Sequence[float]) -> list[LegendEntry]:
@@ -203,19 +214,29 @@ def _draw(
     outline: list[Any] = [withStroke(linewidth=2.2, foreground="white")]
     cross: dict[str, Any] = CROSS | {"markersize": 4, "path_effects": outline}
     axes.plot(across[failed], up[failed], **cross)
-    # Contours are interpolated on the scales that are shown.
-    places = _scaled(across, x.scale), _scaled(up, y.scale)
-    known = np.ma.masked_where(np.isnan(across + values), _scaled(values.clip(-LARGEST, LARGEST), colours))
-    for level, dashes in _with_dashes(levels):
-        if min(values.shape) > 1 and _is_crossed(values, level):
-            axes.contour(
-                *map(np.nan_to_num, places),
-                known,
-                levels=[_scaled(level, colours)],
-                colors=_CONTOUR,
-                linestyles=dashes,
-                transform=axes.transLimits + axes.transAxes,
-            ).set_path_effects(outline)
+    crossed = [pair for pair in _with_dashes(levels) if _is_crossed(values, pair[0])]
+    places, surface = _surface(across, values, x.scale, colours)
+    for level, dashes in crossed if min(surface.shape) > 1 else ():
+        axes.contour(
+            places,
+            _scaled(heights, y.scale),
+            np.ma.masked_invalid(surface),
+            levels=[_scaled(level, colours)],
+            colors=_CONTOUR,
+            linestyles=dashes,
+            transform=axes.transLimits + axes.transAxes,
+        ).set_path_effects(outline)
+
+
+def _surface(across: Array, values: Array, x: Scale, colours: Scale) -> tuple[Array, Array]:
+    """Return the places of all rows' cells, and each row's values there, interpolated on the scales shown."""
+    across, values = _scaled(across, x), _scaled(values.clip(*colours.limits), colours)
+    places = np.unique(across[np.isfinite(across)])
+    surface = np.full((len(values), len(places)), np.nan)
+    for row, has in enumerate(np.isfinite(across + values)):
+        if has.any():
+            surface[row] = np.interp(places, across[row, has], values[row, has], np.nan, np.nan)
+    return places, surface
 
 
 def _scaled(values: Any, scale: Scale) -> Any:

@@ -100,12 +100,14 @@ def _shown_of(whole: StudyView, name: str, request: Request) -> _Shown:
         raise UserError(f"{name} has no trials in these cells. Choose others.")
     axes, summary = _along_axes(study, summary, request)
     is_graded = by != "scheme" and is_numeric(summary, _dimension(by))
+    has_panel_for_each_scheme = by != "scheme" or ("y_axis" in request and "scheme" not in axes)
+    if has_panel_for_each_scheme and summary.sizes["scheme"] == 1:
+        fixed = {"scheme": study.shown_values("scheme", summary)[0], **fixed}
+    summary = _without_empty_places(summary, [*axes, _dimension(by)])
     if by != "scheme":
-        if summary.sizes["scheme"] == 1:
-            fixed = {"scheme": study.shown_values("scheme", summary)[0], **fixed}
         study, summary = _with_setting_as_curves(study, summary, by)
     others = [each for each in swept(summary.sizes) if each not in axes]
-    if request.get("kind") == "heatmap" and "scheme" not in axes:
+    if "y_axis" in request and "scheme" not in axes and summary.sizes["scheme"] > 1:
         others.append("scheme")
     # Beside other studies, there is room only for the slices that were asked for.
     asked = math.prod(summary.sizes[each] for each in others if each in (*cells, "scheme"))
@@ -191,6 +193,14 @@ def _summary(study: StudyView, request: Request, study_name: str) -> xr.Dataset:
         study, metrics, statistic=request.get("statistic"), relative_to=request.get("relative_to")
     )
     return summary.sel(scheme=chosen_schemes(study.cube, request.get("schemes"), study_name))
+
+
+def _without_empty_places(summary: xr.Dataset, dims: Sequence[str]) -> xr.Dataset:
+    """Drop the values of these dimensions at which no trial was run."""
+    was_run = summary["trials"] > 0
+    return summary.isel(
+        {dim: was_run.any([each for each in was_run.dims if each != dim]).values for dim in dims}
+    )
 
 
 def _dimension(setting: str) -> str:

@@ -237,7 +237,7 @@ class _Wording:
                 ]
                 for row in rows
             ],
-            ["", ""]
+            []
             if dim in self.cube.absent
             else [study.shown_name(dim), *(as_plain_text(setting(values[column])) for column in columns)],
             tablefmt="plain",

@@ -10,7 +10,7 @@ from robustsweep.sweep.study.outside import read_cube
 
 def run(settings: RunSettings, spec: OutsideSpec) -> None:
     with publishing(settings.store, spec) as (out, receipt):
-        cube = read_cube(spec.folder, spec.config)
+        cube = spec.cube or read_cube(spec.folder, spec.config)
         # This refuses a file that has been edited since the plan, and so must follow the reading.
         receipt.dependencies = inherited_dependencies(settings, spec)
         cube.write(out / CUBE_FILE, spec.files)

@@ -37,7 +37,7 @@ _FOLDERS = {
 }
 _LIBRARIES = ("numpy", "scipy", "netCDF4", "xarray", "pandas", "matplotlib")
 # These say how a stage's result is reached. They do not change it.
-_NOT_IN_KEY = ("runs", "inherited", "awaited", "others_files", "code")
+_NOT_IN_KEY = ("runs", "inherited", "awaited", "others_files", "code", "cube")
 
 
 class StagePlan:
@@ -65,6 +65,7 @@ class StagePlan:
             inherited=self._sweep.inherited([], [study.file]),
             config=study.config,
             files=study.file.files,
+            cube=study.cube,
         )
         code = self._code(study.claim_roots)
         judge = JudgeSpec(

@@ -12,6 +12,7 @@ from robustsweep.sweep.store.seeds import Piece, Trial
 
 if TYPE_CHECKING:
     from robustsweep.cube.layout import CubeLayout
+    from robustsweep.cube.outside import OutsideCube
     from robustsweep.search.cell_search import SearchTask
     from robustsweep.search.space import Candidate
 
@@ -115,6 +116,7 @@ class OutsideSpec(StageSpec):
 
     config: dict[str, Any]  # the study's keys that its cube records
     files: dict[str, str]  # the table's digest, by its path
+    cube: "OutsideCube | None"  # if the plan has read the table
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -54,6 +54,7 @@ class OutsideStudy:
     outline: StudyOutline
     trials: int
     notes: list[str]
+    cube: "OutsideCube | None"  # if the plan had to read the table, so that its job need not
 
     @property
     def claim_roots(self) -> dict[str, str]:
@@ -81,7 +82,9 @@ def outside_study(
     ]
     key = digest(["trials", name, config["trials"], config["delta"], version, readers])
     # The table is read again only if it has changed.
-    stored = read_json(store.shape(key)) or _summary(read_cube(name, config))
+    stored = read_json(store.shape(key))
+    cube = None if stored else read_cube(name, config)
+    stored = _summary(cube) if cube else stored
     if file_digest(path) != version:
         raise UserError(f"{path} changed while it was read. Run the command again.")
     shapes[key], outline = stored, stored["outline"]
@@ -97,6 +100,7 @@ def outside_study(
         outline=StudyOutline(**outline | records),
         trials=stored["trials"],
         notes=stored["notes"],
+        cube=cube,
     )
 
 
