@@ -34,7 +34,7 @@ class TrialRows:
     """A table's trials. No two rows have the same scheme, seed and settings."""
 
     schemes: Factor  # of `SchemeRecord`
-    seeds: Factor  # of whole numbers, in ascending order
+    seeds: Indices
     settings: dict[str, Factor]  # numbers ascend
     errors: dict[str, Array]
     metrics: dict[str, Array]
@@ -55,7 +55,7 @@ class OutsideCube:
             levels, codes = given.pop("epsilon")
             self._config["epsilon"] = levels
             given["p"] = Factor(list(map(complement, levels[::-1])), len(levels) - 1 - codes)
-        everywhere = np.zeros(len(rows.seeds.codes), dtype=np.intp)
+        everywhere = np.broadcast_to(0, len(rows.seeds))
         assumed: dict[str, Any] = {"p": 1.0, "N": None, "d": None}
         self._absent = [name for name in (*assumed, "attack") if name not in given]
         self._settings = {name: Factor([value], everywhere) for name, value in assumed.items()} | given
@@ -76,7 +76,7 @@ class OutsideCube:
 
         One axis of all seeds would be almost empty if each point had others.
         """
-        seeds, codes = self._rows.seeds
+        seeds, codes = np.unique(self._rows.seeds, return_inverse=True)
         pairs, pair_of_row = np.unique(self._points * len(seeds) + codes, return_inverse=True)
         points = pairs // len(seeds)
         slots = np.arange(len(pairs)) - np.searchsorted(points, points)
@@ -112,7 +112,7 @@ class OutsideCube:
             schemes=self._rows.schemes.levels,
             attacks=[AttackRecord(name, {}, {}, {}) for name in attacks],
             seeds=(0, self._width),
-            seed_labels=[] if self._has_own_seeds else self._rows.seeds.levels,
+            seed_labels=[] if self._has_own_seeds else np.unique(self._rows.seeds).tolist(),
             errors=list(self._rows.errors),
         )
 
@@ -150,7 +150,7 @@ class OutsideCube:
                 for name, (codes, blank) in ends.items():
                     cube.write_values(name, scheme, self._laid_out(codes.astype(np.int16), own, blank))
             if self._has_own_seeds:
-                seeds = np.array(rows.seeds.levels, dtype=float)[rows.seeds.codes]
+                seeds = rows.seeds.astype(float)
                 cube.write_own_seeds(self._laid_out(seeds, np.arange(len(seeds)), np.nan))
             cube.finish(
                 versions={},

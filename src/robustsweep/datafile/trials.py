@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow
 
-from robustsweep.core.annotations import Array, Mask
+from robustsweep.core.annotations import Array, Indices, Mask
 from robustsweep.core.errors import UserError, error_context
 from robustsweep.core.options import format_value
 from robustsweep.cube.outside import Factor, TrialRows
@@ -207,20 +207,18 @@ class _Reader:
             records.append(SchemeRecord(name, shown, given, given, name, False, False))
         return _merged(records, codes)
 
-    def _seeds(self) -> Factor:
+    def _seeds(self) -> Indices:
         values = self._values(self.seed)
         self._refuse(_is_empty(values), "the seed is empty", "Fill it in, or give the row to --skip-rows")
         if self.seed in self.numbers and (np.abs(values) < _EXACT_SEEDS).all() and not (values % 1).any():
-            levels, codes = np.unique(values.astype(np.int64), return_inverse=True)
-            return Factor(levels.tolist(), codes)
-        codes, distinct = pd.factorize(self._text(self.seed), sort=True)
+            return values.astype(np.int64)
         self.sheet.notes.append(
             "The seeds are not small whole numbers, so they are numbered from 0 in alphabetical order."
         )
-        return Factor(list(range(len(distinct))), codes)
+        return pd.factorize(self._text(self.seed), sort=True)[0]
 
-    def _refuse_repeats(self, factors: list[Factor]) -> None:
-        keys = pd.DataFrame({place: each.codes for place, each in enumerate(factors)})
+    def _refuse_repeats(self, codes: list[Indices]) -> None:
+        keys = pd.DataFrame(dict(enumerate(codes)))
         repeats = keys.duplicated().to_numpy()
         if not repeats.any():
             return
@@ -245,7 +243,7 @@ class _Reader:
     def rows(self) -> TrialRows:
         schemes, seeds = self._schemes(), self._seeds()
         settings = {name: self._setting(name, text) for name, text in self.columns.settings.items()}
-        self._refuse_repeats([schemes, seeds, *settings.values()])
+        self._refuse_repeats([seeds, *(each.codes for each in (schemes, *settings.values()))])
         return TrialRows(
             schemes=schemes,
             seeds=seeds,
@@ -272,7 +270,7 @@ def _factor(values: Any, *, is_share: bool = False) -> Factor:
     rounded = [round(each, 12) if is_share else float(f"{each:.12g}") for each in exact.tolist()]
     levels, places = np.unique(rounded, return_inverse=True)
     are_whole = not is_share and (np.abs(levels) < _EXACT_SEEDS).all() and not (levels % 1).any()
-    return Factor((levels.astype(np.int64) if are_whole else levels).tolist(), places[codes])
+    return Factor((levels.astype(np.int64) if are_whole else levels).tolist(), places.astype(np.int32)[codes])
 
 
 def _merged(records: list[SchemeRecord], codes: Any) -> Factor:
