@@ -19,11 +19,11 @@ rule replay:
 
 
 checkpoint check:
-    """Ends a round of checks. Their outcome decides what the next round holds."""
+    """Ends a round of replays or of trials. Their outcome decides what the next round holds."""
     input:
         sweep.round_inputs,
     output:
         touch(STORE.scratch / "round-{number}.done"),
     localrule: True
     message:
-        "checked the stored results"
+        "round {wildcards.number} done"

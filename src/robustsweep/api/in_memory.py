@@ -25,14 +25,15 @@ from robustsweep.core.claim import Claim
 from robustsweep.core.errors import UserError
 from robustsweep.core.loading import allow_local_imports
 from robustsweep.core.model import Model
+from robustsweep.cube.added_trials import with_added
 from robustsweep.cube.reader import load_dataset
 from robustsweep.sweep.fingerprint.code import Code
 from robustsweep.sweep.fingerprint.codebase import Codebase
 from robustsweep.sweep.fingerprint.snapshot import Snapshot
 from robustsweep.sweep.jobs.finish import scheme_counts
-from robustsweep.sweep.plan.backlog import Backlog
 from robustsweep.sweep.plan.blocks import JobSizing
 from robustsweep.sweep.plan.costs import Costs
+from robustsweep.sweep.plan.extension import Extension
 from robustsweep.sweep.plan.rounds import run_settings, save_tables
 from robustsweep.sweep.plan.stages import aggregate_spec
 from robustsweep.sweep.plan.trials import TrialPlan
@@ -75,10 +76,9 @@ def simulate(**study: Any) -> xr.Dataset:
             given = {
                 key: _with_paths(key.lower(), value, module, Path(folder)) for key, value in study.items()
             }
-            cube = _run(given, Store(Path(folder)))
+            return _run(given, Store(Path(folder)))
         except UserError as error:
             raise UserError(str(error).replace(_PREFIX, "")) from error.__cause__ or error.__context__
-    return _without_prefixes(cube)
 
 
 @contextmanager
@@ -131,16 +131,23 @@ def _run(given: dict[str, Any], store: Store) -> xr.Dataset:
         sweep = Sweep(
             config=config, store=store, codebase=codebase, snapshot=Snapshot(store.own_files), studies=[study]
         )
-        backlog = Backlog(sweep)
-        trials = TrialPlan(backlog, Costs(backlog), JobSizing(1), stop_early=False)
-        specs = [*(job.spec for job in trials.jobs.values()), aggregate_spec(backlog, trials, study)]
     store.scratch.mkdir(parents=True)
     save_tables(sweep)
-    settings = run_settings(sweep, in_process=True)
-    for spec in specs:
-        run_job = import_module(f"robustsweep.sweep.jobs.{spec.rule}").run
+    extension = Extension(sweep)
+    while True:
         with isolated(), codebase.sources.importing_afresh():
-            run_job(settings, spec)
+            backlog = extension.backlog(sweep)
+            trials = TrialPlan(backlog, Costs(backlog), JobSizing(1), stop_early=False)
+            specs = [job.spec for job in trials.jobs.values()]
+            if extension.is_finished:
+                specs.append(aggregate_spec(backlog, trials.runs, study))
+        settings = run_settings(sweep, in_process=True)
+        for spec in specs:
+            run_job = import_module(f"robustsweep.sweep.jobs.{spec.rule}").run
+            with isolated(), codebase.sources.importing_afresh():
+                run_job(settings, spec)
+        if extension.is_finished:
+            break
     tracebacks = {
         event.subject: event.text for event in EventReader(store).new() if event.kind == "trial_failed"
     }
@@ -152,11 +159,12 @@ def _run(given: dict[str, Any], store: Store) -> xr.Dataset:
                 RuntimeWarning,
                 stacklevel=3,
             )
-    return load_dataset(store.results / _STUDY / "cube.nc").drop_encoding()
+    path = store.results / _STUDY / "cube.nc"
+    return with_added(_without_prefixes(load_dataset(path).drop_encoding()), path, _without_prefixes)
 
 
 def _without_prefixes(cube: xr.Dataset) -> xr.Dataset:
-    for name in ("scheme", "estimator", "attack", "attack_name"):
+    for name in cube.coords.keys() & {"scheme", "estimator", "attack", "attack_name"}:
         names = np.char.replace(cube[name].values.astype(str), _PREFIX, "")
         if name in cube.dims and len(set(names)) < len(names):
             raise UserError(f"a function has the name of a built-in {name} in this study. Rename it.")

@@ -13,6 +13,7 @@ from robustsweep.core.claim import Claim
 from robustsweep.core.errors import UserError
 from robustsweep.core.loading import allow_local_imports
 from robustsweep.core.model import Model, builtin_models, claim_at, find_claims, load_model
+from robustsweep.cube.added_trials import added_to, with_added
 from robustsweep.cube.reader import Cube, load_dataset
 from robustsweep.report.figures.claims import claim_figures
 from robustsweep.report.study_view import StudyView
@@ -60,14 +61,18 @@ def judge(results: xr.Dataset | str | os.PathLike[str], claims: Claims) -> Concl
     >>> judge(cube, beats("oracle", "sample_mean")).verdict.tolist()
     ['holds']
     """
-    dataset = load_dataset(Path(results)) if isinstance(results, str | os.PathLike) else results
+    dataset = (
+        with_added(load_dataset(Path(results)), Path(results))
+        if isinstance(results, str | os.PathLike)
+        else results
+    )
     _require_a_cube(dataset)
     model = claims if isinstance(claims, Model) else None
     # A cube is only data, so a model of the user's that it names is not imported.
     if model is None and dataset.attrs.get("model") in builtin_models():
         model = load_model(dataset.attrs["model"])
     cube = Cube(_with_dimensions(dataset), model.schemes.estimators if model else ())
-    tables = claim_tables(cube, _by_name(claims, model), None)
+    tables = claim_tables(cube, _by_name(claims, model), None, added=added_to(dataset))
     conclusions = Conclusions(_frame(tables.conclusions))
     conclusions._cube, conclusions._tables = cube, tables
     return conclusions

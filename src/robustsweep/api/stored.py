@@ -17,6 +17,7 @@ from robustsweep.api.plain_values import as_plain_values
 from robustsweep.core.errors import UserError
 from robustsweep.core.terminal import FAILURES_TO
 from robustsweep.core.yaml_text import format_yaml
+from robustsweep.cube.added_trials import with_added
 from robustsweep.cube.reader import load_dataset
 from robustsweep.sweep.fingerprint.digests import digest_bytes
 from robustsweep.sweep.plan.outdated import marking_page_if_refused
@@ -60,7 +61,8 @@ def run(
     _relay([sys.executable, "-u", "-m", "robustsweep", "run", f"--configfile={path}", *options])
     results = Path(checked.results).expanduser()
     # Read whole, since the next run replaces the files.
-    return {str(study): load_dataset(results / str(study) / "cube.nc") for study in checked.studies}
+    paths = {str(study): results / str(study) / "cube.nc" for study in checked.studies}
+    return {study: with_added(load_dataset(path), path) for study, path in paths.items()}
 
 
 def _saved(config: Mapping[str, Any]) -> Path:

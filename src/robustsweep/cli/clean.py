@@ -6,6 +6,7 @@ from pathlib import Path
 
 from robustsweep.core.errors import resolve_name
 from robustsweep.sweep.plan.backlog import Backlog, SchemeBacklog
+from robustsweep.sweep.plan.extension import with_all_additions
 from robustsweep.sweep.plan.unused import UnusedFiles
 from robustsweep.sweep.store.foreign_files import require_own_store
 from robustsweep.sweep.store.index import ByCell
@@ -25,6 +26,7 @@ def run(arguments: argparse.Namespace) -> None:
         return
     require_own_store(sweep.store)
     with lock_results(sweep.store, enabled=sweep.config.lock):
+        sweep = with_all_additions(sweep)
         if arguments.failed or arguments.scheme:
             backlog = Backlog(sweep).with_earlier_trials_converted()
             _clean_trials(backlog, arguments.scheme, only_failed=arguments.failed, delete=arguments.yes)
@@ -93,7 +95,7 @@ def _chosen_schemes(backlog: Backlog, names: list[str]) -> list[SchemeBacklog]:
     def names_of(scheme: Scheme) -> list[str]:
         return [scheme.variant.label, scheme.variant.base_name, scheme.variant.name]
 
-    schemes = [scheme for study in backlog.sweep.studies for scheme in study.schemes]
+    schemes = [scheme for study in backlog.sweep.parts for scheme in study.schemes]
     known = dict.fromkeys(name for scheme in schemes for name in names_of(scheme))
     chosen = {resolve_name("scheme", name, known) for name in names}
     keys = dict.fromkeys(each.key for each in schemes if not names or chosen.intersection(names_of(each)))

@@ -5,9 +5,12 @@ from datetime import timedelta
 
 from tabulate import tabulate
 
+from robustsweep.cube.added import times
+from robustsweep.report.labels import counted
 from robustsweep.sweep.plan.backlog import Backlog
 from robustsweep.sweep.plan.blocks import JobSizing
 from robustsweep.sweep.plan.costs import Costs
+from robustsweep.sweep.plan.extension import Extension
 from robustsweep.sweep.plan.job import Jobs
 from robustsweep.sweep.plan.reasons import reason_pending, reasons_due
 from robustsweep.sweep.plan.replays import plan_replays
@@ -22,11 +25,14 @@ _STAGE_FILES = {"aggregate": "cube.nc", "judge": "verdicts.csv"}
 
 
 def run(arguments: argparse.Namespace) -> None:
-    backlog = Backlog(load_sweep(arguments.configfile))
-    sweep = backlog.sweep
+    sweep = load_sweep(arguments.configfile)
+    extension = Extension(sweep)
+    backlog = extension.backlog(sweep)
     planned = plan_replays(backlog, Costs(backlog), JobSizing(), 0) | plan_rest(backlog, JobSizing())
     for study in sweep.studies:
         _print_study(backlog, study, planned)
+        if study.config.until_decided:
+            _print_rounds(backlog, study, is_finished=extension.has_finished(study))
     _print_costs(backlog, planned)
     outputs = {
         f"{rule}/{each.name}": f"{each.name}/{file}"
@@ -77,6 +83,32 @@ def _print_study(backlog: Backlog, study: Study, planned: Jobs) -> None:
         print(f"  then: {', '.join(stages)}")
     for note in study.notes:
         print(f"  note: {note}")
+
+
+def _print_rounds(backlog: Backlog, study: Study, *, is_finished: bool) -> None:
+    """Say how far a study has extended itself, and the most that the rest of its budget can cost."""
+    added, budget = backlog.sweep.additions.get(study.name), study.config.until_decided.budget
+    steps = added.history.steps if added else []
+    spent = sum(step.work for step in steps)
+    if steps:
+        rounds, trials = counted(steps[-1].round, "round"), sum(step.trials for step in steps)
+        print(f"  until decided: {rounds} added {trials:,} trials, {times(spent)} times the grid's work")
+    if is_finished:
+        print("  until decided: no further round")
+        return
+    costs = Costs(backlog)
+    seconds = len(study.seeds) * sum(
+        costs.scored_trial(scheme, cell) for scheme in study.schemes for cell in study.cells_of(scheme)
+    )
+    seconds += sum(
+        costs.trial(scheme, cell) * cell.search.request.space.fits
+        for scheme, cell in study.searched
+        if cell.search
+    )
+    print(
+        f"  until decided: further rounds may add at most {times(budget - spent)} times the grid's work, "
+        f"about {timedelta(seconds=round((budget - spent) * seconds))} of CPU time"
+    )
 
 
 def _print_costs(backlog: Backlog, planned: Jobs) -> None:

@@ -19,6 +19,7 @@ from robustsweep.core.shares import complement
 from robustsweep.core.trial import Fitter
 from robustsweep.core.yaml_text import format_yaml
 from robustsweep.search.cell_search import CellSearch
+from robustsweep.sweep.plan.extension import Extension
 from robustsweep.sweep.plan.searches import SearchPlan, search_task
 from robustsweep.sweep.study.study import Study
 from robustsweep.sweep.study.sweep import load_sweep
@@ -28,8 +29,13 @@ def run(arguments: argparse.Namespace) -> None:
     sweep = load_sweep(arguments.configfile)
     studies = {study.name: study for study in sweep.studies}
     study = studies[resolve_name("study", arguments.study, studies)]
-    label = resolve_name("scheme", arguments.scheme, [variant.label for variant in study.variants])
-    number, seed = _find(study, arguments.coordinates)
+    added = Extension(sweep).of_last_run.get(study.name)
+    parts = [study, *(added.studies if added else ())]
+    label = resolve_name(
+        "scheme", arguments.scheme, {one.label: None for part in parts for one in part.variants}
+    )
+    having = [part for part in parts if any(variant.label == label for variant in part.variants)]
+    study, number, seed = _find_among(having, arguments.coordinates)
     scheme = next(
         each for each in study.schemes if each.variant.label == label and study.runs_in(each, number)
     )
@@ -90,6 +96,17 @@ def _coordinates(study: Study, number: int) -> dict[str, list[Any]]:
         values[name].append(study.labels(name)[place.get(name, 0)])
     attack = study.attacks[place.get("attack", 0)]
     return values | {"epsilon": [complement(settings["p"])], "attack": [attack.label, attack.base_name]}
+
+
+def _find_among(parts: list[Study], coordinates: list[str]) -> tuple[Study, int, int]:
+    """Look on the study's grid, and then among the cells and seeds that it added."""
+    refusals = []
+    for part in parts:
+        try:
+            return part, *_find(part, coordinates)
+        except UserError as refusal:
+            refusals.append(refusal)
+    raise refusals[0]
 
 
 def _find(study: Study, coordinates: list[str]) -> tuple[int, int]:

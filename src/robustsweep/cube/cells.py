@@ -7,15 +7,16 @@ import json
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from robustsweep.core.annotations import Array, Indices
+from robustsweep.cube.added import cell_name
 from robustsweep.cube.reader import Cube
 from robustsweep.cube.records import AttackRecord, SchemeRecord
-from robustsweep.cube.schema import option_coordinate
+from robustsweep.cube.schema import option_coordinate, option_of
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -29,6 +30,7 @@ class Cell:
         seeds: The numbers of its seeds. Two cells are paired on those that they share.
         values: Returns a metric's value for each seed, with infinity for a failed trial.
         lacked_memory: Whether a trial ran out of memory, so that the cell is no evidence.
+        added: How many of its trials the study added to its grid.
     """
 
     scheme: SchemeRecord
@@ -38,6 +40,16 @@ class Cell:
     seeds: Indices
     values: Callable[[str], Array]
     lacked_memory: bool = False
+    added: int = 0
+
+    @cached_property
+    def name(self) -> str:
+        return cell_name(self.scheme, self.attack, self.settings, self.place)
+
+    @property
+    def size(self) -> int:
+        """About how many numbers one of its data sets holds."""
+        return self.settings["N"] * self.settings["d"]
 
 
 @dataclass(frozen=True)
@@ -71,12 +83,9 @@ def trials_of(cube: Cube) -> Trials:
     def cell(number: int) -> Cell:
         own = {name: column[number] for name, column in settings.items()}
         attack = cube.attacks[own["attack"]]
-        options = unset | attack.options
-        if found := cube.found_attacks.get(number):  # A searched cell has the attack that won.
-            options = dict.fromkeys(options) | found.all_options
-            own |= {"attack_name": found.attack, "attack_options": json.dumps(found.all_options)}
-        for option, value in options.items():
-            own[option_coordinate("attack", option)] = math.nan if value is None else value
+        own |= _option_settings(unset | attack.options)
+        if found := cube.found_attacks.get(number):
+            own = with_winner(own, found.attack, found.all_options)
         return Cell(
             scheme=cube.schemes[own["scheme"]],
             attack=attack,
@@ -89,6 +98,20 @@ def trials_of(cube: Cube) -> Trials:
 
     cells = list(map(cell, cube.sorted_numbers()))
     return Trials(cells, cube.errors, cube.further_metrics, cube.long_name, cube.model_schemes)
+
+
+def with_winner(settings: Mapping[str, Any], attack: str, options: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a searched cell's settings, with the attack that won."""
+    unset = {option[1]: None for option in map(option_of, settings) if option and option[0] == "attack"}
+    won = {"attack_name": attack, "attack_options": json.dumps(options)}
+    return {**settings, **won, **_option_settings({**unset, **options})}
+
+
+def _option_settings(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        option_coordinate("attack", option): math.nan if value is None else value
+        for option, value in options.items()
+    }
 
 
 def _values(cube: Cube, number: int, metric: str) -> Array:

@@ -97,6 +97,8 @@ class Run:
 
     def _plan_next_round(self) -> None:
         self.plan = self._rounds.plan_next()
+        for line in self._rounds.news:
+            print(line, file=sys.stderr)
         self._mark_start()
 
     def _mark_start(self) -> None:
@@ -141,7 +143,7 @@ class Run:
             write_json(self.store.retries, self.workflow.execution_settings.retries)
 
     def round_inputs(self, wildcards: Wildcards) -> list[str]:
-        """List the files that a round of checks waits for."""
+        """List the files that a round waits for."""
         if int(wildcards.number) != self.plan.round:
             return []
         return [str(self._marker), *(job.output for job in self.plan.jobs.values() if job.output)]
@@ -160,7 +162,7 @@ class Run:
     def stage_inputs(self, pattern: str, checkpoints: Any) -> Callable[[Wildcards], list[str]]:
         """List them for a job whose outputs have fixed names, and so may exist although it is due.
 
-        They are known only after the rounds that check stored results.
+        They are known only in the last round.
         """
 
         def find(wildcards: Wildcards) -> list[str]:

@@ -10,6 +10,8 @@ import numpy as np
 from robustsweep.core.annotations import Array
 from robustsweep.core.claim import Claim, Conditions
 from robustsweep.core.errors import unknown_name_error
+from robustsweep.core.options import format_value
+from robustsweep.core.shares import complement
 from robustsweep.core.status import CAPPED
 from robustsweep.cube.cells import Cell
 from robustsweep.cube.reader import Missing
@@ -79,11 +81,32 @@ def moved(cell: Cell, changes: Changes) -> Cell:
     for name, value in changes.items():
         settings[name] = max(round(value), 1) if type(settings.get(name)) is int else value
         if name in OTHER_SHARE:
-            settings[name], settings[OTHER_SHARE[name]] = value, 1 - value
+            settings[name], settings[OTHER_SHARE[name]] = value, complement(value)
         owner, option = option_of(name) or ("", "")
         if owner == "scheme":
             options[option] = value
     return replace(cell, settings=settings, scheme=cell.scheme._replace(options=options))
+
+
+def relocated(cell: Cell, changes: Changes) -> Cell:
+    """Return the cell that the config would describe with these settings. It has no trials yet."""
+    settings = dict(moved(cell, changes).settings)
+    place, records = dict(cell.place), dict[str, Any](scheme=cell.scheme, attack=cell.attack)
+    for name in changes:
+        if found := option_of(name):
+            owner, option = found
+            record = records[owner]
+            value = type(record.options[option])(settings[name] if name in settings else changes[name])
+            records[owner] = record._replace(
+                shown=record.shown | {option: format_value(value)},
+                given=record.given | {option: value},
+                options=record.options | {option: value},
+            )
+            settings[owner] = records[owner].label
+        else:
+            coordinate = OTHER_SHARE[name] if OTHER_SHARE.get(name) in place else name
+            place[coordinate] = settings[coordinate]
+    return replace(cell, **records, place=place, settings=settings, seeds=cell.seeds[:0])
 
 
 class _NotRun(Exception):

@@ -15,7 +15,7 @@ from robustsweep.cube.statistics import quantile, resampled_mean, resampled_quan
 from robustsweep.theory.cell_view import CellView, meets
 from robustsweep.theory.exponents import Estimate, logarithm
 from robustsweep.theory.lines import Design
-from robustsweep.theory.needs import MoreSeeds, StrongerAttack
+from robustsweep.theory.needs import MoreSeeds, Repetition, StrongerAttack
 from robustsweep.theory.slope_test import NEGLIGIBLE
 from robustsweep.theory.trend import WITHHOLDING
 from robustsweep.theory.verdict import CurvePoint, Decision, ErrorRates, Slice, Verdict, undecided
@@ -140,7 +140,17 @@ class RiskRatio:
     def point(self, design: Design, axis: str) -> CurvePoint:
         label = f"Ratio of {risk_name(self.statistic, self.metric)}"
         x = design.value(self.first, axis)
-        return CurvePoint(x, design.x_label(axis), label, self.value, *self.interval, 1.0, True, axis != "p")
+        return CurvePoint(
+            x,
+            design.x_label(axis),
+            label,
+            self.value,
+            *self.interval,
+            1.0,
+            True,
+            axis != "p",
+            self.first.added,
+        )
 
 
 def _exp(value: float) -> float:
@@ -179,6 +189,10 @@ def _decide(
             "not_applicable", finding, f"but that may come from our choice of {choice}", "adverse"
         )
     elif worse:
+        verdict.showing, verdict.repetition = (
+            [each.first for each in worse],
+            Repetition.of(shown.first, shown.second),
+        )
         decision = Decision("violated", finding)
     elif better and not unsure and not slightly_worse:
         decision = Decision("holds", finding)

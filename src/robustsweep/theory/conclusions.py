@@ -22,6 +22,8 @@ class Conclusion:
         lines: The verdicts behind it.
         shown: The one of them that the finding speaks of, if it speaks of one.
         not_varied: The claim's axes that the study does not vary, so that the verdict does not cover them.
+        is_confirmed: Whether fresh seeds have shown its violation again.
+        ending: Why a study that extends itself left it open, as a sentence.
     """
 
     scheme: str
@@ -30,6 +32,8 @@ class Conclusion:
     lines: Sequence[Verdict]
     shown: Verdict | None = None
     not_varied: Sequence[str] = ()
+    is_confirmed: bool = False
+    ending: str = ""
 
     @property
     def needs(self) -> list[Need]:

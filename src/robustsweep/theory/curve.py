@@ -182,6 +182,7 @@ class Curve:
                 theorem[place],
                 bool(self.inside[place]),
                 True,
+                sum(cell.added for cell in self.points[place].cells),
             )
             for place in np.argsort(self.x)
         ]

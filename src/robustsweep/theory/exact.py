@@ -15,9 +15,11 @@ from robustsweep.cube.statistics import share_interval
 from robustsweep.theory.cell_view import CellView, meets
 from robustsweep.theory.exponents import FEWEST_POINTS, slopes
 from robustsweep.theory.lines import Design, Line, Point
-from robustsweep.theory.needs import MoreSeeds
+from robustsweep.theory.needs import MoreSeeds, Repetition
 from robustsweep.theory.verdict import CurvePoint, Decision, ErrorRates, Slice, Verdict, undecided
 from robustsweep.theory.wording import setting_text
+
+_FIRST_PART, _FIRST_MISSES = 0.6, 25
 
 
 class _Share(NamedTuple):
@@ -31,6 +33,16 @@ class _Share(NamedTuple):
     @property
     def value(self) -> float:
         return self.kept / len(self.cell.seeds)
+
+    @property
+    def part(self) -> float:
+        """The part of an error rate that a look at this many seeds spends.
+
+        A probability can equal its claim exactly, and would sooner or later be misjudged as seeds are added.
+        The advice multiplies them by 4 or more, so the parts that a user spends add up to about 1.
+        """
+        misses = len(self.cell.seeds) * max(min(self.claimed, 1 - self.claimed), 1e-3)
+        return _FIRST_PART * min(math.sqrt(_FIRST_MISSES / misses), 1)
 
     def bounds(self, alpha: float) -> tuple[float, float]:
         """Return the exact bounds, each of which is wrong with probability `alpha`."""
@@ -53,6 +65,7 @@ def judge_chance(
                 *(share.value, *share.bounds(0.025)),
                 *(share.claimed, share.is_inside),
                 line.axis != "p",
+                share.cell.added,
             )
             for x, share in shares
         ]
@@ -107,8 +120,14 @@ def _limit(threshold: Formula, cell: Cell) -> float:
 def _decide_chance(
     verdict: Verdict, claim: Chance, design: Design, shares: list[_Share], rates: ErrorRates
 ) -> None:
-    below = [each for each in shares if each.bounds(rates.accusing_each)[1] < each.claimed - claim.tolerance]
-    unsure = [each for each in shares if each.bounds(rates.passing)[0] < each.claimed - claim.tolerance]
+    below = [
+        each
+        for each in shares
+        if each.bounds(each.part * rates.accusing_each)[1] < each.claimed - claim.tolerance
+    ]
+    unsure = [
+        each for each in shares if each.bounds(each.part * rates.passing)[0] < each.claimed - claim.tolerance
+    ]
     shown = min(below or unsure or shares, key=lambda each: each.value - each.claimed)
     verdict.witness, verdict.predicted, verdict.measured = shown.cell, shown.claimed, shown.value
     verdict.low, verdict.high = shown.bounds(0.025)
@@ -117,6 +136,7 @@ def _decide_chance(
     if where:
         finding = f"at {where}, where it is lowest, {finding}"
     if below:
+        verdict.showing, verdict.repetition = [each.cell for each in below], Repetition.of(shown.cell)
         verdict.decision = Decision("violated", finding)
     elif all(each.claimed <= claim.tolerance for each in shares):
         verdict.decision = Decision(
@@ -126,7 +146,7 @@ def _decide_chance(
         verdict.decision = Decision("holds", finding)
     else:
         gap, reach = abs(shown.value - shown.claimed + claim.tolerance), (verdict.high - verdict.low) / 2
-        factor = min(max(2 * (reach / max(gap, 1e-3)) ** 2, 2), 20)
+        factor = min(max(2 * (reach / max(gap, 1e-3)) ** 2, 4), 20)
         need = MoreSeeds(
             tuple(each.cell for each in unsure), math.ceil(factor * len(shown.cell.seeds) / 10) * 10
         )
@@ -143,11 +163,14 @@ def judge_trend(claim: Trend, design: Design, metrics: Sequence[str], rates: Err
         inside = [cell for cell in line.cells if meets(claim, cell) and not math.isnan(values[cell])]
         labels = design.x_label(line.axis), design.trials.long_name(metric)
         verdict.curve = [
-            CurvePoint(design.value(cell, line.axis), *labels, y, y, y, math.nan, cell in inside, True)
+            CurvePoint(
+                design.value(cell, line.axis), *labels, y, y, y, math.nan, cell in inside, True, cell.added
+            )
             for cell, y in values.items()
         ]
         if inside:
             _decide_trend(verdict, line, claim.rises)
+            verdict.repetition = Repetition.of(*inside)
         verdict.record_hypotheses(claim, line.cells, inside)
         yield verdict
 

@@ -6,9 +6,10 @@ from pathlib import Path
 from robustsweep.core.claim import Claim
 from robustsweep.core.csv_fields import write_csv
 from robustsweep.core.model import Model, find_claims
+from robustsweep.cube.added_trials import added_to, with_added
 from robustsweep.cube.reader import open_cube
 from robustsweep.theory.claim_index import listings, write_index
-from robustsweep.theory.claim_tables import claim_tables
+from robustsweep.theory.claim_tables import claim_tables, names_its_claims
 from robustsweep.theory.crossings import breakdown, sample_size
 from robustsweep.theory.summary import differences, summary, worst_case
 
@@ -30,9 +31,8 @@ def judge_study(
     with open_cube(cube, model.schemes.estimators if model else ()) as study:
         if claims is None:
             claims = find_claims(model, study.config.get("claims")) if model else {}
-        # A built-in claim that cannot apply is mentioned only if the study names it.
-        is_named = study.config.get("claims") is not None or ":" in study.model
-        judged = claim_tables(study, claims, config_files, mentions_all=is_named)
+        added = added_to(with_added(study.dataset, cube))
+        judged = claim_tables(study, claims, config_files, mentions_all=names_its_claims(study), added=added)
         for name in ("conclusions", "verdicts", "curves"):
             write_csv(out / f"{name}.csv", getattr(judged, name))
         write_index(out, cube, listings(claims, model), judged.records)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from robustsweep.core.claim import Chance, ChanceOfOne, Claim, Comparison, Direction, Rate, Trend
 from robustsweep.cube.cells import Cell, Trials
 from robustsweep.cube.reader import Missing
+from robustsweep.cube.schema import option_of
 from robustsweep.theory.cell_view import meets
 from robustsweep.theory.comparisons import judge_comparison, judge_direction
 from robustsweep.theory.conclusions import Conclusion, conclude
@@ -27,19 +28,48 @@ _JUDGES: dict[type, Callable[..., Iterator[Verdict]]] = {
 _ONE_LOOK = ErrorRates()
 
 
-def judge_claim(claim: Claim, trials: Trials, error_rates: ErrorRates = _ONE_LOOK) -> list[Conclusion]:
-    """Return a conclusion for each scheme, or raise `Missing` if the claim cannot apply to the study."""
-    design = Design(claim, trials)
+def judge_claim(
+    claim: Claim,
+    trials: Trials,
+    error_rates: ErrorRates = _ONE_LOOK,
+    *,
+    scheme: str | None = None,
+    adds_lines: bool = False,
+) -> list[Conclusion]:
+    """Return a conclusion for each scheme or just one, or raise `Missing` if the claim cannot apply.
+
+    With `adds_lines`, a rate that the study tests along no axis is left open, and asks for more cells.
+    """
+    design = Design(claim, trials, None if isinstance(claim, Comparison) else scheme)
     metrics = claim.metrics or trials.errors
     _require_subjects(claim, design, metrics)
     lines, cells = defaultdict(list), defaultdict(list)
     for verdict in _JUDGES[type(claim)](claim, design, metrics, error_rates):
         lines[verdict.scheme].append(verdict)
-    if not lines:
-        raise Missing(_lack_of_lines(claim))
     for cell in design.cells:
         cells[design.scheme_of(cell)].append(cell)
-    return [_conclude(claim, design, cells[scheme], lines[scheme]) for scheme in sorted(lines)]
+    if not lines and adds_lines and isinstance(claim, Rate) and not (claim.tie or claim.untestable):
+        found = {name: list(_first_lines(claim, design, own, metrics[0])) for name, own in cells.items()}
+        lines.update({name: own for name, own in found.items() if own})
+    if not lines:
+        raise Missing(_lack_of_lines(claim))
+    names = [name for name in sorted(lines) if scheme in (None, name)]
+    return [_conclude(claim, design, cells[name], lines[name]) for name in names]
+
+
+def _first_lines(claim: Rate, design: Design, cells: list[Cell], metric: str) -> Iterator[Verdict]:
+    """Yield an open verdict for each axis along which a line could start from one of these cells."""
+    for axis in claim.axes:
+        for cell in cells:
+            if not option_of(axis) and is_positive(design.value(cell, axis)) and meets(claim, cell):
+                need = _a_decade_further(claim, axis, cell, design.value(cell, axis))
+                decision = undecided(f"the study does not vary {symbol(axis)}", "", "untested", need)
+                yield Verdict(scheme=design.scheme_of(cell), metric=metric, axis=axis, decision=decision)
+
+
+def _a_decade_further(claim: Rate, axis: str, cell: Cell, value: float) -> FurtherPoint:
+    toward = 1 if claim.axes[axis] else -1
+    return FurtherPoint(axis, cell, tuple({axis: value * 10 ** (toward * step)} for step in (0.5, 1)))
 
 
 def _conclude(claim: Claim, design: Design, cells: list[Cell], lines: list[Verdict]) -> Conclusion:
@@ -59,9 +89,7 @@ def _conclude(claim: Claim, design: Design, cells: list[Cell], lines: list[Verdi
             continue
         toward = 1 if claim.axes[axis] else -1
         last = max(filter(None, values), key=lambda value: toward * value)
-        need = FurtherPoint(
-            axis, values[last], tuple({axis: last * 10 ** (toward * step)} for step in (0.5, 1))
-        )
+        need = _a_decade_further(claim, axis, values[last], last)
         finding = f"the study varies {symbol(axis)}"
         decision = undecided(finding, "but no line has enough values of it above 0", "untested", need)
         lines.append(Verdict(scheme=lines[0].scheme, metric=lines[0].metric, axis=axis, decision=decision))

@@ -56,6 +56,13 @@ class Line:
             if names is None or name in names
         }
 
+    def settings_at(self, point: Point) -> Changes:
+        """Return the freely moving settings at a point, which may lie between its cells."""
+        weighted = list(zip(point.cells, point.weights or (1,), strict=False))
+        return {
+            name: math.prod(cell.settings[name] ** share for cell, share in weighted) for name in self.free
+        }
+
     def verdict(self, metric: str, measure: Measure) -> Verdict:
         return Verdict(
             scheme=self.scheme,
@@ -81,9 +88,10 @@ class Design:
     """The cells that a claim speaks of, with the coordinates in which they differ.
 
     An option that is one of the claim's axes becomes a coordinate, so its variants count as one scheme.
+    With `scheme`, the other schemes' cells are left out.
     """
 
-    def __init__(self, claim: Claim, trials: Trials) -> None:
+    def __init__(self, claim: Claim, trials: Trials, scheme: str | None = None) -> None:
         self.claim, self.trials = claim, trials
         self.cells = [
             cell
@@ -93,6 +101,9 @@ class Design:
         ]
         self._options = [axis for axis in getattr(claim, "axes", ()) if self._is_swept_option(axis)]
         self.coordinates = {cell: self._coordinates(cell) for cell in self.cells}
+        if scheme is not None:
+            self.cells = [cell for cell in self.cells if self.scheme_of(cell) == scheme]
+            self.coordinates = {cell: self.coordinates[cell] for cell in self.cells}
 
     def is_named(self, cell: Cell, name: str) -> bool:
         return cell.scheme.is_named(name, self.trials.model_schemes)

@@ -9,10 +9,14 @@ from robustsweep.theory.cell_view import Changes
 
 @dataclass(frozen=True)
 class MoreSeeds:
-    """An interval is too wide. About `count` seeds in each of these cells would settle it."""
+    """An interval is too wide. About `count` seeds in each of these cells would settle it.
+
+    So would `counts`, one for each cell, with less work.
+    """
 
     cells: tuple[Cell, ...]
     count: int
+    counts: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,20 @@ class StrongerAttack:
     """The cell's attack, or its lack of one, is too weak to decide the claim."""
 
     cell: Cell
+
+
+@dataclass(frozen=True)
+class Repetition:
+    """How to show a violation again: `count` fresh seeds at each of these points, and at a further one."""
+
+    points: tuple[tuple[Cell, Changes], ...]
+    count: int
+    further: FurtherPoint | None = None
+
+    @classmethod
+    def of(cls, *cells: Cell) -> "Repetition":
+        """Repeat these cells. The first look picked their worst luck, so the second gets twice the seeds."""
+        return cls(tuple((cell, {}) for cell in cells), 2 * min(len(cell.seeds) for cell in cells))
 
 
 Need: TypeAlias = MoreSeeds | MoreCells | StrongerAttack

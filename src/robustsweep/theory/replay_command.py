@@ -7,14 +7,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from robustsweep.core.options import format_value
+from robustsweep.cube.cells import Cell
 from robustsweep.cube.reader import Cube
 from robustsweep.theory.verdict import Verdict
 
 
-def replay_command(verdict: Verdict, cube: Cube, config_files: Sequence[str]) -> str:
+def replay_command(verdict: Verdict, cell: Cell, cube: Cube, config_files: Sequence[str]) -> str:
     """Return the command for the seed at the judged quantile or median, or else for the worst seed."""
-    cell = verdict.witness
-    assert cell is not None
     values = cell.values(verdict.metric)
     if verdict.measure == "share":
         place = np.argmin(values) if np.isin(values, (0, 1)).all() else np.argmax(np.abs(values))
@@ -30,6 +29,8 @@ def replay_command(verdict: Verdict, cube: Cube, config_files: Sequence[str]) ->
     swept = [dim for dim, size in cube.sizes.items() if size > 1 and dim != "scheme"]
     coordinates = {**cell.place, "attack": cell.attack.label}
     names = [dim if dim in coordinates else "epsilon" for dim in swept]
+    if cell.added:  # It may differ from the grid in a setting that has one value there.
+        names = list(dict.fromkeys([*cell.place, *names]))
     words = [
         *("robustsweep", "replay", cube.study, cell.scheme.label),
         *(

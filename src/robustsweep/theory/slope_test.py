@@ -19,6 +19,7 @@ from robustsweep.theory.exponents import (
     span,
 )
 from robustsweep.theory.floors import CLEAR_OF_FLOOR, floor_cell, is_too_slow_for_any_floor, without_floor
+from robustsweep.theory.line_needs import cells_that_show, further, more_seeds, repetition
 from robustsweep.theory.needs import FurtherPoint, MoreSeeds, SamplingFloor, StrongerAttack
 from robustsweep.theory.settling import BENDS, why_unsettled
 from robustsweep.theory.trend import WITHHOLDING, RatioTrend
@@ -33,7 +34,6 @@ _SHORTEST_REFUTING_SPAN = 4.0
 _CLEAR_OF_NOISE = 3.0  # the Monte Carlo errors that a mean must lie from zero
 # From δ = 0.1 to 0.001, even a normal quantile outgrows √log(1/δ) by this exponent.
 _NORMAL_DRIFT = 0.03
-_FURTHER = (math.sqrt(10), 10.0)
 
 
 class SlopeTest:
@@ -62,7 +62,10 @@ class SlopeTest:
             extreme = np.max if self.claim.bound == "upper" else np.min
             verdict.constant = float(np.maximum(extreme(curve.ratio_to(self.rate)[self.used]), 0))
             verdict.extent = float(curve.x[self.used].min()), float(curve.x[self.used].max())
-            verdict.witness = self.last_cell
+            verdict.witness, verdict.evidence = self.last_cell, self._cells
+        if verdict.verdict == "violated":
+            verdict.showing = cells_that_show(curve, self.used, self.rate)
+            verdict.repetition = repetition(curve, self.used, self.floor)
         return verdict
 
     @cached_property
@@ -86,13 +89,10 @@ class SlopeTest:
         return min(len(cell.seeds) for cell in self._cells)
 
     def _more_seeds(self, factor: float = 4, least: int = 0) -> MoreSeeds:
-        cells = (*self._cells, *filter(None, [self.floor]))
-        return MoreSeeds(cells, max(math.ceil(factor * self._seeds / 10) * 10, least))
+        return more_seeds(self.curve, self.used, self.floor, factor, least)
 
     def further(self) -> FurtherPoint:
-        cell, line = self.last_cell, self.line
-        points = (line.stepped(cell, factor**self.curve.toward, line.free) for factor in _FURTHER)
-        return FurtherPoint(line.axis, cell, tuple(filter(None, points)))
+        return further(self.curve)
 
     def _at(self, place: int) -> str:
         return f"at {self.line.symbol} = {setting_text(self.curve.x[place])}"
@@ -268,9 +268,8 @@ class SlopeTest:
             self.notes.append(hidden)
             return None
         finding = f"{hidden} of {self.line.symbol}"
-        if not is_clear.any() and cell.attack.base_name != "worst":
-            return undecided(finding, "", "untested", StrongerAttack(cell))
-        return undecided(finding, "", "untested", self._more_rows())
+        is_weak = not is_clear.any() and cell.attack.base_name != "worst" and self.claim.bound == "lower"
+        return undecided(finding, "", "untested", StrongerAttack(cell) if is_weak else self._more_rows())
 
     def _too_short(self) -> Decision:
         x = self.curve.x[self.used]

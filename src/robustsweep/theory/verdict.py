@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from robustsweep.core.claim import Claim
 from robustsweep.cube.cells import Cell
 from robustsweep.theory.cell_view import unmet
-from robustsweep.theory.needs import Need
+from robustsweep.theory.needs import Need, Repetition
 from robustsweep.theory.wording import listed
 
 Outcome = Literal["tight", "holds", "violated", "inconclusive", "not_applicable"]
@@ -97,6 +97,7 @@ class CurvePoint(NamedTuple):
     theorem: float
     in_hypotheses: bool
     x_log: bool
+    added: int = 0  # the trials at this point that the study added to its grid
 
 
 @dataclass(kw_only=True)
@@ -107,6 +108,9 @@ class Verdict:
         moves: The settings that the line moves freely. Along a path there are two.
         extent: The least and the largest value of the axis that were tested.
         witness: The cell that shows a violation best.
+        showing: All the cells that show it.
+        evidence: The cells on which the verdict on a rate rests.
+        repetition: How fresh seeds could confirm a violation.
         notes: Further clauses for the table of lines.
         terms: For each term of a rate, whether it moves along the line, and whether the error attains it.
     """
@@ -128,6 +132,9 @@ class Verdict:
     curve: list[CurvePoint] = field(default_factory=list)
     extent: tuple[float, float] | None = None
     witness: Cell | None = None
+    showing: Sequence[Cell] = ()
+    evidence: Sequence[Cell] = ()
+    repetition: Repetition | None = None
     notes: list[str] = field(default_factory=list)
     unmet_caveats: list[str] = field(default_factory=list)
     terms: dict[int, "TermFinding"] = field(default_factory=dict)

@@ -27,6 +27,14 @@ from robustsweep.theory.verdict import Measure, Slice
 KEY = ["claim", "scheme", "metric", "axis", "slice"]
 MOST_UNTESTED = 3  # panels, for a claim that no line could test
 THEOREM: dict[str, Any] = {"color": "#555555", "linewidth": 0.9, "linestyle": (0, (6, 2))}
+ADDED: dict[str, Any] = {
+    "linestyle": "",
+    "marker": "o",
+    "markersize": 7,
+    "markerfacecolor": "none",
+    "color": "#555555",
+    "markeredgewidth": 0.6,
+}
 OUTSIDE: dict[str, Any] = {"facecolor": "#f1f1f1", "edgecolor": "#cfcfcf", "hatch": "////", "linewidth": 0}
 
 
@@ -138,8 +146,14 @@ def _legend(points: pd.DataFrame, style: SchemeStyle, measured: str) -> list[Leg
         (np.isfinite(points["theorem"]).any(), (Line2D([], [], **THEOREM), "claim")),
         (not points["in_hypotheses"].all(), (Patch(**OUTSIDE), "hypotheses fail")),
         (np.isinf(points["measured"]).any(), failure_entry()),
+        (_has_added(points).any(), (Line2D([], [], **ADDED), "has added trials")),
     ]
     return [entry for drawn, entry in entries if drawn]
+
+
+def _has_added(points: pd.DataFrame) -> np.ndarray:
+    """Return which points have trials that the study added to its grid. An earlier release added none."""
+    return points["added"].to_numpy() > 0 if "added" in points else np.zeros(len(points), dtype=bool)
 
 
 def _is_along_delta(line: _Line) -> bool:
@@ -165,6 +179,7 @@ def _panel(line: _Line, in_heading: list[str], scales: dict[Any, Scale], style: 
             series=Series(style, x, low, measured, high, np.isinf(measured)),
             theorem=theorem,
             outside=~curve["in_hypotheses"].to_numpy(bool),
+            added=_has_added(curve),
         ),
     )
 
@@ -183,8 +198,10 @@ def _title(line: _Line, in_heading: list[str], style: SchemeStyle) -> str:
     return "\n".join(filter(None, [place, outcome, finding]))
 
 
-def _draw(axes: Axes, series: Series, theorem: np.ndarray, outside: np.ndarray) -> None:
+def _draw(axes: Axes, series: Series, theorem: np.ndarray, outside: np.ndarray, added: np.ndarray) -> None:
     draw_curves(axes, [series])
+    if added.any():
+        axes.plot(series.at[added], series.middle[added], **ADDED)
     axes.plot(series.at, np.where(np.isfinite(theorem), theorem, np.nan), zorder=1.9, **THEOREM)
     # A point's shading reaches halfway to its neighbours, on the axis's own scale.
     transform = axes.xaxis.get_transform()

@@ -6,6 +6,8 @@ from typing import Any
 
 from robustsweep.core.errors import UserError
 from robustsweep.core.terminal import failure, tolerate_any_encoding
+from robustsweep.cube.added import times
+from robustsweep.report.labels import counted
 from robustsweep.sweep.fingerprint.snapshot import Snapshot
 from robustsweep.sweep.jobs.terminal_summary import print_answers
 from robustsweep.sweep.store.events import EventReader
@@ -31,7 +33,7 @@ def hopeless_schemes(store: Store, study: str) -> list[dict[str, Any]]:
 def stale_stages(store: Store, target: str = "all") -> list[str]:
     outline = saved_outline(store)
     if not outline.is_last:
-        return ["the check of the stored trials"]
+        return ["the rounds before the report"]
     snapshot = Snapshot(store.own_files, run=outline.run)
 
     def is_as_planned(job: JobOutline) -> bool:
@@ -81,6 +83,13 @@ def _describe(store: Store, study: str) -> None:
     trials, failed, capped = (sum(each[key] for each in schemes) for key in ("trials", "failed", "capped"))
     at_limit = f", {capped:,} stopped at the iteration limit" if capped else ""
     print(f"  {store.results / study}/  {trials:,} trials, {failed:,} failed{at_limit}")
+    if (receipt := read_receipt(store, f"aggregate/{study}")) and (added := receipt.facts.get("added")):
+        rounds = f"{counted(added['rounds'], 'round')} added {added['trials']:,} more"
+        print(
+            f"    {rounds}, {times(added['work'])} times the grid's work"
+            if added["rounds"]
+            else "    No round was added."
+        )
     for scheme in schemes:
         if scheme["failed"] > scheme["out_of_memory"]:
             print("    {label} failed {failed:,} of {trials:,}: {message}".format_map(scheme))

@@ -79,11 +79,11 @@ class Backlog:
             sweep.snapshot, sweep.config.trial_timeout, sweep.memory, self.searches.winners
         )
         wanted: dict[str, ByCell] = defaultdict(lambda: defaultdict(Seeds))
-        for study in sweep.studies:
+        for study in sweep.parts:
             for scheme in study.schemes:
                 for cell in study.cells_of(scheme):
                     wanted[scheme.key][cell.key] |= study.seed_set
-        schemes = {scheme.key: scheme for study in sweep.studies for scheme in study.schemes}
+        schemes = {scheme.key: scheme for study in sweep.parts for scheme in study.schemes}
         self.schemes = {
             key: SchemeBacklog(sweep, each, wanted[key], self.conditions) for key, each in schemes.items()
         }

@@ -46,7 +46,7 @@ class DataPlan:
             path.stat().st_size for path in sweep.store.data.glob("*.npz")
         )
         kinds: dict[tuple[str, bool], ByCell] = defaultdict(dict)
-        for study in sweep.studies:
+        for study in sweep.parts:
             new = {cell.key: seeds for cell in study.cells if (seeds := needed.pop(cell.key, NO_SEEDS))}
             samples = {
                 cell: seeds

@@ -34,13 +34,16 @@ def config_record(sweep: Sweep) -> ConfigRecord:
 
 
 def _study_record(sweep: Sweep, study: Study) -> StudyRecord:
+    added = sweep.additions[study.name].studies if study.name in sweep.additions else []
+    searched = [pair for part in (study, *added) for pair in part.searched]
     return StudyRecord(
         digest=study.digest,
         schemes=[scheme.key for scheme in study.schemes],
         cells=[cell.key for cell in study.cells],
         seeds=(study.seeds.start, study.seeds.stop),
-        searches=[search_folder(sweep, scheme, cell).name for scheme, cell in study.searched],
+        searches=[search_folder(sweep, scheme, cell).name for scheme, cell in searched],
         table=study.cells[0].recipe.table,
+        added=[(one.schemes[0].key, one.cells[0].key, one.seeds.start, one.seeds.stop) for one in added],
     )
 
 

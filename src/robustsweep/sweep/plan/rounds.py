@@ -1,4 +1,4 @@
-"""Plans a run in rounds. The early ones check stored results, and the last computes what is still missing."""
+"""Plans a run in rounds. Early ones check stored results or extend studies, and the last makes the report."""
 
 import sys
 from contextlib import ExitStack
@@ -11,6 +11,7 @@ from robustsweep.core.errors import UserError
 from robustsweep.sweep.plan.backlog import Backlog
 from robustsweep.sweep.plan.blocks import JobSizing
 from robustsweep.sweep.plan.costs import Costs
+from robustsweep.sweep.plan.extension import Extension
 from robustsweep.sweep.plan.job import Job, Jobs
 from robustsweep.sweep.plan.record import config_record
 from robustsweep.sweep.plan.replays import plan_replays
@@ -28,7 +29,7 @@ from robustsweep.sweep.store.saved_plan import JobOutline, Outline, RunSettings
 from robustsweep.sweep.store.writing import replacing, write_json
 from robustsweep.sweep.study.sweep import Sweep
 
-_MOST_ROUNDS = 20
+_MOST_IDLE_ROUNDS = 20
 
 
 def plan_checks(backlog: Backlog, sizing: JobSizing, round: int = 0) -> Jobs:
@@ -41,7 +42,7 @@ def plan_checks(backlog: Backlog, sizing: JobSizing, round: int = 0) -> Jobs:
 def plan_rest(backlog: Backlog, sizing: JobSizing, *, stop_early: bool = False) -> Jobs:
     """Plan the missing trials and the stages, as if each pending check had agreed."""
     trials = TrialPlan(backlog, Costs(backlog), sizing, stop_early=stop_early)
-    return trials.jobs | StagePlan(backlog, trials).jobs
+    return trials.jobs | StagePlan(backlog, trials.runs).jobs
 
 
 class Rounds:
@@ -49,13 +50,15 @@ class Rounds:
 
     def __init__(self, sweep: Sweep, sizing: JobSizing, *, stop_early: bool = False) -> None:
         self.sweep, self._sizing, self._stop_early = sweep, sizing, stop_early
-        self._record, self._round = config_record(sweep), 0
+        self._extension, self._round, self._idle_rounds = Extension(sweep), 0, 0
+        self._record = config_record(replace(sweep, additions=self._extension.of_last_run))
+        self.news: list[str] = []  # why the present round adds trials
         require_no_clash(sweep.store, self._record)
         require_no_foreign_files(sweep.store, self._record)
 
     def preview(self) -> Outline:
         """Plan without writing anything."""
-        backlog = Backlog(self.sweep)
+        backlog = self._extension.backlog(self.sweep)
         return self._outline(plan_rest(backlog, self._sizing), is_last=True)
 
     def begin(self) -> ExitStack:
@@ -76,21 +79,31 @@ class Rounds:
         if self._round:
             self.sweep = replace(self.sweep, snapshot=self.sweep.snapshot.renewed())
         self._round += 1
-        if self._round > _MOST_ROUNDS:
+        backlog = self._extension.backlog(self.sweep).with_earlier_trials_converted()
+        self.news, self._extension.news = self._extension.news, []
+        self._idle_rounds = 0 if self.news else self._idle_rounds + 1
+        if self._idle_rounds > _MOST_IDLE_ROUNDS:
             raise UserError("files that the trials read keep changing. Run the command again when they rest.")
-        backlog = Backlog(self.sweep).with_earlier_trials_converted()
         measure_costs(backlog)
-        checks = plan_checks(backlog, self._sizing, self._round)
-        jobs = checks or plan_rest(backlog, self._sizing, stop_early=self._stop_early)
-        outline, store = self._outline(jobs, is_last=not checks), self.sweep.store
+        jobs = plan_checks(backlog, self._sizing, self._round)
+        is_last = not jobs and self._extension.is_finished
+        # A scheme that fails in the cells that a study added is no reason to stop.
+        stop_early = self._stop_early and not backlog.sweep.additions
+        if is_last:
+            jobs = plan_rest(backlog, self._sizing, stop_early=stop_early)
+        elif not jobs:
+            jobs = TrialPlan(backlog, Costs(backlog), self._sizing, stop_early=stop_early).jobs
+        outline, store = self._outline(jobs, is_last=is_last), self.sweep.store
+        if backlog.sweep.additions:
+            save_record(store, backlog.record)
         if self._round == 1:
             for study in self.sweep.studies:
                 for note in study.notes:
                     print(f"{study.name}: {note}", file=sys.stderr)
-        if checks or jobs["report"].due:
+        if not is_last or jobs["report"].due:
             mark_page_out_of_date(store)
         saved_plan.save(run_settings(self.sweep), outline, [job.spec for job in jobs.values()])
-        announce(store, Event("planned", str(self._round)))
+        announce(store, Event("planned", str(self._round), text="\n".join(self.news)))
         return outline
 
     def _outline(self, jobs: Jobs, *, is_last: bool) -> Outline:

@@ -59,7 +59,7 @@ class SearchPlan:
     def __init__(self, sweep: Sweep) -> None:
         self.sweep = sweep
         self.searches: dict[str, Search] = {}  # by folder, each after the one that it starts from
-        for study in sweep.studies:
+        for study in sweep.parts:
             for scheme, cell in study.searched:
                 self.of(scheme, cell)
         self.winners = {each.winner["id"] for each in self.searches.values() if each.winner}

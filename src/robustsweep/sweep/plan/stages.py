@@ -1,21 +1,28 @@
 """Plans what follows the trials: each study's cube, verdicts and figures, then the report."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
 from robustsweep.report.contents import Contents
 from robustsweep.sweep.fingerprint.code import Code
-from robustsweep.sweep.fingerprint.dependencies import Dependency
+from robustsweep.sweep.fingerprint.dependencies import Dependencies, Dependency
 from robustsweep.sweep.fingerprint.digests import digest
 from robustsweep.sweep.plan.backlog import Backlog
 from robustsweep.sweep.plan.job import Job, Jobs
-from robustsweep.sweep.plan.trials import TrialPlan
 from robustsweep.sweep.store.config_records import other_records
 from robustsweep.sweep.store.index import TrialRun, runs_within
-from robustsweep.sweep.store.job_specs import AggregateSpec, JudgeSpec, PlotSpec, ReportSpec, StageSpec
+from robustsweep.sweep.store.job_specs import (
+    AggregateSpec,
+    JudgeSpec,
+    PlotSpec,
+    ReportSpec,
+    StageSpec,
+    StoredRun,
+)
 from robustsweep.sweep.store.receipts import is_fresh
 from robustsweep.sweep.study.coordinates import cube_layout
+from robustsweep.sweep.study.keys import Scheme
 from robustsweep.sweep.study.limits import PROCESS_BYTES
 from robustsweep.sweep.study.study import Study
 
@@ -29,11 +36,14 @@ _FOLDERS = {
 }
 _LIBRARIES = ("numpy", "scipy", "netCDF4", "xarray", "pandas", "matplotlib")
 # These say how a stage's result is reached. They do not change it.
-_NOT_IN_KEY = ("runs", "inherited", "awaited", "others_files", "code")
+_NOT_IN_KEY = ("runs", "added_runs", "inherited", "awaited", "others_files", "code")
+
+
+PlannedRuns = Mapping[str, Mapping[str, list[TrialRun]]]  # of this run's jobs, by scheme and cell
 
 
 class StagePlan:
-    def __init__(self, backlog: Backlog, trials: TrialPlan) -> None:
+    def __init__(self, backlog: Backlog, planned: PlannedRuns) -> None:
         self._backlog, self._sweep = backlog, backlog.sweep
         self._keys: dict[str, str] = {}
         self.jobs: Jobs = {}
@@ -41,7 +51,7 @@ class StagePlan:
         for study in studies:
             name = study.name
             self._add(
-                aggregate_spec(backlog, trials, study), [], study.trials, is_pending=self._is_pending(study)
+                aggregate_spec(backlog, planned, study), [], study.trials, is_pending=self._is_pending(study)
             )
             self._add(self._judge(study), [f"aggregate/{name}"], study.trials, study.claim_roots)
             self._add(self._plot(study), [f"judge/{name}"], study.trials, study.figure_roots)
@@ -132,19 +142,27 @@ class StagePlan:
         return self._sweep.codebase.code(roots)
 
 
-def aggregate_spec(backlog: Backlog, trials: TrialPlan, study: Study) -> AggregateSpec:
+def aggregate_spec(backlog: Backlog, planned: PlannedRuns, study: Study) -> AggregateSpec:
     cells = [cell.key for cell in study.cells]
-    sources, awaited = [], set[str]()
+    sources, awaited = list[Dependencies](), set[str]()
     runs: dict[str, list[list[TrialRun]]] = {variant.label: [[] for _ in cells] for variant in study.variants}
+
+    def runs_of(part: Study, scheme: Scheme) -> dict[str, list[TrialRun]]:
+        index, own = backlog.schemes[scheme.key].index, [cell.key for cell in part.cells_of(scheme)]
+        stored = runs_within(index.runs, own, part.seeds)
+        due = runs_within(planned.get(scheme.key, {}), own, part.seeds)
+        sources.extend(index.dependencies_of(stored))
+        awaited.update(run.path for each in due.values() for run in each)
+        return {cell: stored.get(cell, []) + due.get(cell, []) for cell in own}
+
     for scheme in study.schemes:
-        index, own = backlog.schemes[scheme.key].index, [cell.key for cell in study.cells_of(scheme)]
-        stored = runs_within(index.runs, own, study.seeds)
-        planned = runs_within(trials.runs[scheme.key], own, study.seeds)
+        by_cell = runs_of(study, scheme)
         for number, cell in enumerate(cells):
             if study.runs_in(scheme, number):
-                runs[scheme.variant.label][number] = stored.get(cell, []) + planned.get(cell, [])
-        sources += index.dependencies_of(stored)
-        awaited.update(run.path for each in planned.values() for run in each)
+                runs[scheme.variant.label][number] = by_cell[cell]
+    added, config = backlog.sweep.additions.get(study.name), backlog.sweep.config
+    parts = added.studies if added else []
+    added_runs = [StoredRun(*item) for part in parts for item in runs_of(part, part.schemes[0]).items()]
     codes = [backlog.sweep.code_of(study.cells, scheme) for scheme in study.schemes]
     return AggregateSpec(
         **_names("aggregate", study),
@@ -157,6 +175,9 @@ def aggregate_spec(backlog: Backlog, trials: TrialPlan, study: Study) -> Aggrega
         schemes=[[each.key for each in study.schemes if each.variant.label == label] for label in runs],
         libraries=sorted({name for code in codes for name in code.libraries}),
         runs=list(runs.values()),
+        history=added.history.as_text() if added else "",
+        limits=[config.memory_limit, config.trial_timeout] if added else [],
+        added_runs=added_runs,
     )
 
 

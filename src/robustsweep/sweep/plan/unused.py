@@ -145,4 +145,6 @@ def _wanted(studies: Iterable[StudyRecord]) -> dict[tuple[str | None, str], Seed
         for scheme in (None, *study.schemes):
             for cell in study.cells:
                 wanted[scheme, cell] |= seeds
+        for scheme, cell, start, stop in study.added:
+            wanted[scheme, cell] |= Seeds([(start, stop)])
     return wanted

@@ -32,17 +32,20 @@ class Progress:
         self._round, self._drawn_at = 0, time.monotonic()
         self._bar: Any = None
 
-    def _start_round(self) -> None:
+    def _start_round(self, news: str) -> None:
+        if news:
+            self.close()
+            print(news, file=sys.stderr)
         outline = saved_outline(self.store)
         if outline.round == self._round:
             return
         self.close()
         self._round, self._jobs = outline.round, {name: job for name, job in outline.jobs.items() if job.due}
         trials = sum(job.trials for job in self._jobs.values())
-        if outline.is_last:
-            title = counted(trials, "trial") if trials else "Report"
+        if any(name.startswith("replay/") for name in self._jobs):
+            title = f"Replaying {trials:,} of the stored trials"
         else:
-            title = f"Replaying {trials:,} of the stored trials" if trials else "Searches"
+            title = counted(trials, "trial") if trials else "Report" if outline.is_last else "Searches"
         self._bar = tqdm(
             desc=title,
             total=sum(job.seconds for job in self._jobs.values()),
@@ -55,7 +58,7 @@ class Progress:
     def update(self) -> None:
         for event in self._events.new():
             if event.kind == "planned":
-                self._start_round()
+                self._start_round(event.text)
             elif event.kind == "progress":
                 self._shares[event.subject] = event.share
             elif event.kind in ("job_failed", "scheme_stopped"):

@@ -1,5 +1,6 @@
 """What each config that uses a results folder asked for at its last run, so that the others spare it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,6 +17,7 @@ class StudyRecord(NamedTuple):
     seeds: tuple[int, int]
     searches: list[str]
     table: str | None
+    added: Sequence[tuple[str, str, int, int]] = ()  # a scheme, a cell, and the start and stop of the seeds
 
 
 @dataclass(frozen=True, kw_only=True)

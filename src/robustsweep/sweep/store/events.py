@@ -17,8 +17,8 @@ _SECONDS_BETWEEN_SHARES = 0.5
 class Event(NamedTuple):
     """A piece of news from a run.
 
-    `planned` starts a round. `progress` has the share of its job that is done. `trial_failed` has a job's
-    first traceback. `scheme_stopped` and `job_failed` have a message for the user.
+    `planned` starts a round, and says why it adds trials. `progress` has the share of its job that is done.
+    `trial_failed` has a job's first traceback. `scheme_stopped` and `job_failed` have a message.
     """
 
     kind: Literal["planned", "progress", "trial_failed", "scheme_stopped", "job_failed"]

@@ -1,7 +1,7 @@
 """What each job is told to compute. How it is run is in `saved_plan.RunSettings`."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from robustsweep.core.recipes import DataRecipe, SchemeRecipe
 from robustsweep.sweep.fingerprint.code import Code
@@ -99,6 +99,13 @@ class StageSpec(JobSpec):
     after: dict[str, str] = field(default_factory=dict)  # the stages that it starts from, with their keys
 
 
+class StoredRun(NamedTuple):
+    """Where the trials of one `AddedRun` are."""
+
+    cell: str
+    runs: list[TrialRun]
+
+
 @dataclass(frozen=True, kw_only=True)
 class AggregateSpec(StageSpec):
     layout: "CubeLayout"
@@ -107,6 +114,9 @@ class AggregateSpec(StageSpec):
     schemes: list[list[str]]  # for each of the cube's schemes its key, or one for each δ that it is given
     libraries: list[str]  # that the user's code names
     runs: list[list[list[TrialRun]]] = field(default_factory=list)  # by the cube's scheme and cell
+    history: str = ""  # of a study that ran until its claims were decided, as text
+    limits: list[Any] = field(default_factory=list)  # that shaped the history, apart from the study's own
+    added_runs: list[StoredRun] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)

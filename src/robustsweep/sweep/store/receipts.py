@@ -60,7 +60,8 @@ def all_receipts(store: Store) -> dict[str, Receipt]:
 def _source(store: Store, spec: StageSpec) -> str:
     """Digest what a stage starts from: the trial files, or the earlier stages' outputs."""
     if isinstance(spec, AggregateSpec):
-        paths = [sorted({run.path for runs in scheme for run in runs}) for scheme in spec.runs]
+        groups = [*spec.runs, *([each.runs] for each in spec.added_runs)]
+        paths = [sorted({run.path for runs in group for run in runs}) for group in groups]
         return digest([[(read_header(Path(path)) or {}).get("id") for path in own] for own in paths])
     return digest([receipt and receipt.files for receipt in (read_receipt(store, job) for job in spec.after)])
 

@@ -47,7 +47,7 @@ class JobOutline(NamedTuple):
 
 
 class Outline(NamedTuple):
-    """One round of a run. Only the last has the stages; the earlier ones check stored results."""
+    """One round of a run. Only the last has the stages, and the earlier ones decide what is due."""
 
     run: str
     round: int

@@ -17,7 +17,7 @@ from robustsweep.sweep.study.yaml_limits import within_limits
 
 DEFAULT_CONFIG = Path("config/config.yaml")
 _MAX_CONFIG_BYTES = 1_000_000
-_SEED_LIMIT = 2**32  # what np.random.seed takes
+SEED_LIMIT = 2**32  # what np.random.seed takes
 
 
 def as_list(value: Any) -> list[Any]:
@@ -39,6 +39,11 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
 
+class UntilDecided(Section):
+    budget: Positive = 100.0  # the most work to add, as a multiple of the grid's
+    max: dict[str, Any] = {}  # by setting, the largest value of an added cell
+
+
 class StudyConfig(Section):
     """A study's keys, apart from its model's settings."""
 
@@ -54,6 +59,7 @@ class StudyConfig(Section):
     trace: bool = False
     keep_estimates: bool = False
     table: Any = None
+    until_decided: Any = None  # as it is typed, and in a `Study` an `UntilDecided` or None
 
 
 class SeedsConfig(Section):
@@ -105,8 +111,8 @@ def seed_range(given: Any) -> range:
         return range(coerce("seeds", given, Count))
     with error_context("seeds"):
         seeds = validated(SeedsConfig, given)
-        if seeds.start + seeds.count > _SEED_LIMIT:
-            raise UserError(f"the last seed should be below {_SEED_LIMIT:,}. Lower start.")
+        if seeds.start + seeds.count > SEED_LIMIT:
+            raise UserError(f"the last seed should be below {SEED_LIMIT:,}. Lower start.")
     return range(seeds.start, seeds.start + seeds.count)
 
 

@@ -1,5 +1,6 @@
 """A study's grid: the values of each setting, and the settings of each cell."""
 
+import copy
 import graphlib
 import itertools
 import math
@@ -17,6 +18,7 @@ from robustsweep.core.errors import UserError, error_context
 from robustsweep.core.options import coerce, format_value, is_plain, parse_number, with_known_keys
 from robustsweep.core.settings import REQUIRED, Setting
 from robustsweep.core.shares import complement
+from robustsweep.cube.layout import as_coordinate
 from robustsweep.sweep.study.config import Delta, nonempty
 from robustsweep.sweep.study.expressions import Expression
 from robustsweep.sweep.study.limits import MAX_CELLS, check_size
@@ -62,6 +64,7 @@ class Grid:
         if "p" in given and "epsilon" in given:
             raise UserError("p and epsilon are both given, but epsilon is 1 − p. Keep one.")
         self._delta = delta
+        self._settings = {**settings, "epsilon": _EPSILON, "delta": _DELTA}
         self.is_by_epsilon = "epsilon" in given
         names = [*settings, "epsilon", "delta"]
         self.values: dict[str, list[Any]] = {}
@@ -76,12 +79,38 @@ class Grid:
                 self.values[name] = [_default(key, setting)]
         listed = [key for key, value in given.items() if isinstance(value, list) or _is_log_grid(value)]
         self.axes = [*LEADING_AXES, *(key for key in listed if key not in (*LEADING_AXES, "epsilon"))]
+        self._fill()
+
+    def at(self, place: Mapping[str, Any]) -> "Grid":
+        """Return the grid of one cell. Its numbers may be new, but any other value must be this grid's."""
+        point = copy.copy(self)
+        point.values = {name: values[:1] for name, values in self.values.items()}
+        for key, value in place.items():
+            name = "p" if key == "epsilon" else key
+            own = (
+                self.epsilon_labels()
+                if key == "epsilon"
+                else self.labels(name)
+                if name in self.values
+                else []
+            )
+            # A cube holds an unset value as NaN or as empty text.
+            held = [None if each == "" else each for each in as_coordinate(own)]
+            if (wanted := None if value != value or value == "" else value) in held:
+                point.values[name] = [self.values[name][held.index(wanted)]]
+            else:
+                point.values[name] = [_as_stored(key, _generated(key, value, self._settings[key]))]
+        point.axes = list(dict.fromkeys([*self.axes, *(["delta"] if "delta" in point.values else [])]))
+        point._fill()
+        return point
+
+    def _fill(self) -> None:
         self.shape = [len(self.values[axis]) for axis in self.axes]
         check_size(0, math.prod(self.shape))
         self.tied = self._tied_in_order()
         self.cells = list(self._cells())  # each one's settings, in C order over the axes
         # No data set depends on δ, so it is no part of a cell's settings.
-        self.deltas: list[float] = [cell.pop("delta", delta) for cell in self.cells]
+        self.deltas: list[float] = [cell.pop("delta", self._delta) for cell in self.cells]
 
     def labels(self, name: str) -> list[Any]:
         """Return a setting's values, or their texts if some are formulas."""

@@ -37,6 +37,7 @@ from robustsweep.sweep.study.search_cells import searched_cells, with_searches_f
 from robustsweep.sweep.study.signatures import check_metrics
 from robustsweep.sweep.study.study_model import SampleShape, StudyModel
 from robustsweep.sweep.study.styles import chosen_styles
+from robustsweep.sweep.study.until_decided import until_decided
 from robustsweep.sweep.study.variants import (
     NO_ATTACK,
     AttackVariant,
@@ -65,6 +66,11 @@ class Study:
     notes: list[str]
     claim_roots: dict[str, str]
     figure_roots: dict[str, tuple[str, Any]]
+    keys: Keys
+    held_roots: dict[str, str]  # of the claims whose hypotheses hold a search
+
+    def scheme_for(self, variant: SchemeVariant) -> Scheme:
+        return _scheme(self.keys, self.config, variant)
 
     def labels(self, axis: str) -> list[Any]:
         return [attack.label for attack in self.attacks] if axis == "attack" else self.grid.labels(axis)
@@ -156,13 +162,17 @@ class StudyReader:
         if _is_swept(config.attack) or len(attacks) > 1:
             listed.add("attack")
         axes = [*LEADING_AXES, *(key for key in given if key in listed and key not in LEADING_AXES)]
-        cells, deltas = _cells(keys, grid, sizes, attacks, axes, table, _claim_roots(model, held))
+        held_roots = _claim_roots(model, held)
+        cells, deltas = _cells(keys, grid, sizes, attacks, axes, table, held_roots)
+        with error_context("until_decided"):
+            config = config.model_copy(
+                update={"until_decided": until_decided(config, model, variants, attacks)}
+            )
         running = [
             variant.at_delta(delta)
             for variant in variants
             for delta in (dict.fromkeys(deltas) if variant.is_given_delta else deltas[:1])
         ]
-        recorded = {"trace": config.trace, "keep_estimates": config.keep_estimates}
         return Study(
             name=name,
             digest=digest(repr(given)),
@@ -174,13 +184,15 @@ class StudyReader:
             cells=cells,
             deltas=deltas,
             variants=variants,
-            schemes=[keys.scheme(variant, **recorded, metrics=config.metrics) for variant in running],
+            schemes=[_scheme(keys, config, variant) for variant in running],
             seeds=seeds,
             table=table,
             table_file=table_file,
             notes=notes + search_notes + _notes(model, attacks) + _delta_notes(grid, variants),
             claim_roots=_claim_roots(model, config.claims),
             figure_roots=model.roots(model.model.presentation.figures),
+            keys=keys,
+            held_roots=held_roots,
         )
 
     def _sizes(self, keys: Keys, grid: Grid, table: Array | None) -> list[Size]:
@@ -222,6 +234,12 @@ class StudyReader:
             self.shapes[key] = read_json(self.store.shape(key)) or keys.model.draw_shape(settings).as_json()
         shape = SampleShape(**self.shapes[key])
         return replace(shape, arrays=tuple(shape.arrays))
+
+
+def _scheme(keys: Keys, config: StudyConfig, variant: SchemeVariant) -> Scheme:
+    return keys.scheme(
+        variant, trace=config.trace, keep_estimates=config.keep_estimates, metrics=config.metrics
+    )
 
 
 def _table_file(entry: Any) -> Dependencies:

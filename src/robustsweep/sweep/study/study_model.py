@@ -42,6 +42,7 @@ class SampleShape:
 class StudyModel:
     def __init__(self, name: object, *, on_table: bool = False) -> None:
         self._home = model_path(name)
+        self._located: dict[int, tuple[Any, tuple[str, Any]]] = {}
         # As cubes and messages show it.
         self.name = self._home if ":" in str(name) else self._home.split(".")[2]
         self.module = self._home.partition(":")[0]
@@ -134,8 +135,14 @@ class StudyModel:
 
     def roots(self, functions: Mapping[str, FunctionRef | None]) -> dict[str, tuple[str, Any]]:
         """Find where each function's fingerprint starts, and what `functools.partial` gave it."""
-        located = {name: locate(each.function, self._home) for name, each in functions.items() if each}
+        located = {name: self._locate(each.function) for name, each in functions.items() if each}
         return {"import": (self.module, None), **located}
 
     def root_of(self, entry: Any) -> str:
-        return locate(entry, self._home)[0]
+        return self._locate(entry)[0]
+
+    def _locate(self, entry: Any) -> tuple[str, Any]:
+        """Locate an entry once, since its module is no longer imported when the study adds a cell."""
+        if id(entry) not in self._located:
+            self._located[id(entry)] = entry, locate(entry, self._home)
+        return self._located[id(entry)][1]

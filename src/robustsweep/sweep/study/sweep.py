@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from robustsweep.core.errors import UserError, error_context
 from robustsweep.core.loading import allow_local_imports
+from robustsweep.cube.added import History
 from robustsweep.sweep.fingerprint.code import Code
 from robustsweep.sweep.fingerprint.codebase import Codebase
 from robustsweep.sweep.fingerprint.dependencies import Dependencies, Dependency
@@ -29,6 +30,13 @@ from robustsweep.sweep.study.output_requests import figure_request, table_reques
 from robustsweep.sweep.study.study import Study, StudyReader
 
 
+class Additions(NamedTuple):
+    """What a study has added to its grid: its rounds, and a study of one cell for each of their runs."""
+
+    history: History
+    studies: list[Study]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Sweep:
     config: Config
@@ -41,6 +49,12 @@ class Sweep:
     shapes: dict[str, dict[str, Any]] = field(default_factory=dict)  # of users' samples, for the store
     paths: list[Path] = field(default_factory=list)  # of the config, from the study folder
     contents: str = ""  # a digest of what those files say
+    additions: dict[str, Additions] = field(default_factory=dict)  # by study
+
+    @property
+    def parts(self) -> list[Study]:
+        """All that asks for trials: the config's studies, and those of the cells that they added."""
+        return [*self.studies, *(part for each in self.additions.values() for part in each.studies)]
 
     @property
     def config_files(self) -> list[str]:
@@ -49,7 +63,7 @@ class Sweep:
 
     @cached_property
     def cells(self) -> dict[str, Cell]:
-        return {cell.key: cell for study in self.studies for cell in study.cells}
+        return {cell.key: cell for study in self.parts for cell in study.cells}
 
     @cached_property
     def memory(self) -> list[Any]:

@@ -160,6 +160,50 @@ def attack_variants(model: StudyModel, entries: Any) -> list[AttackVariant]:
     return _distinct("attack", found)
 
 
+def scheme_like(model: StudyModel, own: list[SchemeVariant], record: SchemeRecord) -> SchemeVariant:
+    """Return the study's scheme that a record describes, perhaps with other numbers for its options."""
+    variant, changes = _nearest(own, record)
+    if not changes:
+        return variant
+    return _with_options(variant, scheme_signature(model, variant.name, [*variant.passed]), changes)
+
+
+def attack_like(model: StudyModel, own: list[AttackVariant], record: AttackRecord) -> AttackVariant:
+    """Return the study's attack that a record describes, perhaps with other numbers for its options."""
+    variant, changes = _nearest(own, record)
+    if not changes:
+        return variant
+    if variant.search:
+        raise UserError("the options of a search are not extended.")
+    return _with_options(variant, attack_signature(model, variant.name, [*variant.passed]), changes)
+
+
+def _nearest(own: list[_Kind], record: SchemeRecord | AttackRecord) -> tuple[_Kind, dict[str, float]]:
+    def differing(variant: _Kind) -> set[str]:
+        return {option for option, _ in variant.shown.items() ^ record.shown.items()}
+
+    variant = min(
+        (each for each in own if each.base_name == record.base_name), key=lambda v: len(differing(v))
+    )
+    return variant, {option: float(record.given[option]) for option in differing(variant)}
+
+
+def _with_options(variant: _Kind, signature: Signature, changes: Mapping[str, float]) -> _Kind:
+    typed = {option: type(variant.given[option])(value) for option, value in changes.items()}
+    passed = check_options(
+        signature.function,
+        variant.passed | typed,
+        arrays=signature.arrays,
+        offered=signature.offered,
+        more=signature.more,
+    )
+    new = {option: passed[option] for option in changes}
+    shown = variant.shown | {option: format_value(value) for option, value in new.items()}
+    return replace(
+        variant, shown=shown, given=variant.given | new, passed=passed, resolved=variant.resolved | new
+    )
+
+
 def _styled(variants: Iterable[_Kind], style: Mapping[str, Any]) -> list[_Kind]:
     variants = list(variants)
     styles = styles_of(style, [variant.given for variant in variants])

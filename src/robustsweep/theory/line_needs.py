@@ -1,0 +1,65 @@
+"""The seeds and cells that would settle one line of a rate, or confirm its violation."""
+
+import math
+
+import numpy as np
+
+from robustsweep.core.annotations import Array, Indices
+from robustsweep.cube.cells import Cell
+from robustsweep.theory.curve import Curve
+from robustsweep.theory.needs import FurtherPoint, MoreSeeds, Repetition
+
+_FURTHER = (math.sqrt(10), 10.0)
+_LEAST_LEVERAGE = 0.5  # of a point in the middle, which the slope hardly needs but the tests for a bend do
+_MOST_GROWTH = 3  # of one cell's seeds, as a multiple of the growth that all would need alike
+_SHOWS = 2  # A cell shows a violation once its ratio to the rate has moved by this factor.
+
+
+def further(curve: Curve) -> FurtherPoint:
+    """Return the points that continue a line from its last one inside the hypotheses."""
+    line, point = curve.line, curve.points[np.flatnonzero(curve.inside)[-1]]
+    here = line.settings_at(point)
+    points = (
+        {name: value * factor ** (curve.toward * line.powers[name]) for name, value in here.items()}
+        for factor in _FURTHER
+    )
+    return FurtherPoint(line.axis, point.cells[0], tuple(filter(None, points)))
+
+
+def more_seeds(curve: Curve, used: Indices, floor: Cell | None, factor: float, least: int) -> MoreSeeds:
+    """Ask for the seeds that divide the slope's variance by `factor`, and for at least `least` in each cell.
+
+    Neyman's allocation gives a cell seeds in proportion to its leverage over the root of its cost.
+    """
+    logs = np.log(curve.x[used])
+    reach = np.abs(logs - logs.mean()) if len(used) > 1 else np.ones(1)
+    reach = np.maximum(reach / reach.max(), _LEAST_LEVERAGE)
+    cells = [*curve.cells_at(used), *filter(None, [floor])]
+    leverage = np.repeat(reach, [len(curve.points[place].cells) for place in used])
+    leverage = np.append(leverage, [_LEAST_LEVERAGE] if floor else [])
+    seeds, costs = np.array([[len(cell.seeds), cell.size] for cell in cells]).T
+    shares = leverage / np.sqrt(costs)
+    counts = factor * shares * np.sum(leverage**2 / shares) / np.sum(leverage**2 / seeds)
+    counts = np.maximum(np.minimum(counts, _MOST_GROWTH * factor * seeds), least)
+    alike = max(math.ceil(factor * seeds.min() / 10) * 10, least)
+    return MoreSeeds(tuple(cells), alike, tuple(np.ceil(counts).astype(int).tolist()))
+
+
+def repetition(curve: Curve, used: Indices, floor: Cell | None) -> Repetition:
+    """Return the line's points. One that lay between two cells gets a cell of its own."""
+    points = [
+        (cell, curve.line.settings_at(point) if point.weights else {})
+        for point in (curve.points[place] for place in np.flatnonzero(curve.inside))
+        for cell in point.cells[: 1 if point.weights else None]
+    ]
+    count = min(len(cell.seeds) for cell in curve.cells_at(used))
+    return Repetition((*points, *([(floor, {})] if floor else [])), count, further(curve))
+
+
+def cells_that_show(curve: Curve, used: Indices, rate: Array) -> list[Cell]:
+    """Return the cells in which the ratio has clearly left its first value, nearest the limit first."""
+    ratio = curve.ratio_to(rate)[used]
+    with np.errstate(all="ignore"):
+        has_left = (ratio / ratio[0]) ** (1 if curve.claim.bound == "upper" else -1) >= _SHOWS
+    has_left = np.logical_and.accumulate(has_left[::-1] | np.isinf(ratio[::-1]))
+    return [curve.points[place].cells[0] for place in used[::-1][: max(has_left.sum(), 1)]]

@@ -1,0 +1,152 @@
+"""Turns what an open conclusion is missing into the trials to run next."""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from robustsweep.core.claim import Claim
+from robustsweep.cube.cells import Cell
+from robustsweep.cube.statistics import seeds_needed
+from robustsweep.theory.cell_view import OTHER_SHARE, Changes, relocated, would_miss
+from robustsweep.theory.curve import DELTA_AXES
+from robustsweep.theory.looks import Look, cheapest_of_the_clearest
+from robustsweep.theory.needs import FurtherPoint, HiddenTerm, MoreCells, MoreSeeds, PathInside, SamplingFloor
+from robustsweep.theory.verdict import Verdict
+from robustsweep.theory.wording import symbol
+
+# One violated line decides a claim, so at first only the most promising one is followed.
+_STEPS_ON_ONE_LINE = 2
+_CLEAR_MISS = 0.15
+_SHARES_OF_SEEDS = (1, 1 / 2, 1 / 4)  # tried in turn, when the budget runs low
+_LEAST_STEP = 1.4  # for a point that `max` cuts short
+_REASONS = {
+    FurtherPoint: "a point further along {}, since the line is short or its slope has not settled",
+    HiddenTerm: "cells that keep two terms in balance, since one hides the other along {}",
+    PathInside: "a path that stays inside the hypotheses, which the line along {} leaves",
+    SamplingFloor: "cells that measure or lower the sampling floor",
+    MoreSeeds: "more seeds, since an interval is too wide",
+}
+
+
+class Wish(NamedTuple):
+    """A cell, whose trials may be another's, and how many seeds it should have in all."""
+
+    cell: Cell
+    seeds: int
+
+
+class Proposal(NamedTuple):
+    """A possible next step. If it `confirms` a violation, all its seeds are fresh.
+
+    Attributes:
+        further: The point that a confirmation should reach, if it may be run.
+    """
+
+    wishes: list[Wish]
+    reason: str
+    confirms: bool = False
+    further: Wish | None = None
+
+
+def proposals(claim: Claim, look: Look, steps: int, most: Mapping[str, float]) -> Iterator[Proposal]:
+    """Yield the steps that could follow `steps` earlier ones, the best first and then cheaper ones."""
+    if look.to_confirm:
+        yield from _confirmations(claim, look.to_confirm, most)
+        return
+    lines = [line for line in look.conclusion.lines if line.verdict == "inconclusive" and line.decision.needs]
+    adverse = [line for line in lines if line.decision.doubt == "adverse"]
+    choices = [lines]
+    if adverse:
+        first = cheapest_of_the_clearest(adverse)
+        is_clear = abs(first.measured - first.predicted) > _CLEAR_MISS
+        choices = [[first], lines] if is_clear and steps < _STEPS_ON_ONE_LINE else [lines, [first]]
+    for share in _SHARES_OF_SEEDS:
+        for chosen in choices:
+            wishes, reasons = [], []
+            for line in chosen:
+                for need in line.decision.needs:
+                    if isinstance(need, MoreSeeds):
+                        own = list(_more_seeds(need, share))
+                    elif isinstance(need, MoreCells):
+                        own = list(_more_cells(claim, line, need, share, most))
+                    else:
+                        continue
+                    wishes += own
+                    reasons += [_REASONS[type(need)].format(symbol(line.axis))] if own else []
+            if wishes:
+                yield Proposal(wishes, "; ".join(dict.fromkeys(reasons)))
+
+
+def _more_seeds(need: MoreSeeds, share: float) -> Iterator[Wish]:
+    for cell, count in zip(need.cells, need.counts or [need.count] * len(need.cells), strict=True):
+        if count > len(cell.seeds):
+            yield Wish(cell, _round_count(len(cell.seeds) + share * (count - len(cell.seeds))))
+
+
+def _more_cells(
+    claim: Claim, line: Verdict, need: MoreCells, share: float, most: Mapping[str, float]
+) -> Iterator[Wish]:
+    # A line that is long enough grows by one point a round, since each point costs more than all before it.
+    is_gradual = isinstance(need, FurtherPoint) and line.decision.doubt != "untested"
+    for changes in need.points[: 1 if is_gradual else None]:
+        if cell := _at(claim, need.cell, changes, most):
+            yield Wish(cell, _seeds_for(cell, changes, share * len(need.cell.seeds)))
+
+
+def _confirmations(claim: Claim, line: Verdict, most: Mapping[str, float]) -> Iterator[Proposal]:
+    repetition = line.repetition
+    assert repetition is not None
+    reason = "fresh seeds, which must confirm a violation"
+    for share in _SHARES_OF_SEEDS:
+        count = share * repetition.count
+        cells = [_at(claim, cell, changes, {}) for cell, changes in repetition.points]
+        wishes = [Wish(cell, _seeds_for(cell, {}, count)) for cell in cells if cell]
+        need = repetition.further
+        cell = _at(claim, need.cell, need.points[0], most) if need and need.points else None
+        further = Wish(cell, _seeds_for(cell, need.points[0], count)) if need and cell else None
+        yield Proposal(wishes, reason, True, further)
+
+
+def _seeds_for(cell: Cell, changes: Changes, count: float) -> int:
+    delta = min([cell.settings["delta"], *(changes[name] for name in DELTA_AXES if name in changes)])
+    return max(_round_count(count), 2 * seeds_needed(delta))
+
+
+def _round_count(count: float) -> int:
+    """Round up to two digits."""
+    unit = 10 ** max(math.floor(math.log10(count)) - 1, 0)
+    return math.ceil(count / unit) * unit
+
+
+def _at(claim: Claim, cell: Cell, changes: Changes, most: Mapping[str, float]) -> Cell | None:
+    """Return the cell at round values near these, inside the hypotheses, or None if there is none."""
+    if not changes:
+        return cell
+    if any(
+        isinstance(cell.place.get(each), str)
+        for name in changes
+        for each in (name, OTHER_SHARE.get(name, name))
+    ):
+        return None  # A formula gives that setting.
+    if len(changes) == 1:
+        ((name, value),) = changes.items()
+        if value > most.get(name, math.inf) >= _LEAST_STEP * cell.settings[name]:
+            changes = {name: most[name]}
+    # Along a path, rounding must not move a point off it, and may cross the edge of a hypothesis.
+    digits = 2 if len(changes) == 1 else 3
+    for nudged in _nudges(changes):
+        rounded = {
+            name: value
+            if value in (cell.settings.get(name), most.get(name))
+            else float(f"{value:.{digits}g}")
+            for name, value in nudged.items()
+        }
+        if not would_miss(claim, cell, rounded):
+            return relocated(cell, rounded)
+    return None
+
+
+def _nudges(changes: Changes) -> Iterator[Changes]:
+    yield changes
+    for name in changes if len(changes) > 1 else ():
+        yield from ({**changes, name: changes[name] * factor} for factor in (1.02, 0.98))
