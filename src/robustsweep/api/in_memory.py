@@ -165,7 +165,8 @@ def _run(given: dict[str, Any], store: Store) -> xr.Dataset:
 
 def _without_prefixes(cube: xr.Dataset) -> xr.Dataset:
     for name in cube.coords.keys() & {"scheme", "estimator", "attack", "attack_name"}:
-        names = np.char.replace(cube[name].values.astype(str), _PREFIX, "")
+        held = cube[name].values
+        names = np.array([each.replace(_PREFIX, "") for each in held.flat], dtype=str).reshape(held.shape)
         if name in cube.dims and len(set(names)) < len(names):
             raise UserError(f"a function has the name of a built-in {name} in this study. Rename it.")
         cube = cube.assign_coords({name: (cube[name].dims, names)})

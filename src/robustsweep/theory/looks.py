@@ -54,10 +54,10 @@ def later_look(claim: Claim, grid: Trials, added: AddedTrials, steps: Sequence[S
         rates = ErrorRates(accusing=ErrorRates.accusing / 2 ** sum(step.confirms for step in steps))
         if isinstance(claim, Rate):
             # The other cells stay, since the judge finds a path or a sampling floor by them.
-            replaced = {cell.name for cell in fresh}
-            others = replace(before, cells=[cell for cell in before.cells if cell.name not in replaced])
-            trials = pooled(others, fresh)
-            confirmed = _confirmed_rate(claim, judged(trials, rates), replaced)
+            names = {cell.name for cell in fresh}
+            others = replace(before, cells=[cell for cell in before.cells if cell.name not in names])
+            trials, again = pooled(before, fresh), judged(pooled(others, fresh), rates)
+            confirmed = _confirmed_rate(claim, judged(trials, ErrorRates()), again, names)
         else:
             trials, again = before, judged(pooled(replace(grid, cells=[]), fresh), rates)
             confirmed = _confirmed(claim, judged(before, _rates_at(len(steps) - 1)), again)
@@ -147,11 +147,22 @@ def _best_to_confirm(conclusion: Conclusion) -> Verdict:
     return cheapest_of_the_clearest([line for line in conclusion.lines if line.verdict == "violated"])
 
 
-def _confirmed_rate(claim: Rate, conclusion: Conclusion, fresh: set[str]) -> Conclusion | None:
-    for line in conclusion.lines:
-        if line.verdict == "violated" and all(cell.name in fresh for cell in line.evidence):
-            line.decision = replace(line.decision, finding=f"on fresh seeds, {line.decision.finding}")
-            return _with_only(claim, conclusion, line)
+def _confirmed_rate(
+    claim: Rate, together: Conclusion, again: Conclusion, fresh: set[str]
+) -> Conclusion | None:
+    """Confirm a line whose slope is wrong on the fresh seeds alone, and has settled on all the seeds."""
+    wrong = [
+        {cell.name for cell in line.evidence}
+        for line in again.lines
+        if (line.verdict == "violated" or line.is_beyond_chance)
+        and all(cell.name in fresh for cell in line.evidence)
+    ]
+    for line in together.lines:
+        names = {cell.name for cell in line.evidence}
+        if line.verdict == "violated" and any(len(names & each) >= min(len(names), 2) for each in wrong):
+            inference = ", ".join(filter(None, [line.decision.inference, "and fresh seeds confirm it"]))
+            line.decision = replace(line.decision, inference=inference)
+            return _with_only(claim, together, line)
     return None
 
 

@@ -35,8 +35,14 @@ class FurtherPoint(MoreCells):
     """The line is too short, or its slope has not settled. The points continue it toward the limit."""
 
 
+@dataclass(frozen=True)
 class HiddenTerm(MoreCells):
-    """Another term of the rate hides one along this axis. The points keep the two terms in balance."""
+    """Another term of the rate hides one along this axis. The points keep the two terms in balance.
+
+    Along `nearer` points, the hidden term stays as small as it is now. They can refute it, but not pass it.
+    """
+
+    nearer: tuple[Changes, ...] = ()
 
 
 class PathInside(MoreCells):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 from robustsweep.core.claim import Claim
@@ -10,13 +11,20 @@ from robustsweep.cube.statistics import seeds_needed
 from robustsweep.theory.cell_view import OTHER_SHARE, Changes, relocated, would_miss
 from robustsweep.theory.curve import DELTA_AXES
 from robustsweep.theory.looks import Look, cheapest_of_the_clearest
-from robustsweep.theory.needs import FurtherPoint, HiddenTerm, MoreCells, MoreSeeds, PathInside, SamplingFloor
+from robustsweep.theory.needs import (
+    FurtherPoint,
+    HiddenTerm,
+    MoreCells,
+    MoreSeeds,
+    Need,
+    PathInside,
+    SamplingFloor,
+)
 from robustsweep.theory.verdict import Verdict
 from robustsweep.theory.wording import symbol
 
 # One violated line decides a claim, so at first only the most promising one is followed.
-_STEPS_ON_ONE_LINE = 2
-_CLEAR_MISS = 0.15
+_STEPS_ON_ONE_LINE = 3
 _SHARES_OF_SEEDS = (1, 1 / 2, 1 / 4)  # tried in turn, when the budget runs low
 _LEAST_STEP = 1.4  # for a point that `max` cuts short
 _REASONS = {
@@ -58,39 +66,43 @@ def proposals(claim: Claim, look: Look, steps: int, most: Mapping[str, float]) -
     choices = [lines]
     if adverse:
         first = cheapest_of_the_clearest(adverse)
-        is_clear = abs(first.measured - first.predicted) > _CLEAR_MISS
-        choices = [[first], lines] if is_clear and steps < _STEPS_ON_ONE_LINE else [lines, [first]]
+        choices = [[first], lines] if steps < _STEPS_ON_ONE_LINE else [lines, [first]]
+    hiding = [need for line in lines for need in line.decision.needs if isinstance(need, HiddenTerm)]
+    if nearer := [replace(need, points=need.nearer) for need in hiding if need.nearer and not adverse]:
+        yield _proposal(claim, [(need, False) for need in nearer], 1, most)
     for share in _SHARES_OF_SEEDS:
         for chosen in choices:
-            wishes, reasons = [], []
-            for line in chosen:
-                for need in line.decision.needs:
-                    if isinstance(need, MoreSeeds):
-                        own = list(_more_seeds(need, share))
-                    elif isinstance(need, MoreCells):
-                        own = list(_more_cells(claim, line, need, share, most))
-                    else:
-                        continue
-                    wishes += own
-                    reasons += [_REASONS[type(need)].format(symbol(line.axis))] if own else []
-            if wishes:
-                yield Proposal(wishes, "; ".join(dict.fromkeys(reasons)))
+            # A line that is long enough grows by one point a round, since each costs more than all before it.
+            needs = [
+                (need, line.decision.doubt != "untested") for line in chosen for need in line.decision.needs
+            ]
+            yield _proposal(claim, needs, share, most)
+
+
+def _proposal(
+    claim: Claim, needs: list[tuple[Need, bool]], share: float, most: Mapping[str, float]
+) -> Proposal:
+    """Meet these needs with this share of their seeds. Each comes with whether its line grows gradually."""
+    wishes, reasons = [], []
+    for need, is_gradual in needs:
+        own: list[Wish] = []
+        if isinstance(need, MoreSeeds):
+            own = list(_more_seeds(need, share))
+        elif isinstance(need, MoreCells):
+            points = need.points[: 1 if is_gradual and isinstance(need, FurtherPoint) else None]
+            cells = [(_at(claim, need.cell, changes, most), changes) for changes in points]
+            count = share * len(need.cell.seeds)
+            own = [Wish(cell, _seeds_for(cell, changes, count)) for cell, changes in cells if cell]
+        if own:
+            wishes += own
+            reasons.append(_REASONS[type(need)].format(symbol(getattr(need, "axis", ""))))
+    return Proposal(wishes, "; ".join(dict.fromkeys(reasons)))
 
 
 def _more_seeds(need: MoreSeeds, share: float) -> Iterator[Wish]:
     for cell, count in zip(need.cells, need.counts or [need.count] * len(need.cells), strict=True):
         if count > len(cell.seeds):
             yield Wish(cell, _round_count(len(cell.seeds) + share * (count - len(cell.seeds))))
-
-
-def _more_cells(
-    claim: Claim, line: Verdict, need: MoreCells, share: float, most: Mapping[str, float]
-) -> Iterator[Wish]:
-    # A line that is long enough grows by one point a round, since each point costs more than all before it.
-    is_gradual = isinstance(need, FurtherPoint) and line.decision.doubt != "untested"
-    for changes in need.points[: 1 if is_gradual else None]:
-        if cell := _at(claim, need.cell, changes, most):
-            yield Wish(cell, _seeds_for(cell, changes, share * len(need.cell.seeds)))
 
 
 def _confirmations(claim: Claim, line: Verdict, most: Mapping[str, float]) -> Iterator[Proposal]:

@@ -175,12 +175,15 @@ def hidden_term(curve: Curve, term: int) -> HiddenTerm:
             # Start at the far end, where the term is largest, and go on until either setting has a full span.
             reach = _FULL_SPAN ** min(gain / gap, 1)
             start = max((2 * lead) ** (-1 / gain), 1)
-            points = tuple(
-                {**curve.line.stepped(cell, step**curve.toward, curve.line.free)}
-                | {other: value * (start * step ** (gap / gain)) ** toward}
-                for step in (1, math.sqrt(reach), reach)
+            points, nearer = (
+                tuple(
+                    {**curve.line.stepped(cell, step**curve.toward, curve.line.free)}
+                    | {other: value * (first * step ** (gap / gain)) ** toward}
+                    for step in (1, math.sqrt(reach), reach)
+                )
+                for first in (start, 1)
             )
-            return HiddenTerm(axis, cell, points)
+            return HiddenTerm(axis, cell, points, nearer if start > SHORTEST_SPAN else ())
     return HiddenTerm(axis, cell, ())
 
 

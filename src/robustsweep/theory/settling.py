@@ -33,15 +33,27 @@ def why_unsettled(
         return (
             None if _is_clearly_wrong(trend_of("claimed")) else "but the largest errors may keep to the rate"
         )
-    samples = [
-        (np.abs(curve.points[place].cells[0].values(curve.metric)), curve.deltas[place]) for place in used
-    ]
+    samples = _samples(curve, used)
     if _large_errors_grow_rarer(samples, trend):
         return "but large errors are growing rarer"
     # A higher quantile bounds a lower one. Under heavy tails, it is the first to show a true rate.
     if _growth_is_within_the_tail(samples, trend) or not _is_clearly_wrong(trend_of("tail")):
         return "but the largest errors may keep to the rate"
     return None
+
+
+def tails_may_explain(curve: Curve, used: Indices, trend: RatioTrend) -> bool:
+    """Return whether a slow growth of a quantile may only be a law that is still changing its shape."""
+    if curve.measurements.statistic != "quantile":
+        return False
+    samples = _samples(curve, used)
+    return _large_errors_grow_rarer(samples, trend) or _growth_is_within_the_tail(samples, trend)
+
+
+def _samples(curve: Curve, used: Indices) -> list[tuple[Array, float]]:
+    return [
+        (np.abs(curve.points[place].cells[0].values(curve.metric)), curve.deltas[place]) for place in used
+    ]
 
 
 def _is_clearly_wrong(trend: RatioTrend) -> bool:

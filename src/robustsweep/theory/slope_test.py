@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from robustsweep.core.annotations import Array
+from robustsweep.core.annotations import Array, Indices
 from robustsweep.cube.cells import Cell
 from robustsweep.cube.statistics import seeds_for_upper_limit, seeds_needed, share_interval
 from robustsweep.theory.curve import DELTA_AXES, Curve, Summary
@@ -21,7 +21,7 @@ from robustsweep.theory.exponents import (
 from robustsweep.theory.floors import CLEAR_OF_FLOOR, floor_cell, is_too_slow_for_any_floor, without_floor
 from robustsweep.theory.line_needs import cells_that_show, further, more_seeds, repetition
 from robustsweep.theory.needs import FurtherPoint, MoreSeeds, SamplingFloor, StrongerAttack
-from robustsweep.theory.settling import BENDS, why_unsettled
+from robustsweep.theory.settling import BENDS, tails_may_explain, why_unsettled
 from robustsweep.theory.trend import WITHHOLDING, RatioTrend
 from robustsweep.theory.verdict import Decision, ErrorRates, Verdict, undecided
 from robustsweep.theory.wording import exponent_text, setting_text
@@ -46,6 +46,7 @@ class SlopeTest:
         self.notes: list[str] = []
         self.exponents: dict[str, float] = {}
         self.exceeds_tolerance = False  # whether it is shown that the slope is wrong, settled or not
+        self.is_beyond_chance = False  # whether the ratio grows, at the error rate of accusing
         self._whole: tuple[tuple[Cell, ...], RatioTrend] | None = None  # before any points are dropped
         self.floor = floor_cell(curve) if floored and len(self.used) else None
         self.decision = self._decide() if len(self.used) else Decision("not_applicable", "")
@@ -56,6 +57,7 @@ class SlopeTest:
         if statistic == "quantile" and len(set(curve.deltas)) == 1:
             verdict.delta = curve.deltas[0]
         verdict.decision, verdict.notes = self.decision, self.notes
+        verdict.is_beyond_chance = self.is_beyond_chance
         verdict.record_hypotheses(self.claim, self.line.cells, curve.cells_at(np.flatnonzero(curve.inside)))
         verdict.curve = curve.rows(self.rate, self.used)
         if len(self.used):
@@ -94,6 +96,10 @@ class SlopeTest:
     def further(self) -> FurtherPoint:
         return further(self.curve)
 
+    def _onward(self) -> FurtherPoint | MoreSeeds:
+        assert self._whole is not None
+        return self._more_seeds(3) if self._whole[1].is_long_but_noisy() else self.further()
+
     def _at(self, place: int) -> str:
         return f"at {self.line.symbol} = {setting_text(self.curve.x[place])}"
 
@@ -102,7 +108,7 @@ class SlopeTest:
             return early
         if len(self.used) < 2:
             return self._too_short()
-        trend = self._fitted_trend()
+        every_point, trend = self.used, self._fitted_trend()
         if lacking := self._too_few_seeds() or self._mean_is_lost_in_noise():
             return lacking
         x, tolerance = trend.x, self.claim.tolerance
@@ -112,6 +118,9 @@ class SlopeTest:
             # Over a short line the ratio must grow as much as twice the tolerance allows over a full one.
             least = 2 * tolerance * math.log(SHORTEST_SPAN, span(x))
             self.exceeds_tolerance = trend.excess().at_least(self.error_rates.passing) > least
+        self.is_beyond_chance = trend.excess().at_least(self.error_rates.accusing_each) > 0
+        if slowly := self._refuted_by_slow_growth(every_point):
+            return slowly
         if self.exceeds_tolerance:
             return self._refuted_if_settled(trend)
         if not is_long_enough(x):
@@ -162,17 +171,21 @@ class SlopeTest:
             ):
                 trend = smoothed
         self._whole = self._cells, trend
-        if start := trend.start_of_fit():
+        late = trend.start_of_level_end(self.error_rates.passing) if trend.grows() else 0
+        if start := max(trend.start_of_fit(), late):
             self.notes.append(f"the curve bends, so the fit starts {self._at(self.used[start])}")
             self.used, trend = self.used[start:], trend.since(start)
-        x = curve.x[self.used]
+        self._record_exponents(trend)
+        if curve.allowance.any():
+            self.notes.append("the bound's explicit term is subtracted first")
+        return trend
+
+    def _record_exponents(self, trend: RatioTrend) -> None:
+        x = self.curve.x[self.used]
         fits = [Estimate.of(slopes(x, each), math.inf) for each in trend.readings]
         self.exponents = {"predicted": float(slopes(x, trend.rate)), "measured": fits[0].value}
         if not self._too_few_seeds():
             self.exponents |= {"low": min(each.low for each in fits), "high": max(each.high for each in fits)}
-        if curve.allowance.any():
-            self.notes.append("the bound's explicit term is subtracted first")
-        return trend
 
     @property
     def _finding(self) -> str:
@@ -194,10 +207,30 @@ class SlopeTest:
         if reason := why_unsettled(self.curve, self.used, trend, self._trend):
             if reason == BENDS and trend.looks_logarithmic():  # A logarithm bends too.
                 reason = self._like_a_logarithm(trend)
-            return undecided(self._finding, reason, "adverse", self.further())
-        if trend.excess().at_least(self.error_rates.accusing_each) <= 0:
+            return undecided(self._finding, reason, "adverse", self._onward())
+        if not self.is_beyond_chance:
             return undecided(self._finding, "which could be chance", "adverse", self._more_seeds())
         return Decision("violated", self._finding)
+
+    def _refuted_by_slow_growth(self, points: Indices) -> Decision | None:
+        """Refute a rate that is wrong by no more than about its tolerance, as by a missing logarithm."""
+        assert self._whole is not None
+        trend = self._whole[1]
+        if (
+            not self.is_beyond_chance
+            or self._floor_is_unknown
+            or trend.excess().centre > 1.5 * self.claim.tolerance
+            or not trend.keeps_growing(self.error_rates.passing)
+            or tails_may_explain(self.curve, points, trend)
+        ):
+            return None
+        self.used, self.notes, self.exceeds_tolerance = points, [], True
+        self._record_exponents(trend)
+        factor = span(trend.x) ** trend.excess().centre
+        verb = "grows" if trend.sign > 0 else "falls"
+        return Decision(
+            "violated", self._finding, f"so its ratio to the rate {verb} {factor:.2g}-fold without slowing"
+        )
 
     def _passed_if_level(self, trend: RatioTrend) -> Decision:
         finding, tolerance, alpha = self._finding, self.claim.tolerance, self.error_rates.passing
@@ -218,7 +251,7 @@ class SlopeTest:
             else:
                 inference = "but its end leaves the rate"
             needs = [self._more_seeds()] if is_too_wide and trend.grows() and not bends else []
-            return undecided(finding, inference, "adverse", self.further(), *needs)
+            return undecided(finding, inference, "adverse", self._onward(), *needs)
         if is_too_wide and excess.centre - trend.excess().centre > tolerance / 2:
             return undecided(finding, "but the sampling floor is too near", "noisy", self._more_rows())
         if is_too_wide:

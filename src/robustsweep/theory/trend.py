@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from robustsweep.core.annotations import Array
-from robustsweep.theory.exponents import Estimate, is_long_enough, slopes
+from robustsweep.theory.exponents import Estimate, is_long_enough, slopes, span
 
 # The level of the tests that can only withhold a verdict. They do not spend its error rates.
 WITHHOLDING = 0.05
@@ -17,6 +17,8 @@ _LEAST_LOG_POWER = 0.25
 _MOST_LOG_POWER = 2.5
 # A bend is slight below this share of the excess, and of the curve's own slope.
 _SLIGHT = 0.15
+# Over this span, a ratio that grows by this factor refutes a claim even within its tolerance.
+_LONG_SPAN, _LEAST_GROWTH, _FEWEST_ON_A_LONG_LINE = 1000, 1.5, 5
 _ALL = slice(None)
 
 
@@ -154,6 +156,39 @@ class RatioTrend:
         return (
             is_small and Estimate.of(early - late, self.freedom).at_least(WITHHOLDING / 5) <= _LEAST_LOG_POWER
         )
+
+    def keeps_growing(self, alpha: float) -> bool:
+        """Return whether the ratio grows much over a very long line, and to its end no slower than a log.
+
+        A ratio that converges gains less in each decade, and one that lacks a logarithm gains the same.
+        """
+        if span(self.x) < _LONG_SPAN or len(self.x) < _FEWEST_ON_A_LONG_LINE or self.leeway:
+            return False
+        before, after = slice(self._splits[0] + 1), slice(self._splits[0], None)
+        early, late, last = (
+            Estimate.of(self.resampled_excess(part) / self._exponent_of_log(part), self.freedom)
+            for part in (before, after, slice(self.start_of_last_span, None))
+        )
+        return (
+            self.excess().at_least(alpha) * math.log(span(self.x)) >= math.log(_LEAST_GROWTH)
+            and late.at_least(WITHHOLDING) >= max(_LEAST_LOG_POWER, early.centre / 2)
+            and last.at_least(WITHHOLDING) >= _LEAST_LOG_POWER
+        )
+
+    def start_of_level_end(self, alpha: float) -> int:
+        """Return the middle point of a very long line if from there on even √log x is ruled out, or else 0."""
+        if span(self.x) < _LONG_SPAN or len(self.x) < _FEWEST_ON_A_LONG_LINE:
+            return 0
+        late = slice(self._splits[0], None)
+        is_level = self.excess(late, is_strict=True).at_most(alpha) < self._exponent_of_log(late) / 2
+        return self._splits[0] if is_level and is_long_enough(self.x[late]) else 0
+
+    def is_long_but_noisy(self) -> bool:
+        """Return whether more seeds would say more about the line's end than a further point would."""
+        if span(self.x) < _LONG_SPAN or self.bends_toward_claim():
+            return False
+        late = self.excess(slice(self._splits[0], None))
+        return late.high - late.low > self.tolerance / 2
 
     def _is_measurable(self, part: slice, level: float) -> bool:
         excess = self.excess(part)

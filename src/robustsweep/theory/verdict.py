@@ -110,6 +110,7 @@ class Verdict:
         witness: The cell that shows a violation best.
         showing: All the cells that show it.
         evidence: The cells on which the verdict on a rate rests.
+        is_beyond_chance: Whether its ratio to the rate moves against the claim by more than chance allows.
         repetition: How fresh seeds could confirm a violation.
         notes: Further clauses for the table of lines.
         terms: For each term of a rate, whether it moves along the line, and whether the error attains it.
@@ -134,6 +135,7 @@ class Verdict:
     witness: Cell | None = None
     showing: Sequence[Cell] = ()
     evidence: Sequence[Cell] = ()
+    is_beyond_chance: bool = False
     repetition: Repetition | None = None
     notes: list[str] = field(default_factory=list)
     unmet_caveats: list[str] = field(default_factory=list)

@@ -62,28 +62,34 @@ class Inquiry:
         for scheme in study.schemes:
             self._paid |= {(scheme.key, cell.key): study.seed_set for cell in study.cells_of(scheme)}
         self._too_large: dict[str, float] = {}  # by scheme, the least work of a trial that was stopped
+        self._open: dict[Question, list[_Offer]] = {}  # what each open claim could run next
         self.is_finished = False
 
     @property
     def additions(self) -> Additions:
         return Additions(self._history, list(self._parts))
 
+    @property
+    def _spent(self) -> float:
+        return sum(step.work for step in self._history.steps)
+
     def plan_round(self, stored: Sequence[StoredRun]) -> list[str]:
         """Add the next round, given where the earlier ones' trials are. Returns lines that describe it."""
         history, number = self._history, self._history.rounds + 1
-        looks = dict(self._later_looks(stored) if history.steps else self._first_looks())
-        offers = {
-            question: self._offers(question, look)
-            for question, look in looks.items()
-            if look.conclusion.verdict == "inconclusive"
-        }
+        looks = self._later_looks(stored) if history.steps else self._first_looks()
+        for question, look in looks:
+            if look.conclusion.verdict == "inconclusive":
+                self._open[question] = self._offers(question, look)
 
-        def urgency(question: Question) -> tuple[bool, float]:
-            runs = next((offer.runs for offer in offers[question] if offer.runs), [])
-            return looks[question].to_confirm is None, self._price(runs)[1]
+        def price(question: Question) -> float:
+            return self._price(next((offer.runs for offer in self._open[question] if offer.runs), []))[1]
 
-        for question in sorted(offers, key=urgency):
-            if ending := self._grant(question, offers[question], number):
+        # A dear step waits while cheap ones go on, so that a hopeless claim cannot starve the others.
+        fair_share = (self._limits.budget - self._spent) / (2 * len(self._open) or 1)
+        for question in sorted(self._open, key=price):
+            if history.rounds == number and price(question) > fair_share:
+                continue
+            if ending := self._grant(question, self._open.pop(question), number):
                 history.endings.setdefault(question[0], {})[question[1]] = ending
         steps = [step for step in history.steps if step.round == number]
         self.is_finished = not steps
@@ -167,7 +173,7 @@ class Inquiry:
     def _grant(self, question: Question, offers: Sequence[_Offer], number: int) -> str | None:
         """Take the first offer that the budget allows, or else return why the claim stays open."""
         steps = self._history.steps
-        spent, room = sum(step.work for step in steps), MAX_TRIALS - sum(step.trials for step in steps)
+        spent, room = self._spent, MAX_TRIALS - sum(step.trials for step in steps)
         priced = [(offer, *self._price(offer.runs)) for offer in offers if offer.runs]
         for offer, trials, work in priced:
             if spent + work <= self._limits.budget and trials <= room:
