@@ -49,7 +49,7 @@ class Cell:
     @property
     def size(self) -> int:
         """About how many numbers one of its data sets holds."""
-        return self.settings["N"] * self.settings["d"]
+        return self.settings.get("N", 1) * self.settings.get("d", 1)
 
 
 @dataclass(frozen=True)

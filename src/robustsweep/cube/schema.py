@@ -2,6 +2,7 @@
 
 FORMAT_VERSION = 1
 CUBE_FILE = "cube.nc"
+RATE_FIGURE = "fitted_rates"  # the stem of the files that `robustsweep rate` draws beside a cube
 LEADING_DIMENSIONS = ("p", "N", "d", "scheme", "seed")
 OWNERS = ("scheme", "attack")  # the dimensions whose entries have options
 _NOT_OPTIONS = ("scheme_options", "attack_options", "attack_name")

@@ -176,7 +176,7 @@ class RatioTrend:
         )
 
     def start_of_level_end(self, alpha: float) -> int:
-        """Return the middle point of a very long line if from there on even √log x is ruled out, or else 0."""
+        """Return the middle point of a very long line if from there even √log x is ruled out, or 0."""
         if span(self.x) < _LONG_SPAN or len(self.x) < _FEWEST_ON_A_LONG_LINE:
             return 0
         late = slice(self._splits[0], None)

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from robustsweep.cube.added import ADDED_FILE, ROUNDS_FILE, History, write_rounds
-from robustsweep.cube.schema import CUBE_FILE
+from robustsweep.cube.schema import CUBE_FILE, RATE_FIGURE
 from robustsweep.sweep.jobs import entry
 from robustsweep.sweep.jobs.trial_process import inherited_dependencies
 from robustsweep.sweep.store.assembly import assemble_cube
@@ -14,6 +14,8 @@ from robustsweep.sweep.store.saved_plan import RunSettings
 
 
 def run(settings: RunSettings, spec: AggregateSpec) -> None:
+    for kind in ("png", "pdf"):  # It was fitted to the cube that this job replaces.
+        (settings.store.results / spec.folder / f"{RATE_FIGURE}.{kind}").unlink(missing_ok=True)
     with publishing(settings.store, spec) as (out, receipt):
         receipt.dependencies = inherited_dependencies(settings, spec)
         receipt.facts["schemes"] = assemble_cube(out, spec, receipt.dependencies.files)

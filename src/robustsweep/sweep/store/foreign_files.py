@@ -10,7 +10,7 @@ from robustsweep.sweep.store.receipts import all_receipts
 from robustsweep.sweep.store.writing import read_json
 
 _OF_A_STUDY = (
-    *("cube.nc", "added.nc", "rounds.csv", "claims.json", "figures/*", "tables/*"),
+    *("cube.nc", "added.nc", "rounds.csv", "fitted_rates.p*", "claims.json", "figures/*", "tables/*"),
     *(f"{name}.csv" for name in ("summary", "conclusions", "verdicts", "curves", "attacks", "breakdown")),
     *(f"{name}.csv" for name in ("sample_size", "differences", "worst_case")),
 )
