@@ -270,7 +270,7 @@ def _factor(values: Any, *, is_share: bool = False) -> Factor:
     rounded = [round(each, 12) if is_share else float(f"{each:.12g}") for each in exact.tolist()]
     levels, places = np.unique(rounded, return_inverse=True)
     are_whole = not is_share and (np.abs(levels) < _EXACT_SEEDS).all() and not (levels % 1).any()
-    return Factor((levels.astype(np.int64) if are_whole else levels).tolist(), places.astype(np.int32)[codes])
+    return Factor((levels.astype(np.int64) if are_whole else levels).tolist(), places[codes])
 
 
 def _merged(records: list[SchemeRecord], codes: Any) -> Factor:

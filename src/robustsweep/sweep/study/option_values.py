@@ -12,7 +12,7 @@ from robustsweep.sweep.study.grid import Grid, log_grid, number_types
 from robustsweep.sweep.study.signatures import Signature
 
 
-def _annotation(signature: Signature | None, option: str) -> Any:
+def annotation_of(signature: Signature | None, option: str) -> Any:
     hints = {**(signature.more or {}), **annotations_of(signature.function)} if signature else {}
     return next((hint for name, hint in hints.items() if name.lower() == str(option).lower()), Any)
 
@@ -31,7 +31,7 @@ def with_grids_expanded(options: Mapping[str, Any], signature: Signature | None)
     """Return the options with each log grid as the list of its values. An integer option gets integers."""
     expanded = dict(options)
     for option, given in options.items():
-        is_whole = number_types(_annotation(signature, option)) == {int}
+        is_whole = number_types(annotation_of(signature, option)) == {int}
         values: list[Any] = []
         for value in as_list(given):
             if _kind(value) == "log":
@@ -39,7 +39,7 @@ def with_grids_expanded(options: Mapping[str, Any], signature: Signature | None)
                     numbers = [float(f"{each:.12g}") for each in log_grid(value)]
                 values += [
                     round(each)
-                    if is_whole or (each.is_integer() and _annotation(signature, option) is Any)
+                    if is_whole or (each.is_integer() and annotation_of(signature, option) is Any)
                     else each
                     for each in numbers
                 ]
@@ -52,7 +52,7 @@ def with_grids_expanded(options: Mapping[str, Any], signature: Signature | None)
 
 def checked_formula(option: str, text: str, signature: Signature, grid: Grid) -> dict[str, str]:
     """Check a formula's value in each cell, and return the formula as trials are to evaluate it."""
-    annotation = _annotation(signature, option)
+    annotation = annotation_of(signature, option)
     with error_context(f"{option} is {text[:80]!r}"):
         expression = Expression(text, [*grid.values, "epsilon", "delta"])
         text = expression.text
