@@ -56,6 +56,7 @@ def test_values_that_a_program_wrote(read):
         (",20,", ",-20,", {}, "N is -20 in data row 4"),
         ("ols,2", "ols,", {}, "seed is empty in data row 2"),
         ("ols,2", ",2", {}, "scheme is empty in data row 2"),
+        ("ols,2", "OLS,2", {}, "'ols' is spelt 'OLS' in data row 2"),
         ("ols,2", "=1+1,2", {}, "starts with =.* in data row 2"),
         ("rep,", "reps,", {}, "seed: unknown column 'rep'. Did you mean 'reps'"),
         (",b", ",beta", {}, "errors, error: unknown column 'b'"),

@@ -1,6 +1,7 @@
 """Reads a table of trials that were run elsewhere, one in each row."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -160,6 +161,20 @@ class _Reader:
             more = f" and {rows.sum() - 1:,} more" if rows.sum() > 1 else ""
             raise UserError(f"{fault} in data row {self.sheet.cells.index[rows.argmax()]}{more}. {fix}.")
 
+    def _labels(self, values: Any) -> Factor:
+        """Return a column's levels. Two that differ only in case or Unicode form may be one, or may not."""
+        levels, codes = factor = _factor(values)
+        spellings: dict[str, str] = {}
+        for code, label in enumerate(levels if isinstance(values, pd.Series) else ()):
+            first = spellings.setdefault(unicodedata.normalize("NFKC", label).casefold(), label)
+            if first != label:
+                self._refuse(
+                    codes == code, f"{first!r} is spelt {label!r}", "Spell them alike, or rename one"
+                )
+            if any(unicodedata.category(each) == "Cc" for each in label):
+                self._refuse(codes == code, f"{label!r} has a control character", "Remove it")
+        return factor
+
     def _setting(self, name: str, text: str) -> Factor:
         values = self._values(text)
         self._refuse(
@@ -171,7 +186,7 @@ class _Reader:
             wording, holds = _RANGES[name]
             is_wrong = ~(np.isfinite(values) & holds(values))
             self._refuse(is_wrong, f"{name} is {values[is_wrong.argmax()]:g}", f"It should be {wording}")
-        levels, codes = _factor(values, is_share=name in ("p", "epsilon"))
+        levels, codes = _factor(values, is_share=True) if name in ("p", "epsilon") else self._labels(values)
         return Factor(list(map(format_value, levels)) if name == "attack" else levels, codes)
 
     def _schemes(self) -> Factor:
@@ -182,7 +197,7 @@ class _Reader:
             "the scheme's name starts with =, +, - or @",
             "Rename it, since a spreadsheet would run that as a formula",
         )
-        parts = [_factor(names), *(_factor(self._values(option)) for option in self.options)]
+        parts = [self._labels(names), *(self._labels(self._values(option)) for option in self.options)]
         codes, _ = (
             pd.MultiIndex.from_arrays([part.codes for part in parts]).factorize()
             if self.options
