@@ -78,12 +78,15 @@ def heat_panel(
         part[name].transpose(up, across, ...).values.reshape(part.sizes[up], -1)
         for name in ("middle", "failed", "trials")
     )
+    # Where each row has values of its own, the others' values are no holes in it.
+    is_staggered = _has_own_values_in_each_row(trials > 0)
+    has_place = trials > 0 if is_staggered else True
     if POSITION in part.coords:
         x = _numeric_axis(
-            part[POSITION].attrs["long_name"], np.where(trials > 0, positions(part, up, across), np.nan)
+            part[POSITION].attrs["long_name"], np.where(has_place, positions(part, up, across), np.nan)
         )
-    elif _has_own_values_in_each_row(part, across, trials > 0):
-        x = _numeric_axis(axis_label(across), np.where(trials > 0, part[across].values, np.nan))
+    elif is_staggered and is_numeric(part, across):
+        x = _numeric_axis(axis_label(across), np.where(has_place, part[across].values, np.nan))
     else:
         x = _axis(study, part, across)
     y = _axis(study, part, up)
@@ -100,12 +103,10 @@ def heat_panel(
     return Panel(title, x.scale, y.scale, draw)
 
 
-def _has_own_values_in_each_row(part: xr.Dataset, axis: str, was_run: Mask) -> bool:
-    """Return whether most values of a numeric axis have only one row, as when N is chosen for each d."""
+def _has_own_values_in_each_row(was_run: Mask) -> bool:
+    """Return whether most columns have only one row, as when N is chosen for each d."""
     rows = was_run.sum(axis=0)
-    return (
-        is_numeric(part, axis) and was_run.any(axis=1).sum() > 1 and 2 * (rows == 1).sum() > (rows > 0).sum()
-    )
+    return was_run.any(axis=1).sum() > 1 and 2 * (rows == 1).sum() > (rows > 0).sum()
 
 
 def heat_legend(parts: Sequence[xr.Dataset], levels: Sequence[float]) -> list[LegendEntry]:
