@@ -9,6 +9,8 @@ import psutil
 import pytest
 import xarray as xr
 
+from extending import extending, outcome
+
 pytestmark = pytest.mark.cluster
 
 # Says which process runs it, and waits while the test holds it. So a fault always strikes in mid-job.
@@ -190,6 +192,17 @@ def test_a_search_finds_what_a_local_one_does(study, new_study, slurm_jobs, exec
     found, expected = ((each.path / "results/small/attacks.csv").read_text() for each in (study, local))
     assert found == expected
     xr.testing.assert_equal(study.cube().mean_error, local.cube().mean_error)
+
+
+@pytest.mark.parametrize("executor", [pytest.param(DASK_LOCAL, id="dask"), WITHOUT_DASK])
+def test_a_study_extends_itself_as_it_does_locally(study, new_study, slurm_jobs, executor):
+    local = new_study()
+    for folder in (study, local):
+        extending(folder, claims="mine:too_fast", N=[1000, 3000, 10000])
+    local.run_directly()
+    study.run("snakemake", "results/small/conclusions.csv", *executor)
+    assert len(outcome(study)[0]) > 0
+    assert all(ours.equals(theirs) for ours, theirs in zip(outcome(study), outcome(local), strict=True))
 
 
 def cancel_the_held_job(slurm_jobs):

@@ -176,12 +176,17 @@ class RatioTrend:
         )
 
     def start_of_level_end(self, alpha: float) -> int:
-        """Return the middle point of a very long line if from there even √log x is ruled out, or 0."""
-        if span(self.x) < _LONG_SPAN or len(self.x) < _FEWEST_ON_A_LONG_LINE:
+        """Return a late point from which even a growth as √log x is ruled out, or else 0."""
+        if not self.start_of_last_span:
             return 0
-        late = slice(self._splits[0], None)
-        is_level = self.excess(late, is_strict=True).at_most(alpha) < self._exponent_of_log(late) / 2
-        return self._splits[0] if is_level and is_long_enough(self.x[late]) else 0
+        for start in sorted({min(self._splits[0], self.start_of_last_span), self.start_of_last_span}):
+            late = self.since(start)
+            if (
+                late.excess(is_strict=True).at_most(alpha / 2) < late._exponent_of_log() / 2
+                and not late.grows()
+            ):
+                return start
+        return 0
 
     def is_long_but_noisy(self) -> bool:
         """Return whether more seeds would say more about the line's end than a further point would."""

@@ -20,6 +20,7 @@ from robustsweep.report.figures.scheme_styles import SchemeStyle, scheme_styles
 from robustsweep.report.labels import axis_label, exponent, number, settings
 from robustsweep.report.study_view import StudyView
 from robustsweep.report.verdict_tables import most_decisive
+from robustsweep.theory.cell_view import OTHER_SHARE
 from robustsweep.theory.claim_index import LineRecords
 from robustsweep.theory.curve import DELTA_AXES
 from robustsweep.theory.verdict import Measure, Slice
@@ -122,12 +123,13 @@ def _claim_figure(study: StudyView, claim: str, lines: list[_Line], total: int) 
 
 
 def _not_in_slices(study: StudyView, lines: list[_Line]) -> dict[str, object]:
-    """Return the study's fixed settings, except the formulas that every line's slice already names."""
+    """Return the study's fixed settings, except those that a line names or, with added cells, moves."""
     in_slices = [dict(line.fixed.settings) if line.fixed else {} for line in lines]
     return {
         study.shown_name(name): value
         for name, value in study.fixed_values(chief=True).items()
-        if not all(study.shown_name(name) in each for each in in_slices)
+        if not any(study.shown_name(name) in each for each in in_slices)
+        if not any(line.verdict["axis"] in (name, OTHER_SHARE.get(name)) for line in lines)
     }
 
 
