@@ -53,8 +53,8 @@ def provenance(study: StudyView) -> Provenance:
         values = study.ascending(dim, study.shown_values(dim))
         grids.append(f"{study.shown_name(dim)} ∈ {{{'; '.join(map(setting, values))}}}")
     seeds = seed_count(cube.trial_counts)
-    if holes := int((cube.trial_counts == 0).sum()):
-        seeds += f"; {holes:,} of {len(cube.trial_counts):,} cells were not run"
+    if not cube.trial_counts.all():
+        seeds += "; not every scheme was run in every cell"
     if not cube.is_from_outside and (first_seed := cube.coordinate("seed")[0]):
         seeds += f" from {first_seed}"
     return Provenance(
