@@ -13,7 +13,7 @@ _RANK_TOLERANCE = 1e-11
 _OUTSIDE = 1e-4  # a row with a larger coordinate in the null space lies outside the span
 _SAMPLE_ROWS, _SAMPLE_ROWS_PER_COLUMN = 1000, 30
 _ROWS_PER_RARE_COLUMN = 30
-_BLOCK_ENTRIES = 2**15
+_BLOCK_ENTRIES = 2**17
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ from robustsweep.models.neuron.robust.problem import weighted_gram
 _GROSS = 30.0  # in spreads
 _MAY_BE_FAR = 5.5  # in spreads that the far values themselves inflate
 _LEAST_RATIO = 30.0  # a positive value that is less far below the median may well be right
+_IN_LINE = 3.0  # in spreads of the logarithms
 _PREDICTED = 3.5  # in standard errors of prediction
 # Log-likelihood ratios: the most that one row can give, and what is needed of each row or of a whole group.
 _ROW_EVIDENCE, _NEEDED_OF_ROW, _NEEDED_OF_GROUP = 3.0, 2.0, 6.0
@@ -58,6 +59,11 @@ def _groups(values: Array, column: int, rows: Indices) -> Iterator[FarValues]:
     median = float(lower_median(values))
     distances = np.abs(values - median)
     beyond = [distances > edge for edge in gap_edges(distances)]
+    while beyond:
+        nearest = beyond[-1] & ~np.any(beyond[:-1], axis=0)
+        if not _continue_on_a_log_scale(values[nearest], values[~beyond[-1]]):
+            break
+        beyond.pop()
     if values.min() > 0:
         ratios = np.log(median) - np.log(values)
         beyond += [ratios > max(edge, np.log(_LEAST_RATIO)) for edge in gap_edges(np.abs(ratios))]
@@ -67,6 +73,17 @@ def _groups(values: Array, column: int, rows: Indices) -> Iterator[FarValues]:
         if (members := far & left).any():
             yield FarValues(column, rows[members], median, distances[members].min() >= _GROSS * spread)
         left &= ~far
+
+
+def _continue_on_a_log_scale(far: Array, near: Array) -> bool:
+    """Tell whether far values only continue a column that spans orders of magnitude, as tenfold doses do."""
+    if near.min() < 0 or not 0 < near.max() < far.min():
+        return False
+    logs = np.log(near[near > 0])
+    median = lower_median(logs)
+    # Values near 0 have far logarithms in any column, so only the upper half shows the spread.
+    spread = np.sqrt(np.mean((logs[logs >= median] - median) ** 2))
+    return bool(np.log(lower_median(far)) - median < _IN_LINE * spread)
 
 
 def returning_rows(

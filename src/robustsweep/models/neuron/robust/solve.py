@@ -64,8 +64,12 @@ def _start(problem: Problem, rows: Indices, X: Array, design: Design, anchors: M
 
 
 def _corrected_m_estimate(problem: Problem, start: Array, scale: float) -> Solution:
-    """Find the M-estimate and its correction. Repeat without any rows that only the corrected fit flags."""
-    part, kept = problem, np.ones(len(problem.y), dtype=bool)
+    """Find the M-estimate and its correction. Repeat without any rows that only the corrected fit flags.
+
+    A repeat counts only if it needs no correction. Otherwise the fault lies with the model, not with those
+    rows, and each repeat would discard more of them.
+    """
+    part, kept, fits = problem, np.ones(len(problem.y), dtype=bool), []
     for _ in range(_MAX_REFITS):
         fit = m_estimate(part, start, scale)
         if scale < 100 * problem.min_scale:  # an exact fit
@@ -79,10 +83,11 @@ def _corrected_m_estimate(problem: Problem, start: Array, scale: float) -> Solut
         index = fit.index if part is problem else fit.w @ problem.Z
         fit = replace(fit, index=index, correction=scale * move, kept=kept)
         if not move.any():
-            break
+            return fit
+        fits.append(fit)
         start = fit.w + fit.correction
         still_trusted = replace(fit, index=start @ problem.Z).weights(problem) >= OUTLIER_WEIGHT
         if still_trusted[kept][trusted].all():
             break
         part, kept = problem.rows(np.flatnonzero(still_trusted)), still_trusted
-    return fit
+    return fits[0]
