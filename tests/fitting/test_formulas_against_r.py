@@ -19,6 +19,7 @@ y ~ x; y ~ x + z; y ~ x * z; y ~ x:z; y ~ x + g; y ~ x * g; y ~ x:g; y ~ g / x; 
 y ~ x + x:g; y ~ g + h:g; y ~ (x + z + g)^2; y ~ (x + z + w)**3; y ~ x * z * g - x:z:g; y ~ g * h - g
 y ~ (x + z):(g + h); y ~ (g + h) / x; y ~ x + z - (z + w); y ~ x + x; y ~ x:x; y ~ x:g + z:g; y ~ g:h + g:t
 y ~ 0 + x; y ~ x - 1; y ~ -1 + g; y ~ 0 + g + h; y ~ 0 + x:g + h; y ~ 0 + g:h; y ~ x + 0 + 1; y ~ x - 0
+y ~ x + -1; y ~ round(x, 1); y ~ round(5 - z, digits = 1); y ~ round(10 * x); y ~ round(100 * z, -1)
 y ~ .; y ~ . - k; log(x) ~ . - g; y - x ~ .; y ~ .:x
 y ~ scale(x, 5); y ~ scale(x, TRUE, 2); y ~ scale(x, FALSE)
 y - x ~ g; y + x ~ z; y / x ~ z; y * 2 ~ x; y^2 ~ x; -y ~ x; (y - x) / z ~ w; log(x / z) ~ w; y - x ~ x + g
@@ -45,7 +46,7 @@ y ~ x + offset(z); cbind(y, z) ~ x; y ~ ns(x, 3); y ~ cut(x, 3); y ~ poly(x, z);
 y ~ max(x, z); y ~ sqrt(x, z); y ~ exp(x, z); y ~ abs(x, z); y ~ I(x, z); y ~ mean(x); y ~ scale(x, z)
 y ~ I(x[1]); y ~ I(k %% 2); y ~ I(k %/% 2); y ~ I(k %in% 1); y ~ I(1 < x < 5); y ~ I(g * 2); y ~ I(g > 1)
 y ~ factor(k, c(2, 1, 10)); y ~ factor(k, 2); y ~ relevel(g, 'b'); y ~ as.numeric(g); y ~ x # + z; y ~ I(x
-y ~ h %in% g; y ~ x:g + h:g
+y ~ h %in% g; y ~ x:g + h:g; y ~ (x - 1); y ~ g * (x - 1); y ~ x + (0); y ~ z - -x; y ~ x + z + -z
 y ~ I(1:60); y ~ I(k == '1'); y ~ C(g, contr.sum, 1); g ~ x
 """
 SCRIPT = """

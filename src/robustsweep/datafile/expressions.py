@@ -74,8 +74,12 @@ def _log(x: Any, base: Any = None) -> Array:
 
 
 def _round(x: Any, digits: int = 0) -> Array:
-    """Round as R and Python do. NumPy multiplies first, and so rounds 0.15 the other way."""
-    return np.vectorize(lambda value: round(float(value), digits), otypes=[float])(numbers(x))
+    """Round as R does: to the nearer candidate in floating point, or else to the even one."""
+    values, factor = numbers(x), 10.0 ** operator.index(digits)
+    lower, upper = np.floor(values * factor), np.ceil(values * factor)
+    below, above = values - lower / factor, upper / factor - values
+    is_down = (below < above) | ((below == above) & (lower % 2 == 0))
+    return np.round(np.where(is_down, lower, upper) / factor, digits)  # dividing by 0.1 is not exact
 
 
 def _categories(values: Any, contrasts: Any = None, *, levels: Any = None) -> Categories:

@@ -41,6 +41,8 @@ _PIECE = re.compile(rf"{_STRING}|\{{\.\}}|[\w.]+\s*\(|_column\d+_|\*\*|!=|&&|\|\
 # Python's words bind as loosely as R's signs, and its own signs do not.
 _AS_PYTHON = {"^": "**", "&": " and ", "&&": " and ", "|": " or ", "||": " or ", "!": " not "}
 _BARE_POWER = re.compile(r"(_factor\d+_)\s*\^")
+_TWO_SIGNS = re.compile(r"-\s*[-+]|\+\s*-(?!\s*1\b)")  # + -1 is a usual way to drop the intercept
+_INTERCEPT = re.compile(r"[-+(]\s*[01]\b")
 _AS_LEVELS = re.compile(r"\b(?:C|factor)\(\s*_column(\d+)_\s*[,)]")
 
 
@@ -61,11 +63,7 @@ class Terms:
         self._factors: dict[str, Expression] = {}
         with self._explained():
             skeleton = self._with_factors_named(text)
-        if power := _BARE_POWER.search(skeleton):
-            factor = self._spelt(power[1])
-            raise UserError(
-                f"a power outside a function only crosses terms. Write I({factor}**2) for a square."
-            )
+        self._refuse_misleading_operators(skeleton)
         with self._explained():
             self._formula: Any = Formula(skeleton)
         if not isinstance(self._formula, SimpleFormula):
@@ -165,6 +163,22 @@ class Terms:
                 else:
                     values[name] = numbers(value)
         return values
+
+    def _refuse_misleading_operators(self, skeleton: str) -> None:
+        """Refuse what looks like arithmetic, and what formulaic reads otherwise than R."""
+        if power := _BARE_POWER.search(skeleton):
+            factor = self._spelt(power[1])
+            raise UserError(
+                f"a power outside a function only crosses terms. Write I({factor}**2) for a square."
+            )
+        if _TWO_SIGNS.search(skeleton):
+            raise UserError("the formula has two signs in a row. Write one, or put arithmetic inside I().")
+        for number in _INTERCEPT.finditer(skeleton):
+            if skeleton.count("(", 0, number.end()) > skeleton.count(")", 0, number.end()):
+                raise UserError(
+                    "a 0 or 1 in brackets is ambiguous. Put arithmetic inside I(), as in I(x - 1). "
+                    "To fit no intercept, end the formula with - 1."
+                )
 
     def _refuse_too_many_levels(self, rows: int) -> None:
         widths = {
