@@ -13,6 +13,7 @@ RESPONSES = {
     "halves": lambda rng, x: np.clip(np.round(7 + x + 2 * rng.standard_normal(len(x))), 1, 10) / 2,
     "count": lambda rng, x: rng.poisson(0.5 * np.exp(0.5 * x)),
     "larger count": lambda rng, x: rng.poisson(4 * np.exp(0.3 * x)),
+    "lightly tied count": lambda rng, x: rng.poisson(10 * np.exp(0.4 * x)),
 }
 
 
@@ -56,6 +57,12 @@ def test_with_lighter_ties_or_one_pile_the_intervals_reach_least_squares(respons
     fit, expected = robust(X, y, intercept=True), least_squares(X, y)
     gaps = [*fit.estimate, fit.details["intercept"]] - expected.params
     assert np.sqrt(np.diag(fit.covariance)) == pytest.approx(np.hypot(gaps, expected.bse), rel=1e-3)
+
+
+def test_a_measurement_in_whole_numbers_keeps_its_nearer_outliers_flagged():
+    X, y = sample(lambda rng, x: np.round(120 + 5 * x + 10 * rng.standard_normal(len(x))))
+    y[:8] += 65
+    assert not robust(X, y, intercept=True).inliers[:8].any()
 
 
 def test_tied_outliers_do_not_make_a_response_discrete():

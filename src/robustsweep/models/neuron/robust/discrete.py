@@ -13,19 +13,22 @@ from robustsweep.core.annotations import Array, Indices, Mask
 from robustsweep.models.neuron.estimators.bisquare import EFFICIENT_TUNING
 from robustsweep.models.neuron.robust.design import lower_median
 from robustsweep.models.neuron.robust.gaps import gap_edges
-from robustsweep.models.neuron.robust.m_estimate import Solution, m_estimate
+from robustsweep.models.neuron.robust.m_estimate import Solution, m_estimate, s_scale
 from robustsweep.models.neuron.robust.problem import Problem
 
 _FEW_VALUES = 10
 _CODE_STEPS, _ABRUPT_END = 3.5, 10  # a code lies this many steps beyond a value that has this many rows
 # Most responses must have a value that at least this many rows share, and this part of all rows.
 _TIED, _HEAVILY_TIED = (2, 0.005), (4, 0.08)
+_NEAR_ZERO = 3.0  # in deviations; whole numbers with a larger mean are taken for rounded measurements
+_AS_CLOSE = 1.1  # a ratio of robust scales
 
 
 def allowing_for_ties(problem: Problem, robust: Solution) -> Solution:
     """Replace the fit by least squares if the response is discrete.
 
     With lighter ties, or one pile in a continuous response, only widen its intervals to reach least squares.
+    A count with lighter ties still gets least squares if that fits most rows as closely.
     """
     y = problem.y[problem.is_noisy()]
     if not _are_mostly(np.unique_counts(y).counts, *_TIED):
@@ -36,11 +39,16 @@ def allowing_for_ties(problem: Problem, robust: Solution) -> Solution:
     repeated = problem.centre + problem.unit * values[counts > 1]  # outliers need not be whole numbers
     are_whole = len(repeated) > 1 and np.allclose(repeated, np.round(repeated), rtol=1e-12, atol=1e-9)
     are_counts = are_whole and np.count_nonzero(repeated < -0.5) <= 2  # a code for missing may be negative
+    if not (are_whole or len(values) <= _FEW_VALUES or 2 * counts.max() > counts.sum()):
+        return robust
+    least_squares = _least_squares_without_outliers(problem, robust)
     if (are_counts or len(values) <= _FEW_VALUES) and _are_mostly(counts, *_HEAVILY_TIED):
-        return _least_squares_without_outliers(problem, robust)
-    if are_whole or len(values) <= _FEW_VALUES or 2 * counts.max() > counts.sum():
-        return replace(robust, rival=_least_squares_without_outliers(problem, robust))
-    return robust
+        return least_squares
+    labels = problem.centre + problem.unit * np.repeat(values, counts)
+    is_as_close = s_scale(problem, least_squares.index) <= _AS_CLOSE * s_scale(problem, robust.index)
+    if are_counts and labels.mean() < _NEAR_ZERO * labels.std() and is_as_close:
+        return least_squares
+    return replace(robust, rival=least_squares)
 
 
 def _are_mostly(counts: Indices, rows: int, share: float) -> bool:
