@@ -108,7 +108,9 @@ def remarks_on(fit: Fit, rows: int) -> Iterator[str]:
     if count := int(fit.details.get("far_covariate_rows", 0)):
         yield (
             f"{count:,} row(s) were flagged for a covariate that lies far from the rest of its column, with "
-            "no matching change in the target. Look for a wrong unit, a typo or a code for missing."
+            "no matching change in the target. Look for a wrong unit, a typo or a code for missing. If the "
+            "values are right, the fit does not describe those rows: try the column's logarithm, or the "
+            "scheme mm."
         )
     if fit.details.get("discrete_response"):
         yield (
