@@ -43,6 +43,7 @@ RESPONSES = {
     "rating, 0 to 10": lambda rng, t: np.clip(np.round(7.5 + t + rng.normal(0, 2.5, len(t))), 0, 10),
     "Poisson, mean 0.6": lambda rng, t: rng.poisson(0.5 * np.exp(t)),
     "Poisson, mean 5": lambda rng, t: rng.poisson(4 * np.exp(t)),
+    "Poisson, mean 10": lambda rng, t: rng.poisson(8.5 * np.exp(t)),
     "Poisson, mean 25": lambda rng, t: rng.poisson(20 * np.exp(t)),
     "negative binomial, mean 4": lambda rng, t: rng.poisson(rng.gamma(1, 3 * np.exp(t))),
     "negative binomial, mean 25": lambda rng, t: rng.poisson(rng.gamma(2, 10 * np.exp(t))),
@@ -107,9 +108,8 @@ def discrete(rng: np.random.Generator, samples: int = 400) -> None:
         return X, response(rng, X @ [0.4, 0.5] - 0.2).astype(float)
 
     sizes = (40, 300, 3000)
-    header(
-        "Coverage of the least-squares slope, and width over HC3's", "Response", *(f"N = {N}" for N in sizes)
-    )
+    title = "Coverage of the least-squares slope (HC3's in parentheses), and width over HC3's"
+    header(title, "Response", *(f"N = {N}" for N in sizes))
     for name, response in RESPONSES.items():
         estimand, cells = least_squares(*draw(response, 2_000_000)), []
         for N in sizes:
@@ -118,10 +118,10 @@ def discrete(rng: np.random.Generator, samples: int = 400) -> None:
                 X, y = draw(response, N)
                 ours = NeuronRegressor().fit(X, y).conf_int()
                 theirs = NeuronRegressor(scheme="least_squares").fit(X, y).conf_int()
-                covers = (ours[:, 0] <= estimand) & (estimand <= ours[:, 1])
-                results.append([covers, np.ptp(ours, axis=1), np.ptp(theirs, axis=1)])
-            coverage, width, usual = np.mean(results, axis=0)
-            cells.append(f"{coverage.min():.1%}, {(width / usual).max():.2f}")
+                covers = [(each[:, 0] <= estimand) & (estimand <= each[:, 1]) for each in (ours, theirs)]
+                results.append([*covers, np.ptp(ours, axis=1), np.ptp(theirs, axis=1)])
+            coverage, usual_coverage, width, usual = np.mean(results, axis=0)
+            cells.append(f"{coverage.min():.1%} ({usual_coverage.min():.1%}), {(width / usual).max():.2f}")
         row(name, *cells)
 
 
