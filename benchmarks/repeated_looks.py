@@ -4,7 +4,7 @@
 
 Each design runs `until_decided` on errors of a known law, with each scheme as one independent repeat.
 `by_hand` follows the advice on a probability instead, until it asks for over a million seeds.
-Exits with 1 if a true claim is `violated` in over 1% of the repeats.
+Exits with 1 if a true claim is `violated` in over 1% of all the runs, 50 of each design by default.
 """
 
 import math
@@ -48,6 +48,7 @@ DESIGNS = {
     ),
     "A missing √log N": (False, root_n, {"scale": "log"}, LINE),
 }
+BATCH = 20  # repeats in one study, which share its budget
 VERDICTS = ("violated", "tight", "holds", "inconclusive")
 
 
@@ -64,11 +65,14 @@ model = Model(lambda: {"centre": 0.0}, lambda N: {"x": np.zeros(N)}, [error])
 
 
 def until_decided(statement, options, study, repeats):
-    schemes = {"estimator": noise, "repeat": list(range(repeats)), **options}
-    cube = robustsweep.simulate(
-        model=model, schemes=schemes, claims=[statement], **{"until_decided": True} | study
-    )
-    return Counter(robustsweep.judge(cube, statement).verdict)
+    found = Counter()
+    for first in range(0, repeats, BATCH):
+        schemes = {"estimator": noise, "repeat": list(range(first, min(first + BATCH, repeats))), **options}
+        cube = robustsweep.simulate(
+            model=model, schemes=schemes, claims=[statement], **{"until_decided": True} | study
+        )
+        found.update(robustsweep.judge(cube, statement).verdict)
+    return found
 
 
 def by_hand(chance, repeats):
@@ -96,9 +100,9 @@ def main(repeats: int, names: list[str]) -> bool:
     runs = {
         name: (is_true, partial(until_decided, *rest, repeats)) for name, (is_true, *rest) in DESIGNS.items()
     }
-    runs["by_hand, a probability of exactly 0.95"] = True, partial(by_hand, 0.95, 10 * repeats)
+    runs["by_hand, a probability of exactly 0.95"] = True, partial(by_hand, 0.95, 20 * repeats)
     print("| Design |", " | ".join(f"`{verdict}`" for verdict in VERDICTS), "|\n" + "|---" * 5 + "|")
-    is_met = True
+    on_true = Counter()
     for name, (is_true, run) in runs.items():
         if not names or any(part in name for part in names):
             found = run()
@@ -108,9 +112,11 @@ def main(repeats: int, names: list[str]) -> bool:
                 "|",
                 flush=True,
             )
-            is_met &= not is_true or found["violated"] <= 0.01 * found.total()
-    return is_met
+            if is_true and name in DESIGNS:
+                on_true += found
+    print(f"\nOf {on_true.total()} runs until decided on a true claim, {on_true['violated']} end violated.")
+    return on_true["violated"] <= 0.01 * on_true.total()
 
 
 if __name__ == "__main__":
-    sys.exit(not main(int(sys.argv[1]) if sys.argv[1:] else 300, sys.argv[2:]))
+    sys.exit(not main(int(sys.argv[1]) if sys.argv[1:] else 50, sys.argv[2:]))

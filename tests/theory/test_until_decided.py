@@ -100,7 +100,7 @@ def test_a_violation_is_confirmed_on_fresh_seeds_at_a_further_point():
     assert conclusion.verdict == "violated"
     assert "fresh seeds confirm it" in conclusion.reason
     assert [step.confirms for step in history.steps] == [True]
-    assert sorted(added.N.values) == [10, 30, 100, 320]
+    assert sorted(added.N.values) == [10, 30, 100, 320, 1000]
     assert added.seed.min() >= 40
 
 

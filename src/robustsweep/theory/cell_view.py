@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -9,8 +10,8 @@ import numpy as np
 
 from robustsweep.core.annotations import Array
 from robustsweep.core.claim import Claim, Conditions
-from robustsweep.core.errors import unknown_name_error
-from robustsweep.core.expressions import with_formulas_evaluated
+from robustsweep.core.errors import UserError, unknown_name_error
+from robustsweep.core.expressions import Expression, with_formulas_evaluated
 from robustsweep.core.options import format_value
 from robustsweep.core.shares import complement
 from robustsweep.core.status import CAPPED
@@ -87,6 +88,21 @@ def moved(cell: Cell, changes: Changes) -> Cell:
         if owner == "scheme":
             options[option] = value
     return replace(cell, settings=settings, scheme=cell.scheme._replace(options=options))
+
+
+def with_formulas(cell: Cell, changes: Changes) -> Changes:
+    """Return the changes, with the numbers that the study's formulas then give to the tied settings."""
+    formulas = {
+        name: text
+        for name, text in cell.place.items()
+        if isinstance(text, str) and isinstance(cell.settings[name], int | float)
+    }
+    completed = dict(changes)
+    for name in [*formulas] * len(formulas):  # as often as one formula can rest on another
+        settings = moved(cell, completed).settings
+        with suppress(UserError):
+            completed[name] = Expression(formulas[name], settings)(settings)
+    return completed
 
 
 def relocated(cell: Cell, changes: Changes) -> Cell:

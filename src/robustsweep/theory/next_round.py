@@ -8,7 +8,7 @@ from typing import NamedTuple
 from robustsweep.core.claim import Claim
 from robustsweep.cube.cells import Cell
 from robustsweep.cube.statistics import seeds_needed
-from robustsweep.theory.cell_view import OTHER_SHARE, Changes, relocated, would_miss
+from robustsweep.theory.cell_view import OTHER_SHARE, Changes, relocated, with_formulas, would_miss
 from robustsweep.theory.curve import DELTA_AXES
 from robustsweep.theory.looks import Look, cheapest_of_the_clearest
 from robustsweep.theory.needs import (
@@ -44,16 +44,11 @@ class Wish(NamedTuple):
 
 
 class Proposal(NamedTuple):
-    """A possible next step. If it `confirms` a violation, all its seeds are fresh.
-
-    Attributes:
-        further: The point that a confirmation should reach, if it may be run.
-    """
+    """A possible next step. If it `confirms` a violation, all its seeds are fresh."""
 
     wishes: list[Wish]
     reason: str
     confirms: bool = False
-    further: Wish | None = None
 
 
 def proposals(claim: Claim, look: Look, steps: int, most: Mapping[str, float]) -> Iterator[Proposal]:
@@ -109,14 +104,18 @@ def _confirmations(claim: Claim, line: Verdict, most: Mapping[str, float]) -> It
     repetition = line.repetition
     assert repetition is not None
     reason = "fresh seeds, which must confirm a violation"
-    for share in _SHARES_OF_SEEDS:
+    need = repetition.further
+    # A slope that is about to turn shows best far out, so the second point is given up before any seeds are.
+    for share, reach in ((1, 2), (1 / 2, 2), *((share, 1) for share in _SHARES_OF_SEEDS)):
+        points: list[tuple[Cell, Changes, Changes]] = [
+            (cell, changes, {}) for cell, changes in repetition.points
+        ]
+        points += [(need.cell, changes, most) for changes in need.points[:reach]] if need else []
+        cells = [(_at(claim, *point), point[1]) for point in points]
         count = share * repetition.count
-        cells = [_at(claim, cell, changes, {}) for cell, changes in repetition.points]
-        wishes = [Wish(cell, _seeds_for(cell, {}, count)) for cell in cells if cell]
-        need = repetition.further
-        cell = _at(claim, need.cell, need.points[0], most) if need and need.points else None
-        further = Wish(cell, _seeds_for(cell, need.points[0], count)) if need and cell else None
-        yield Proposal(wishes, reason, True, further)
+        yield Proposal(
+            [Wish(cell, _seeds_for(cell, changes, count)) for cell, changes in cells if cell], reason, True
+        )
 
 
 def _seeds_for(cell: Cell, changes: Changes, count: float) -> int:
@@ -153,7 +152,7 @@ def _at(claim: Claim, cell: Cell, changes: Changes, most: Mapping[str, float]) -
             else float(f"{value:.{digits}g}")
             for name, value in nudged.items()
         }
-        if not would_miss(claim, cell, rounded):
+        if not would_miss(claim, cell, with_formulas(cell, rounded)):
             return relocated(cell, rounded)
     return None
 

@@ -17,7 +17,7 @@ import numpy as np
 
 from robustsweep.core.annotations import Array
 from robustsweep.cube.cells import Cell
-from robustsweep.theory.cell_view import meets, moved, would_miss
+from robustsweep.theory.cell_view import meets, moved, with_formulas, would_miss
 from robustsweep.theory.curve import SAME_EXPONENT, Curve, Measurements, limit_of, limits_of
 from robustsweep.theory.exponents import SHORTEST_SPAN, is_long_enough
 from robustsweep.theory.lines import Line, Point, is_positive
@@ -190,7 +190,7 @@ def hidden_term(curve: Curve, term: int) -> HiddenTerm:
 def hypotheses_left(curve: Curve, last: Cell, factor: float = _FAR) -> list[str]:
     """Return the hypotheses that the line would miss if it went on from its last cell toward the limit."""
     line = curve.line
-    far = line.stepped(last, factor**curve.toward)
+    far = with_formulas(last, line.stepped(last, factor**curve.toward))
     # A tied setting may follow the very edge of a hypothesis, so its rounding must not decide.
     nudged = [
         {name: value * nudge for name, value in far.items()} | {line.axis: far[line.axis]}

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
 from types import CodeType
@@ -141,12 +142,18 @@ def _find_in(folders: list[str], name: str) -> ModuleSpec | None:
     return spec
 
 
+@cache
+def _is_users(file: str, _working_folder: Path) -> bool:
+    return is_users_file(Path(file))
+
+
 def _users_modules() -> list[str]:
     """List the user's loaded modules, without compiled ones, which cannot be imported twice."""
     files = {name: getattr(module, "__dict__", {}).get("__file__") for name, module in [*sys.modules.items()]}
+    here = Path.cwd()
     return [
         name
         for name, file in files.items()
-        if isinstance(file, str) and file.endswith(".py") and is_users_file(Path(file))
+        if isinstance(file, str) and file.endswith(".py") and _is_users(file, here)
         if name not in ("__main__", "__mp_main__")
     ]

@@ -125,7 +125,7 @@ class Inquiry:
         for proposal in proposed if len(earlier) < _MOST_STEPS else ():
             offer, runs = _Offer(proposal), dict[str, AddedRun]()
             attempt = 1 + sum(step.confirms for step in earlier) if proposal.confirms else 0
-            for wish in [*proposal.wishes, *filter(None, [proposal.further])]:
+            for wish in proposal.wishes:
                 try:
                     run = self._run_for(wish, has, attempt)
                 except UserError as refusal:
