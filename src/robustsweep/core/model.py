@@ -289,4 +289,5 @@ def claim_at(path: str) -> Claim:
     found = getattr(load_module(module), name, None) or load(path, "claim")
     if not isinstance(found, Claim):
         raise UserError(f"{path} is not a claim. Put @robustsweep.claim(...) above the function.")
-    return found
+    # A lambda has no name or docstring of its own.
+    return replace(found, title=name, statement=name) if found.title == "<lambda>" else found

@@ -1,6 +1,7 @@
 """The seeds and cells that would settle one line of a rate, or confirm its violation."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from robustsweep.theory.needs import FurtherPoint, MoreSeeds, Repetition
 _FURTHER = (math.sqrt(10), 10.0)
 _LEAST_LEVERAGE = 0.5  # of a point in the middle, which the slope hardly needs but the tests for a bend do
 _MOST_GROWTH = 3  # of one cell's seeds, as a multiple of the growth that all would need alike
+_OVERHEAD = 3000  # Any trial costs about as much as drawing this many numbers.
 _SHOWS = 2  # A cell shows a violation once its ratio to the rate has moved by this factor.
 
 
@@ -37,7 +39,7 @@ def more_seeds(curve: Curve, used: Indices, floor: Cell | None, factor: float, l
     cells = [*curve.cells_at(used), *filter(None, [floor])]
     leverage = np.repeat(reach, [len(curve.points[place].cells) for place in used])
     leverage = np.append(leverage, [_LEAST_LEVERAGE] if floor else [])
-    seeds, costs = np.array([[len(cell.seeds), cell.size] for cell in cells]).T
+    seeds, costs = np.array([[len(cell.seeds), cell.size + _OVERHEAD] for cell in cells]).T
     shares = leverage / np.sqrt(costs)
     counts = factor * shares * np.sum(leverage**2 / shares) / np.sum(leverage**2 / seeds)
     counts = np.maximum(np.minimum(counts, _MOST_GROWTH * factor * seeds), least)
@@ -53,7 +55,10 @@ def repetition(curve: Curve, used: Indices, floor: Cell | None) -> Repetition:
         for cell in point.cells[: 1 if point.weights else None]
     ]
     count = min(len(cell.seeds) for cell in curve.cells_at(used))
-    return Repetition((*points, *([(floor, {})] if floor else [])), count, further(curve))
+    onward = further(curve)
+    if curve.measurements.statistic == "mean":  # A bias falls faster than the noise that hides it.
+        count, onward = 4 * count, replace(onward, points=onward.points[:1])
+    return Repetition((*points, *([(floor, {})] if floor else [])), count, onward)
 
 
 def cells_that_show(curve: Curve, used: Indices, rate: Array) -> list[Cell]:

@@ -31,6 +31,7 @@ NEGLIGIBLE = 1e-12
 # A claim with a wider tolerance is harder to refute, but no easier to call tight.
 _USUAL_TOLERANCE = 0.1
 _SHORTEST_REFUTING_SPAN = 4.0
+_MORE_LIKELY_THAN_NOT = 0.3  # the level of a test that only chooses what to run next
 _CLEAR_OF_NOISE = 3.0  # the Monte Carlo errors that a mean must lie from zero
 # From δ = 0.1 to 0.001, even a normal quantile outgrows √log(1/δ) by this exponent.
 _NORMAL_DRIFT = 0.03
@@ -97,8 +98,12 @@ class SlopeTest:
         return further(self.curve)
 
     def _onward(self) -> FurtherPoint | MoreSeeds:
+        """Ask for a further point, unless it is the noise at the line's end that leaves it open."""
         assert self._whole is not None
-        return self._more_seeds(3) if self._whole[1].is_long_but_noisy() else self.further()
+        trend = self._whole[1]
+        if start := trend.start_of_level_end(_MORE_LIKELY_THAN_NOT):
+            return more_seeds(self.curve, self.used[start - len(trend.x) :], self.floor, 3, 0)
+        return self._more_seeds(3) if trend.is_long_but_noisy() else self.further()
 
     def _at(self, place: int) -> str:
         return f"at {self.line.symbol} = {setting_text(self.curve.x[place])}"
@@ -171,7 +176,7 @@ class SlopeTest:
             ):
                 trend = smoothed
         self._whole = self._cells, trend
-        late = trend.start_of_level_end(self.error_rates.passing) if trend.grows() else 0
+        late = trend.start_of_level_end(self.error_rates.passing / 2) if trend.grows() else 0
         if start := max(trend.start_of_fit(), late):
             self.notes.append(f"the curve bends, so the fit starts {self._at(self.used[start])}")
             self.used, trend = self.used[start:], trend.since(start)

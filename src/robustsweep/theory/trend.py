@@ -176,15 +176,12 @@ class RatioTrend:
         )
 
     def start_of_level_end(self, alpha: float) -> int:
-        """Return a late point from which even a growth as √log x is ruled out, or else 0."""
+        """Return a late point from which even a growth as √log x is ruled out at this level, or else 0."""
         if not self.start_of_last_span:
             return 0
         for start in sorted({min(self._splits[0], self.start_of_last_span), self.start_of_last_span}):
             late = self.since(start)
-            if (
-                late.excess(is_strict=True).at_most(alpha / 2) < late._exponent_of_log() / 2
-                and not late.grows()
-            ):
+            if late.excess(is_strict=True).at_most(alpha) < late._exponent_of_log() / 2 and not late.grows():
                 return start
         return 0
 

@@ -31,7 +31,7 @@ _REPLACED = {
 def describe(options: General, frame: Frame) -> str:
     """Return one sentence, without its full stop. SD stands for the clean rows' standard deviation."""
     parts = [_shape(options, frame), *_response(options, frame)]
-    if options.groups > 1 and options.growth > 1:
+    if options.groups > 1 and _number(options.growth) != "1":
         parts.append(f"each group {_number(options.growth)} times as far off as the last")
     if options.fan:
         parts.append(f"spread over a factor of {_number(100**options.fan)} in distance")
