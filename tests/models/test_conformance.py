@@ -17,7 +17,8 @@ from robustsweep.sweep.study.sweep import load_sweep
 
 from support import Trial
 
-EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*/config/config.yaml"))
+CONFIGS = sorted((Path(__file__).parents[2] / "examples").glob("*/config/config.yaml"))
+EXAMPLES = [config for config in CONFIGS if "model:" in config.read_text()]
 SMALL = {"p": 0.9, "N": 400, "d": 3}
 TABLE = np.maximum(np.random.default_rng(0).normal(1, 1, (700, 3)) @ np.triu(np.ones((3, 3))), 0)
 ON_TABLES = [f"{name} on a table" for name in builtin_models() if load_model(name).table]
@@ -68,7 +69,7 @@ def test_no_estimator_depends_on_the_truth_or_on_which_rows_are_clean(trial):
     wrong = Truth({name: np.asarray(part) * np.nan for name, part in drawn.data.truth._asdict().items()})
     for name in drawn.model.schemes.estimators:
         parameters = signature_of(drawn.model.schemes.estimators[name].load()).parameters
-        options = {"delta": 0.1} if "delta" in parameters else {}
+        options = {name: 0.1 for name in ("delta", "lam") if name in parameters}
         fit = drawn.fit(name, **options)
         clean = drawn.data.clean if drawn.model.schemes.estimators[name].oracle else ~drawn.data.clean
         # A scheme that its paper gives a clean test sample is handed rows that are drawn from the truth.

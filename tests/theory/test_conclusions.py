@@ -53,7 +53,7 @@ def test_an_attack_with_too_wide_an_interval_is_not_outvoted(conclusions):
         (root_n, lambda g: g.N**-0.5, {"N": [100, 200]}, {"N": [100, 200, 630, 2000]}),
         (linear, lambda g: 1 - g.p, {"p": [0.8, 0.9]}, {"p": [0.8, 0.9, 0.968, 0.99]}),
         (linear, lambda g: 1, {"p": [0.9, 0.97, 0.99]}, {"p": [0.9, 0.97, 0.99, 1]}),
-        (linear, lambda g: 1, {"p": [0.9, 0.97, 0.99, 1.0]}, {"attack": "worst"}),
+        (linear, lambda g: 1, {"p": [0.9, 0.97, 0.99, 1.0]}, {"N": 30000}),
         (linear, lambda g: 1.01 - g.p, {"p": [0.9, 0.97, 0.99, 1.0]}, {"N": 30000}),
     ],
 )

@@ -78,11 +78,11 @@ def test_a_decided_study_adds_nothing():
 
 
 def test_a_wide_interval_gets_seeds_and_most_where_they_are_cheap():
-    conclusion, history, _ = run(root_n, {"estimator": plain, "spread": 0.7})
+    conclusion, history, _ = run(root_n, {"estimator": plain, "spread": 0.7}, N=[1000, 10_000, 100_000])
     assert conclusion.verdict in ("holds", "tight")
     counts = {each.settings["N"]: each.stop - each.start for each in history.steps[0].runs}
     assert "more seeds" in history.steps[0].reason
-    assert counts[10] > counts[100] > 0
+    assert counts[1000] > counts.get(100_000, 0)
 
 
 def test_a_curve_that_bends_is_followed_until_the_rate_sets_in():

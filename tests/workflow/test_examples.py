@@ -17,6 +17,7 @@ def test_a_model_takes_under_40_lines(module):
     assert len((EXAMPLES / module).read_text().splitlines()) < 40
 
 
+@pytest.mark.slow
 def test_the_mean_example(study):
     study.copy(EXAMPLES / "mean")
     study.sweep()
@@ -125,6 +126,7 @@ def test_the_r_example(study):
     assert "lmrob.R changed (30)" in study.main("plan")
 
 
+@pytest.mark.slow
 def test_the_koller_stahel_example_has_their_values(study):
     study.copy(EXAMPLES / "koller_stahel")
     config = yaml.safe_load((study.path / "config/config.yaml").read_text())

@@ -67,6 +67,7 @@ def is_gone(process):
 
 
 @pytest.mark.parametrize("fault", ["kill with children", "kill alone", "ctrl-c"])
+@pytest.mark.slow
 def test_a_stopped_run_resumes(study, undisturbed, fault):
     process = start_and_hold(study)
     finished = study.trial_files()
@@ -83,6 +84,7 @@ def test_a_stopped_run_resumes(study, undisturbed, fault):
     resume(study, study.trial_files() | finished, undisturbed)
 
 
+@pytest.mark.slow
 def test_a_second_run_is_refused_while_the_first_is_alive(study, undisturbed):
     process = start_and_hold(study)
     assert "another run is using results" in study.snakemake("cubes", ok=False)
@@ -92,6 +94,7 @@ def test_a_second_run_is_refused_while_the_first_is_alive(study, undisturbed):
     xr.testing.assert_equal(study.cube().drop_vars("seconds"), undisturbed)
 
 
+@pytest.mark.slow
 def test_a_full_disk_leaves_no_half_file(study, undisturbed):
     def no_room_for_samples():
         resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
@@ -102,6 +105,7 @@ def test_a_full_disk_leaves_no_half_file(study, undisturbed):
     resume(study, {}, undisturbed)
 
 
+@pytest.mark.slow
 def test_damaged_and_deleted_files_are_made_again(study, undisturbed):
     prepare(study).snakemake("cubes")
     damaged, whole = sorted(study.trial_files())

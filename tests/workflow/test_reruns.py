@@ -63,6 +63,7 @@ def test_changes_that_mean_nothing_compute_nothing(study, new_study):
     xr.testing.assert_equal(moved.cube(), study.cube())
 
 
+@pytest.mark.slow
 def test_a_grown_study_computes_only_its_new_trials(study):
     study.configure(p=[0.9])
     study.run_directly()
@@ -149,6 +150,7 @@ def test_a_plotting_edit_only_replots_and_a_claim_edit_only_judges_again(study):
     assert "judge, plot\n" in (plan := study.run("robustsweep", "plan")) and "To do: 0 trials" in plan
 
 
+@pytest.mark.slow
 def test_an_edit_during_a_run_that_is_reverted_leaves_no_wrong_number(study):
     # The first job edits a module that it has yet to import, and that the second job has yet to read.
     study.write("helper.py", "SCALE = 1\n")

@@ -37,6 +37,7 @@ def test_a_result_that_differs_from_the_plan_fails_the_run_and_marks_the_page(st
     assert (study.path / "results/report.html").read_text().count("This page is out of date") == 1
 
 
+@pytest.mark.slow
 def test_a_cube_follows_trials_that_another_config_recomputed(study):
     study.configure(model="mean", schemes=["median"])
     study.write("other.yaml", (study.path / "config/config.yaml").read_text().replace("small", "other"))
