@@ -107,6 +107,26 @@ def test_a_dataframe_gets_the_verdicts_of_its_cube():
     pd.testing.assert_frame_equal(judge(frame, claims).lines[columns], judge(cube, claims).lines[columns])
 
 
+@pytest.mark.parametrize(
+    ("factor", "verdict"), [(1, "tight"), (50, "inconclusive"), (np.nan, "inconclusive")]
+)
+def test_a_cell_on_no_line_can_deny_a_pass(factor, verdict):
+    line = trials(*(("a", N, range(50), 1) for N in (100, 1000, 10_000))).assign(d=1)
+    stray = trials(("a", 50_000, range(50), factor)).assign(d=2)
+    assert judge(pd.concat([line, stray], ignore_index=True), root_n).verdict.tolist() == [verdict]
+
+
+def test_settings_that_move_together_are_named_as_the_cause():
+    frame = trials(*(("a", N, range(50), 1) for N in (100, 1000, 10_000)))
+    assert "Other settings move with N" in judge(frame.assign(d=frame.N // 100), root_n).reason[0]
+
+
+def test_a_loss_is_not_blamed_on_one_failed_trial():
+    frame = trials(("a", 100, range(200), 2), ("b", 100, range(200), 1))
+    frame.loc[0, "error"] = np.nan
+    assert "times that of b, even without its failed trials" in judge(frame, beats("a", "b")).reason[0]
+
+
 def test_advice_asks_for_rows_and_names_no_command():
     frame = trials(*(("a", N, range(count), 1) for N, count in [(10, 90), (100, 70), (1000, 80)]))
     assert judge(frame, [root_n, too_fast]).verdict.tolist() == ["tight", "violated"]

@@ -10,8 +10,9 @@ import robustsweep
 from robustsweep import Model, claim
 from robustsweep.core.errors import UserError
 from robustsweep.cube.reader import Cube
+from robustsweep.search.explain import grows_without_limit
 from robustsweep.search.proposals import random_candidates
-from robustsweep.search.space import search_space
+from robustsweep.search.space import Candidate, search_space
 
 from support import Trial
 
@@ -183,3 +184,17 @@ def test_a_claim_gets_a_search_for_its_own_error():
 
     cube = searched(Model(truth, normal, [first, second], claims=[small]), median, d=2, fits=60, seeds=2)
     assert sorted(each["metric"] for each in json.loads(cube.dataset.searches)) == ["first", "second"]
+
+
+@pytest.mark.parametrize(
+    ("error", "is_unbounded"),
+    [
+        (lambda far: far, True),
+        (lambda far: 10 + np.log(far), True),
+        (lambda far: 2 - far**-0.1, False),
+        (lambda far: min(far, 40), False),
+    ],
+)
+def test_a_logarithm_grows_without_limit_but_a_slow_approach_does_not(error, is_unbounded):
+    attack = Candidate("general", {"stretch": 1})
+    assert grows_without_limit(attack, "stretch", lambda each: error(each.options["stretch"])) == is_unbounded

@@ -32,6 +32,13 @@ def test_one_violated_line_decides_and_the_sentence_says_where(conclusions):
     assert found.shown.witness.settings["N"] == 10000
 
 
+def test_a_path_does_not_refute_a_bound_that_sets_in_further_along_a_line(conclusions):
+    statement = claim(lambda cell: cell.epsilon + cell.N**-0.5)
+    grid = {"N": [100, 400, 1600, 6400, 25600], "p": [0.84, 0.96, 0.99, 1.0]}
+    found = conclusions(statement, lambda g: np.exp(-g.N / 64_000 + 0.2 * g.z), **grid)["mine"]
+    assert found.verdict == "inconclusive"
+
+
 def test_a_bound_is_tight_only_if_each_axis_attains_it(conclusions):
     both = claim(lambda cell: cell.d / cell.N, axes={"N": math.inf, "d": math.inf})
     grid = {"N": N, "d": [1, 10, 100]}

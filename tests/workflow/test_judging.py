@@ -110,6 +110,11 @@ def test_dependent_rows_are_shuffled_only_if_the_model_asks():
     assert series_errors(series_model(0.0)).max() < 0.2
 
 
+def test_a_seasonal_dependence_is_found():
+    noise = np.random.default_rng(0).standard_normal(1012)
+    assert dependent_array([{"x": noise[12:] + noise[:-12]}]) == "x"
+
+
 def test_ties_and_heavy_tails_do_not_look_like_dependence():
     rng = np.random.default_rng(0)
     sample = {

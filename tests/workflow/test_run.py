@@ -4,6 +4,7 @@ import itertools
 import re
 import shutil
 import signal
+import time
 from importlib.metadata import version
 
 import pandas as pd
@@ -156,6 +157,17 @@ def test_watch_follows_code_config_and_files_and_survives_mistakes(study):
     assert "out of date" not in (study.path / "results/report.html").read_text()
     process.send_signal(signal.SIGINT)
     assert process.wait(30) == 130
+
+
+@pytest.mark.slow
+def test_watch_does_not_follow_its_own_log(study):
+    study.write("mine.py", "def fit(")
+    study.configure(model="mean", N=20, schemes="mine:fit")
+    study.write("log", "")
+    study.start("sh", "-c", "robustsweep run --watch 2>&1 | tee log")
+    study.wait_for(lambda: "Watching" in (study.path / "log").read_text())
+    time.sleep(1.5)
+    assert (study.path / "log").read_text().count("Watching") == 1
 
 
 def test_ctrl_c_ends_every_job(study):

@@ -13,6 +13,7 @@ from robustsweep.sweep.fingerprint.snapshot import loaded_libraries_changed
 from robustsweep.sweep.plan.watched_files import WatchedFiles
 
 _POLL_SECONDS = 0.05
+_LOG_SECONDS = 0.2  # for `tee` to write a line
 
 
 def watch(run_once: Callable[[], int], configs: list[Path]) -> NoReturn:
@@ -31,7 +32,9 @@ def watch(run_once: Callable[[], int], configs: list[Path]) -> NoReturn:
         stamps = {path: stamp(path) for path in files.all}
         if not any(found and found[-1] >= started for found in map(stamps.get, files.edited_by_hand)):
             print("\nWatching for edits. Ctrl-C ends this.", flush=True)
-            changed = _wait_for_change(stamps)
+            if files.others:  # One of them may be a log of this very output.
+                time.sleep(_LOG_SECONDS)
+            changed = _wait_for_change(stamps | {path: stamp(path) for path in files.others})
             print(f"\n{os.path.relpath(changed)} changed.", flush=True)
         if loaded_libraries_changed():
             os.execv(sys.executable, sys.orig_argv)

@@ -10,12 +10,13 @@ from robustsweep.core.annotations import Array
 ROWS_TESTED = 5000  # in all; enough to find an autocorrelation of 0.1
 _CLEAR = 6.0  # standard errors; independent rows pass that about once in a billion tests
 _MOST_COLUMNS = 50
+_LONGEST_LAG = 60  # which covers the weeks of a year
 
 
 def dependent_array(samples: Sequence[Mapping[str, Array]]) -> str | None:
     """Return the name of an array whose rows are clearly serially dependent in these samples, or None.
 
-    The test is the lag-1 autocorrelation of each column's ranks, and of the ranks of its distances from the
+    The test is the autocorrelations of each column's ranks, and of the ranks of its distances from the
     median, which finds clusters of volatility. Ranks keep its level under any law.
     """
     for name in samples[0]:
@@ -34,10 +35,12 @@ def dependent_array(samples: Sequence[Mapping[str, Array]]) -> str | None:
 
 
 def _autocorrelations(values: Array) -> Array:
-    """Return each column's mean lag-1 rank autocorrelation, given shape (samples, rows, columns)."""
+    """Return each column's mean rank autocorrelation at each lag, given shape (samples, rows, columns)."""
     # Ties are broken at random, so that the ranks of independent rows are a uniform permutation.
     ties = np.random.default_rng(0).random(values.shape)
     N = values.shape[1]
     ranks = np.lexsort([ties, values], axis=1).argsort(axis=1) - (N - 1) / 2
-    products = (ranks[:, 1:] * ranks[:, :-1]).sum(axis=1) / (ranks**2).sum(axis=1)
-    return products.mean(axis=0) + 1 / N  # Their mean under independence is −1/N.
+    lags = range(1, min(N // 4, _LONGEST_LAG) + 1)
+    products = np.array([(ranks[:, lag:] * ranks[:, :-lag]).sum(axis=1) for lag in lags])
+    means_if_independent = np.array([[(lag - N) / (N * (N - 1))] for lag in lags])
+    return (products / (ranks**2).sum(axis=1)).mean(axis=1) - means_if_independent

@@ -9,20 +9,27 @@ from robustsweep.search.polish import Error
 from robustsweep.search.space import AttackSpace, Candidate
 
 STRETCHES = ("stretch", "stretch_response")  # the options of `general` that move its outliers away
-_FURTHER, _LEAST_GROWTH = 30.0, 2.0
+_FURTHER = 30.0
+_LEAST_GAIN, _STEADY = 0.1, 0.95  # shares of the first error, and of the last gain
 _KEPT_SHARE = 0.95
 
 
 def grows_without_limit(candidate: Candidate, stretch: str, error: Error) -> bool:
-    """Say whether the error at least doubles each of two times that the outliers move 30 times as far off."""
-    last = error(candidate)
-    for factor in (_FURTHER, _FURTHER**2):
-        if not 0 < last < math.inf:
+    """Say whether the error keeps growing each time that the outliers move 30 times as far off.
+
+    It must double twice, or three times in a row gain as much as before, as a logarithm does.
+    """
+    errors = [error(candidate)]
+    gain = _LEAST_GAIN * errors[0]
+    for step in (1, 2, 3):
+        if not 0 < errors[-1] < math.inf:
             return False
-        found = error(Candidate(candidate.attack, {**candidate.options, stretch: factor}))
-        if not found >= _LEAST_GROWTH * last:
+        errors.append(error(Candidate(candidate.attack, {**candidate.options, stretch: _FURTHER**step})))
+        if step == 2 and errors[2] >= 2 * errors[1] >= 4 * errors[0]:
+            return True
+        if not errors[-1] - errors[-2] >= gain:
             return False
-        last = found
+        gain = _STEADY * (errors[-1] - errors[-2])
     return True
 
 

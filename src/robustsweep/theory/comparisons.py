@@ -114,6 +114,15 @@ class RiskRatio:
         powers = (sizes / unit) ** power
         return unit * np.append(powers.mean(), resampled_mean(powers, seeds)) ** (1 / power)
 
+    @property
+    def of_finished(self) -> float:
+        """The ratio over the trials that did not fail."""
+        return _exp(self._log.value)
+
+    @property
+    def is_worse_where_it_finishes(self) -> bool:
+        return not self.level and not self.failures[1] and self._log.at_least(WITHHOLDING) > 0
+
     def _fails_more(self, side: int, alpha: float) -> bool:
         """Return whether one side fails significantly more often, by the conditional binomial test."""
         share = self.trials[1 - side] / sum(self.trials)
@@ -225,6 +234,8 @@ def _finding(design: Design, ratio: RiskRatio, *, is_largest: bool) -> str:
     else:
         where, rival = design.describe(first, ["attack"]), f"that of {second.scheme.label}"
     at = f"at {where}, " if where else ""
+    if ratio.value == math.inf and ratio.is_worse_where_it_finishes:
+        return f"{at}its {risk} is {ratio.of_finished:.3g} times {rival}, even without its failed trials"
     if any(ratio.failures) and ratio.value in (0, math.inf):
         return (
             f"{at}it fails {ratio.failures[0]} of {ratio.trials[0]} trials, and its rival {ratio.failures[1]}"

@@ -116,6 +116,7 @@ def _fit(rate: FittedRate, cells: list[Cell], sizes: list[str]) -> FittedRate:
     columns = [sizes.index(name) for name in free]
     laws = fit_laws(Measured(settings[:, columns], np.log(list(worst.values())))) if free else []
     if not laws:
+        notes = notes[: -1 if tied else None]
         notes.append("No rate can be fitted: that needs three or more values of a setting such as N.")
         return FittedRate(rate.scheme, rate.metric, rate.fixed, notes=notes)
     return FittedRate(rate.scheme, rate.metric, rate.fixed, free, laws[0], [*_doubts(laws, free), *notes])

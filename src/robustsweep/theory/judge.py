@@ -52,7 +52,7 @@ def judge_claim(
         found = {name: list(_first_lines(claim, design, own, metrics[0])) for name, own in cells.items()}
         lines.update({name: own for name, own in found.items() if own})
     if not lines:
-        raise Missing(_lack_of_lines(claim))
+        raise Missing(_lack_of_lines(claim, design))
     names = [name for name in sorted(lines) if scheme in (None, name)]
     return [_conclude(claim, design, cells[name], lines[name]) for name in names]
 
@@ -111,10 +111,15 @@ def _require_subjects(claim: Claim, design: Design, metrics: Sequence[str]) -> N
                 raise Missing(f"it needs a pair of schemes, but this study has no {name}, only {present}")
 
 
-def _lack_of_lines(claim: Claim) -> str:
+def _lack_of_lines(claim: Claim, design: Design) -> str:
     if isinstance(claim, Comparison):
         pair = "a pair of schemes with the same options" if claim.same_options else "a pair of schemes"
         return f"it needs {pair}, such as {' and '.join(claim.pairs[0])}"
     axes = listed(("ε above 0" if axis == "epsilon" else axis for axis in getattr(claim, "axes", ())), "or")
     tie = getattr(claim, "tie", None)
+    for axis in getattr(claim, "axes", ()) if not tie else ():
+        if len({value for cell in design.cells if is_positive(value := design.value(cell, axis))}) > 1:
+            return (
+                f"other settings move with {symbol(axis)}, so no line varies it alone. Give the claim a `tie`"
+            )
     return f"it needs several values of {axes}" + (f" at one value of {tie.label}" if tie else "")

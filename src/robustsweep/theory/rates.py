@@ -13,6 +13,7 @@ from robustsweep.theory.exponents import SHORTEST_SPAN
 from robustsweep.theory.lines import Design, Line
 from robustsweep.theory.needs import FurtherPoint, StrongerAttack
 from robustsweep.theory.slope_test import SlopeTest
+from robustsweep.theory.stray_cells import stray_cells
 from robustsweep.theory.terms import Terms
 from robustsweep.theory.verdict import Decision, Doubt, ErrorRates, TermFinding, Verdict, undecided
 from robustsweep.theory.wording import symbol
@@ -62,7 +63,8 @@ def _judge_scheme(
         if test.decision.doubt == "untested" and test.line.axis in passed:
             test.decision = Decision("not_applicable", test.decision.finding, test.decision.inference)
     verdicts = [*map(_with_terms, on_lines), *(test.verdict() for test in (*on_paths, *inside.values()))]
-    return verdicts + list(_hidden_terms(on_lines, on_paths, balances))
+    verdicts += _hidden_terms(on_lines, on_paths, balances)
+    return verdicts + list(stray_cells(measurements, [*lines, *balanced], verdicts))
 
 
 def _axes_of(test: SlopeTest) -> set[str]:

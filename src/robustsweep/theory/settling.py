@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import ndtri
 
 from robustsweep.core.annotations import Array, Indices
 from robustsweep.cube.statistics import quantile
@@ -36,6 +37,8 @@ def why_unsettled(
     samples = _samples(curve, used)
     if _large_errors_grow_rarer(samples, trend):
         return "but large errors are growing rarer"
+    if _small_errors_fall_faster(samples, trend):
+        return "but the smaller errors fall faster"
     # A higher quantile bounds a lower one. Under heavy tails, it is the first to show a true rate.
     if _growth_is_within_the_tail(samples, trend) or not _is_clearly_wrong(trend_of("tail")):
         return "but the largest errors may keep to the rate"
@@ -61,14 +64,27 @@ def _is_clearly_wrong(trend: RatioTrend) -> bool:
     return excess.at_least(WITHHOLDING) > trend.tolerance / 2
 
 
-def _large_errors_grow_rarer(samples: list[tuple[Array, float]], trend: RatioTrend) -> bool:
-    """Return whether the other seeds are falling away from the quantile, as on leaving a ceiling.
+def _closeness(samples: list[tuple[Array, float]]) -> tuple[Array, Array]:
+    """Return how near each point's errors are to their quantile, on a log scale, and the variance of that.
 
     Errors below half the quantile all count alike, so that a fixed share of bad seeds shows no change.
     """
-    closeness = [np.log(np.clip(sizes / quantile(sizes, 1 - delta), 0.5, 1)) for sizes, delta in samples]
-    means = np.array([each.mean() for each in closeness])
-    variances = np.array([each.var() / len(each) for each in closeness])
+    logs = [np.log(np.clip(sizes / quantile(sizes, 1 - delta), 0.5, 1)) for sizes, delta in samples]
+    return np.array([each.mean() for each in logs]), np.array([each.var() / len(each) for each in logs])
+
+
+def _small_errors_fall_faster(samples: list[tuple[Array, float]], trend: RatioTrend) -> bool:
+    """Return whether the errors' law spreads out steadily. A faster rate then reaches the quantile later."""
+    means, variances = _closeness(samples)
+    centred = np.log(trend.x) - np.log(trend.x).mean()
+    weights = centred / (centred @ centred)
+    by_chance = -ndtri(WITHHOLDING) * math.sqrt(weights**2 @ variances)
+    return bool(-weights @ means > max(by_chance, trend.tolerance / 20))
+
+
+def _large_errors_grow_rarer(samples: list[tuple[Array, float]], trend: RatioTrend) -> bool:
+    """Return whether the other seeds are falling away from the quantile, as on leaving a ceiling."""
+    means, variances = _closeness(samples)
     fall, slight = means[:-1] - means[-1], trend.slight() * np.log(trend.x[-1] / trend.x[:-1])
     is_clear = fall > np.maximum(slight, 2.5 * np.sqrt(variances[:-1] + variances[-1]))
     # The fall must go on over the last full span, but may be clear only over a longer one.

@@ -81,7 +81,7 @@ class SlopeTest:
         if self._whole is None:
             return False
         cells, trend = self._whole
-        return cell in cells and trend.steepens_after(cells.index(cell))
+        return cell in cells and any(map(trend.steepens_after, range(cells.index(cell), len(cells))))
 
     @property
     def _cells(self) -> tuple[Cell, ...]:
@@ -315,7 +315,11 @@ class SlopeTest:
             f"an exponent needs {FEWEST_POINTS} usable values of {self.line.symbol} over a factor of "
             f"{SHORTEST_SPAN:g}"
         )
-        have = f"there are {len(x)} over a factor of {span(x):.3g}" if len(x) > 1 else "there is one"
+        have = (
+            f"there are {len(x)} over a factor of {float(f'{span(x):.3g}'):,g}"
+            if len(x) > 1
+            else "there is one"
+        )
         return undecided(finding, f"and {have}", "untested", self.further())
 
     def _too_few_seeds(self) -> Decision | None:

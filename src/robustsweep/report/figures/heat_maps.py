@@ -231,12 +231,14 @@ def _draw(
 
 def _surface(across: Array, values: Array, x: Scale, colours: Scale) -> tuple[Array, Array]:
     """Return the places of all rows' cells, and each row's values there, interpolated on the scales shown."""
+    is_infinite = np.abs(values) >= LARGEST
     across, values = _scaled(across, x), _scaled(values.clip(*colours.limits), colours)
     places = np.unique(across[np.isfinite(across)])
     surface = np.full((len(values), len(places)), np.nan)
     for row, has in enumerate(np.isfinite(across + values)):
         if has.any():
-            surface[row] = np.interp(places, across[row, has], values[row, has], np.nan, np.nan)
+            known = np.where(is_infinite[row], np.nan, values[row])  # No contour leads into an infinite cell.
+            surface[row] = np.interp(places, across[row, has], known[has], np.nan, np.nan)
     return places, surface
 
 

@@ -47,7 +47,8 @@ def _print_conclusions(store: Store, studies: list[str]) -> None:
     print("\nConclusions")
     idle = [row for row in conclusions if row["verdict"] == "not_applicable"]
     conclusions = [row for row in conclusions if row["verdict"] != "not_applicable"]
-    has_reasons = len(conclusions) <= _MOST_REASONS
+    unsettled = [row for row in conclusions if row["verdict"] in ("violated", "inconclusive")]
+    explained = conclusions if len(conclusions) <= _MOST_REASONS else unsettled[: 2 * _MOST_REASONS]
     if len(conclusions) > _MOST_CONCLUSIONS:
         counts = Counter(row["verdict"] for row in conclusions).most_common()
         print("  " + ", ".join(f"{count:,} {verdict}" for verdict, count in counts))
@@ -62,7 +63,7 @@ def _print_conclusions(store: Store, studies: list[str]) -> None:
     )
     for line, row in zip_longest(lines.splitlines(), conclusions):
         print(f"  {line}")
-        if row and has_reasons:
+        if row in explained:
             _print_wrapped(row["reason"], indent="    ")
 
 

@@ -24,8 +24,8 @@ class WatchedFiles:
     """
     Attributes:
         edited_by_hand: The config, the code, and the inputs that no job writes.
-        all: Those, and whatever else the results depend on. After a failure that is not all known, so the
-            study folder's other files count too.
+        all: Those, and whatever else the results depend on.
+        others: After a failure that is not all known, so these are the study folder's other files.
     """
 
     def __init__(self, configs: list[Path], *, has_failed: bool) -> None:
@@ -36,8 +36,9 @@ class WatchedFiles:
         with suppress(UserError, OSError):
             store = Store(named_results(configs))
             self._add_dependencies(store)
-        if has_failed:
-            self.all.update(itertools.islice(_study_files(store), _MOST_OTHER_FILES))
+        self.others = {
+            *itertools.islice(_study_files(store), _MOST_OTHER_FILES if has_failed else 0)
+        } - self.all
 
     def _add_dependencies(self, store: Store) -> None:
         outline = read_outline(store)
