@@ -17,11 +17,20 @@ BENDS = "but the curve bends toward the claim"
 
 
 def why_unsettled(
-    curve: Curve, used: Indices, trend: RatioTrend, trend_of: Callable[[Summary], RatioTrend]
+    curve: Curve,
+    used: Indices,
+    trend: RatioTrend,
+    whole: RatioTrend,
+    trend_of: Callable[[Summary], RatioTrend],
 ) -> str | None:
-    """Return a clause that says why a wrong slope refutes nothing yet, or None if it has settled."""
+    """Return a clause that says why a wrong slope refutes nothing yet, or None if it has settled.
+
+    `whole` also has the early points that the fit leaves out. Their bend counts while it seems to go on.
+    """
     last = trend.last_excess()
     if trend.bends_toward_claim() or last.centre <= trend.tolerance:
+        return BENDS
+    if whole.bends_toward_claim() and trend.seems_to_bend():
         return BENDS
     if last.at_least(2 * WITHHOLDING) <= 0:
         return "but its end may already have the claimed slope"

@@ -209,7 +209,8 @@ class SlopeTest:
     def _refuted_if_settled(self, trend: RatioTrend) -> Decision:
         if self._floor_is_unknown and self.claim.bound == "upper" and not is_too_slow_for_any_floor(trend):
             return self._needs_the_floor()
-        if reason := why_unsettled(self.curve, self.used, trend, self._trend):
+        assert self._whole is not None
+        if reason := why_unsettled(self.curve, self.used, trend, self._whole[1], self._trend):
             if reason == BENDS and trend.looks_logarithmic():  # A logarithm bends too.
                 reason = self._like_a_logarithm(trend)
             return undecided(self._finding, reason, "adverse", self._onward())

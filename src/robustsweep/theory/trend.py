@@ -116,6 +116,10 @@ class RatioTrend:
                 return True
         return False
 
+    def seems_to_bend(self) -> bool:
+        """Return whether the excess shrinks by more than a slight amount, even if that could be chance."""
+        return self._bend(self._splits[0]).centre > _SLIGHT * self.excess().value
+
     def steepens_after(self, place: int) -> bool:
         """Return whether the error falls clearly faster after this point, which no sum of powers does."""
         return 0 < place < len(self.x) - 1 and self._bend(place).at_least(WITHHOLDING) > self.tolerance
