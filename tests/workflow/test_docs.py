@@ -15,7 +15,7 @@ REPOSITORY = Path(__file__).parents[2]
 @pytest.mark.slow
 def test_the_tutorial(study):
     output = " ".join(study.follow("docs/tutorial.md").split())
-    assert "holds The MAD's error is O(ε)" in output and "the exponent in ε is 1.06" in output
+    assert "tight The MAD's error is O(ε)" in output and "the error scales as ε^1.04" in output
     # The second run adds only the second study's trials.
     assert set(re.findall(r"([\d,]+) trials 100%", output)) == {"3,000", "400"}
     near, far = (

@@ -108,7 +108,7 @@ def test_the_results_alone_rebuild_the_same_files(styled, study):
     original, copy = styled.path / "results", study.path / "handed over"
     rebuilt = ("store", "figures", "tables", "report.html")
     shutil.copytree(original, copy, ignore=shutil.ignore_patterns(*rebuilt))
-    assert "holds" in study.run("robustsweep", "report", "handed over")
+    assert "mine beats sample_mean" in study.run("robustsweep", "report", "handed over")
     for path in original.rglob("*.*"):
         if "store" not in path.parts:
             assert (copy / path.relative_to(original)).read_bytes() == path.read_bytes(), path

@@ -83,7 +83,7 @@ def test_a_search_is_confirmed_from_its_stored_errors_or_runs_again(lab):
     lab.run_directly()
     first = lab.cube()
     install(lab, "X.mean(axis=0)")
-    assert calls(lab) < 10
+    assert calls(lab) < 25  # a few of the search's 100, and one trial's polish
     xr.testing.assert_equal(lab.cube(), first)
     install(lab, "X.mean(0) * 2")
     assert calls(lab) > 50
