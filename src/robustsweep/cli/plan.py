@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from tabulate import tabulate
 
-from robustsweep.cube.added import times
+from robustsweep.cube.added import History, times
 from robustsweep.report.labels import counted
 from robustsweep.sweep.plan.backlog import Backlog
 from robustsweep.sweep.plan.blocks import JobSizing
@@ -91,10 +91,10 @@ def _print_schemes(backlog: Backlog, study: Study) -> None:
 def _print_rounds(backlog: Backlog, study: Study, *, is_finished: bool) -> None:
     """Say how far a study has extended itself, and the most that the rest of its budget can cost."""
     added, budget = backlog.sweep.additions.get(study.name), study.config.until_decided.budget
-    steps = added.history.steps if added else []
-    spent = sum(step.work for step in steps)
-    if steps:
-        rounds, trials = counted(steps[-1].round, "round"), sum(step.trials for step in steps)
+    history = added.history if added else History()
+    spent = history.work
+    if history.steps:
+        rounds, trials = counted(history.rounds, "round"), history.trials
         print(f"  until decided: {rounds} added {trials:,} trials, {times(spent)} times the grid's work")
     if is_finished:
         print("  until decided: no further round")

@@ -55,9 +55,10 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _print_rate(rate: FittedRate) -> None:
-    subject = ", ".join([rate.scheme, *(f"{name} = {value}" for name, value in rate.fixed.items())])
     print(
-        f"{subject}: {rate.metric} ≈ {as_formula(rate.terms)}" if rate.terms else f"{subject}: {rate.metric}"
+        f"{rate.subject}: {rate.metric} ≈ {as_formula(rate.terms)}"
+        if rate.terms
+        else f"{rate.subject}: {rate.metric}"
     )
     rows = [
         [f"term {number}", *(_exponent(term, name) for name in rate.settings)]

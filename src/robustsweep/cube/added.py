@@ -78,6 +78,14 @@ class History:
         return self.steps[-1].round if self.steps else 0
 
     @property
+    def trials(self) -> int:
+        return sum(step.trials for step in self.steps)
+
+    @property
+    def work(self) -> float:
+        return sum(step.work for step in self.steps)
+
+    @property
     def runs(self) -> list[AddedRun]:
         return [run for step in self.steps for run in step.runs]
 

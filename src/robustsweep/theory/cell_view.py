@@ -113,7 +113,7 @@ def relocated(cell: Cell, changes: Changes) -> Cell:
         if found := option_of(name):
             owner, option = found
             record = records[owner]
-            value = type(record.options[option])(settings[name] if name in settings else changes[name])
+            value = type(record.options[option])(settings[name])
             records[owner] = record._replace(
                 shown=record.shown | {option: format_value(value)},
                 given=record.given | {option: value},

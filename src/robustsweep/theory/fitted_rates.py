@@ -39,6 +39,10 @@ class FittedRate:
     notes: list[str] = field(default_factory=list)
 
     @property
+    def subject(self) -> str:
+        return ", ".join([self.scheme, *(f"{name} = {value}" for name, value in self.fixed.items())])
+
+    @property
     def fits(self) -> bool:
         return self.law is not None and self.law.misfit <= _WORST_MISFIT
 

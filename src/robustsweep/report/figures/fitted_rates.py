@@ -43,8 +43,7 @@ def _panels(study: StudyView, rate: FittedRate, colour: str) -> Iterator[Panel]:
     assert rate.law is not None
     settings, measured, fitted = rate.law.measured.settings, rate.law.measured.logs[:, 0], rate.law.logs
     y = error_scale(study.cube.long_name(rate.metric), np.exp([measured, fitted]))
-    subject = ", ".join([rate.scheme, *(f"{name} = {value}" for name, value in rate.fixed.items())])
-    title = f"{subject}\n{as_formula(rate.terms) if rate.fits else 'no law fits'}"
+    title = f"{rate.subject}\n{as_formula(rate.terms) if rate.fits else 'no law fits'}"
     for column, name in enumerate(rate.settings):
         lines: dict[tuple[float, ...], list[int]] = defaultdict(list)
         for cell in np.argsort(settings[:, column]):

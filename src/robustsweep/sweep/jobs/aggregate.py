@@ -29,8 +29,8 @@ def run(settings: RunSettings, spec: AggregateSpec | OutsideSpec) -> None:
             _write_added(out, history, spec)
             receipt.facts["added"] = {
                 "rounds": history.rounds,
-                "trials": sum(step.trials for step in history.steps),
-                "work": sum(step.work for step in history.steps),
+                "trials": history.trials,
+                "work": history.work,
             }
 
 

@@ -109,15 +109,10 @@ def with_all_additions(sweep: Sweep) -> Sweep:
     return replace(sweep, additions=additions)
 
 
-def _parts(backlog: Backlog, study: Study) -> list[Study]:
-    added = backlog.sweep.additions.get(study.name)
-    return [study, *(added.studies if added else ())]
-
-
 def _is_stored(backlog: Backlog, study: Study) -> bool:
     return not any(
         part.seed_set - backlog.schemes[scheme.key].index.seeds.get(cell.key, NO_SEEDS)
-        for part in _parts(backlog, study)
+        for part in (study, *backlog.sweep.added_by(study))
         for scheme in part.schemes
         for cell in part.cells_of(scheme)
     )
@@ -126,7 +121,7 @@ def _is_stored(backlog: Backlog, study: Study) -> bool:
 def _files_of(backlog: Backlog, study: Study) -> set[str]:
     return {
         run.path
-        for part in _parts(backlog, study)
+        for part in (study, *backlog.sweep.added_by(study))
         for scheme in part.schemes
         for runs in runs_within(
             backlog.schemes[scheme.key].index.runs, [cell.key for cell in part.cells], part.seeds

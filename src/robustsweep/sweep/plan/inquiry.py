@@ -69,10 +69,6 @@ class Inquiry:
     def additions(self) -> Additions:
         return Additions(self._history, list(self._parts))
 
-    @property
-    def _spent(self) -> float:
-        return sum(step.work for step in self._history.steps)
-
     def plan_round(self, stored: Sequence[StoredRun]) -> list[str]:
         """Add the next round, given where the earlier ones' trials are. Returns lines that describe it."""
         history, number = self._history, self._history.rounds + 1
@@ -85,7 +81,7 @@ class Inquiry:
             return self._price(next((offer.runs for offer in self._open[question] if offer.runs), []))[1]
 
         # A dear step waits while cheap ones go on, so that a hopeless claim cannot starve the others.
-        fair_share = (self._limits.budget - self._spent) / (2 * len(self._open) or 1)
+        fair_share = (self._limits.budget - history.work) / (2 * len(self._open) or 1)
         for question in sorted(self._open, key=price):
             if history.rounds == number and price(question) > fair_share:
                 continue
@@ -173,7 +169,7 @@ class Inquiry:
     def _grant(self, question: Question, offers: Sequence[_Offer], number: int) -> str | None:
         """Take the first offer that the budget allows, or else return why the claim stays open."""
         steps = self._history.steps
-        spent, room = self._spent, MAX_TRIALS - sum(step.trials for step in steps)
+        spent, room = self._history.work, MAX_TRIALS - self._history.trials
         priced = [(offer, *self._price(offer.runs)) for offer in offers if offer.runs]
         for offer, trials, work in priced:
             if spent + work <= self._limits.budget and trials <= room:

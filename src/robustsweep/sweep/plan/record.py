@@ -37,7 +37,7 @@ def config_record(sweep: Sweep) -> ConfigRecord:
 
 
 def _study_record(sweep: Sweep, study: Study) -> StudyRecord:
-    added = sweep.additions[study.name].studies if study.name in sweep.additions else []
+    added = sweep.added_by(study)
     searched = [pair for part in (study, *added) for pair in part.searched]
     return StudyRecord(
         digest=study.digest,

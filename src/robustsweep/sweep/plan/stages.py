@@ -183,7 +183,7 @@ def aggregate_spec(backlog: Backlog, planned: PlannedRuns, study: Study) -> Aggr
             if study.runs_in(scheme, number):
                 runs[scheme.variant.label][number] = by_cell[cell]
     added, config = backlog.sweep.additions.get(study.name), backlog.sweep.config
-    parts = added.studies if added else []
+    parts = backlog.sweep.added_by(study)
     added_runs = [StoredRun(*item) for part in parts for item in runs_of(part, part.schemes[0]).items()]
     codes = [backlog.sweep.code_of(study.cells, scheme) for scheme in study.schemes]
     return AggregateSpec(

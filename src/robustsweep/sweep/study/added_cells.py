@@ -11,6 +11,7 @@ from robustsweep.core.shares import complement
 from robustsweep.cube.added import AddedRun
 from robustsweep.cube.cells import option_numbers
 from robustsweep.cube.schema import option_coordinate, value_coordinate
+from robustsweep.sweep.study.added_variants import attack_like, scheme_like
 from robustsweep.sweep.study.grid import Grid
 from robustsweep.sweep.study.keys import Cell, Scheme
 from robustsweep.sweep.study.limits import check_cell_fits
@@ -18,7 +19,7 @@ from robustsweep.sweep.study.option_values import checked_formula
 from robustsweep.sweep.study.search_cells import searched_cells
 from robustsweep.sweep.study.signatures import attack_signature, scheme_signature
 from robustsweep.sweep.study.study import Study
-from robustsweep.sweep.study.variants import NO_ATTACK, AttackVariant, attack_like, scheme_like
+from robustsweep.sweep.study.variants import NO_ATTACK, AttackVariant
 
 _FEWEST_OUTLIERS = 2  # With fewer, rounding decides how many rows are attacked.
 

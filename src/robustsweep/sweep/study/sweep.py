@@ -54,6 +54,9 @@ class Sweep:
     contents: str = ""  # a digest of what those files say
     additions: dict[str, Additions] = field(default_factory=dict)  # by study
 
+    def added_by(self, study: Study) -> list[Study]:
+        return self.additions[study.name].studies if study.name in self.additions else []
+
     @property
     def parts(self) -> list[Study]:
         """All that asks for trials: the config's studies, and those of the cells that they added."""
