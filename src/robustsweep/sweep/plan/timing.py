@@ -31,6 +31,7 @@ from robustsweep.sweep.study.keys import Cell, request_of
 
 _FEWEST_TRIALS = 16  # Fewer are not worth timing.
 _TIMEOUT = 3.0
+_QUICK_SECONDS = 0.3
 _SECONDS_IF_STOPPED = 10.0
 _MOST_TRIALS = 2
 _SECONDS_FOR_VARIANTS = 3.0  # After this long, one variant of an estimator stands for the others.
@@ -98,9 +99,13 @@ def measure_costs(backlog: Backlog) -> None:
 def _timings(
     supervisor: Supervisor, own: SchemeBacklog, cells: list[Cell], draws: dict[str, list[Timing]]
 ) -> Iterator[Timing]:
-    """Time the cell of the median size, and the largest too if that would be quick."""
-    typical, largest = cells[len(cells) // 2], cells[-1]
-    for cell in (typical, largest) if largest.size.numbers > typical.size.numbers else (typical,):
+    """Time the cell of the median size, and then the largest that would be quick, until none is left.
+
+    A small cell's time is mostly overhead, so it overstates what a large one takes.
+    """
+    quick = [cells[len(cells) // 2]]
+    while quick:
+        cell = quick[-1]
         if cell.size.trial_bytes > usable_memory() / 2 or cell.size.guessed_seconds(0) > _TIMEOUT:
             return
         # A searched cell has no attack yet.
@@ -117,5 +122,5 @@ def _timings(
             return
         draws[draws_name(cell)].append((cell.size.numbers, found[0]))
         yield cell.size.numbers, found[1]
-        if found[1] * largest.size.numbers / cell.size.numbers > _TIMEOUT / 10:
-            return
+        size = cell.size.numbers
+        quick = [each for each in cells if size < each.size.numbers <= size * _QUICK_SECONDS / found[1]]
