@@ -8,6 +8,9 @@ import pytest
 from robustsweep import Model, beats, claim, judge, simulate, with_probability
 from robustsweep.core.errors import UserError
 from robustsweep.cube.added import History
+from robustsweep.cube.cells import trials_of
+from robustsweep.cube.reader import Cube
+from robustsweep.theory.judge import judge_claim
 
 IN_N = {"N": math.inf}
 root_n = claim(lambda cell: cell.N**-0.5, axes=IN_N)
@@ -223,3 +226,61 @@ def test_a_faulty_key_gets_a_message(keys, message):
             }
             | keys
         )
+
+
+def test_a_range_of_its_own_choice_spans_two_decades_if_the_budget_allows():
+    def biased(x, *, rng):
+        return plain(x, rng=rng) + 0.012
+
+    assert run(root_n, biased, N=10)[0].verdict != "tight"
+    assert run(root_n, biased, N=10, until_decided={"budget": 30_000})[0].verdict == "violated"
+    assert "N = 10 to 1,000" in run(root_n, N=10, until_decided={"budget": 1000})[0].reason
+
+
+def test_an_axis_that_the_grid_holds_fixed_is_tested_too():
+    def grows_with_d(x, *, rng, d):
+        return d * plain(x, rng=rng)
+
+    statement = claim(lambda cell: math.sqrt(cell.d / cell.N), axes={"N": math.inf, "d": math.inf})
+    model = Model(lambda d: {"centre": 0.0}, zeros, [error], known=["d"])
+    conclusion, _, _ = run(statement, grows_with_d, model, N=[100, 300, 1000], d=1)
+    assert conclusion.verdict == "violated"
+    assert "d^1.0" in conclusion.reason
+
+
+def test_a_grid_outside_the_hypotheses_is_moved_inside():
+    large = claim(lambda cell: cell.N**-0.5, axes=IN_N, hypotheses={"N ≥ 150": lambda cell: cell.N >= 150})
+    conclusion, _, added = run(large)
+    assert conclusion.verdict == "tight"
+    assert added.N.min() >= 150
+
+
+@pytest.mark.parametrize(("power", "verdicts"), [(1, ("holds", "tight")), (2, ("violated",))])
+@pytest.mark.parametrize(("epsilon", "by"), [([0, 0.02, 0.06, 0.2], 5), ([0.05, 0.1], 100), (0.04, 100)])
+def test_a_line_along_epsilon_gets_the_N_that_it_needs(epsilon, by, power, verdicts):
+    statement = claim(lambda cell: cell.epsilon**power, axes={"epsilon": 0})
+    attack, limits = {"name": "lift", "by": by}, {"budget": 1000}
+    conclusion, _, added = run(statement, epsilon=epsilon, N=100, attack=attack, until_decided=limits)
+    assert conclusion.verdict in verdicts
+    assert added.N.max() > 100
+
+
+def sine(x, *, rng, gap):
+    return min(plain(x, rng=rng) / gap, 1)
+
+
+def judged_with_a_ceiling(power, N, gap):
+    statement = claim(lambda cell: cell.N**-0.5 / cell.gap**power, axes={"N": math.inf, "gap": 0})
+    model = Model(lambda gap=1.0: {"centre": 0.0}, zeros, [error], known=["gap"])
+    cube = simulate(model=model, schemes=sine, N=N, gap=gap, seeds=40)
+    return judge_claim(statement, trials_of(Cube(cube)))[0]
+
+
+def test_a_line_at_the_errors_ceiling_refutes_no_true_rate():
+    assert judged_with_a_ceiling(1, [100, 300, 1000], [0.001, 0.3, 1, 3]).verdict in ("holds", "tight")
+
+
+def test_a_false_rate_is_refuted_along_the_peaks_before_the_ceiling():
+    conclusion = judged_with_a_ceiling(0.5, [100, 1000, 10_000], [0.001, 0.0032, 0.01, 0.032, 0.1, 0.32, 1])
+    (ridge,) = [line for line in conclusion.lines if len(line.moves) == 2]
+    assert (ridge.verdict, ridge.slice) == ("violated", "gap = 1·N^-0.5")

@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterator, Sequence
 from robustsweep.core.claim import Chance, ChanceOfOne, Claim, Comparison, Direction, Rate, Trend
 from robustsweep.cube.cells import Cell, Trials
 from robustsweep.cube.reader import Missing
-from robustsweep.cube.schema import option_of
 from robustsweep.theory.cell_view import meets
 from robustsweep.theory.comparisons import judge_comparison, judge_direction
 from robustsweep.theory.conclusions import Conclusion, conclude
 from robustsweep.theory.exact import judge_chance, judge_trend
+from robustsweep.theory.first_lines import first_lines
+from robustsweep.theory.line_needs import a_decade_further
 from robustsweep.theory.lines import Design, is_positive
-from robustsweep.theory.needs import FurtherPoint
 from robustsweep.theory.rates import judge_rate
 from robustsweep.theory.verdict import ErrorRates, Verdict, undecided
 from robustsweep.theory.wording import listed, symbol
@@ -48,28 +48,15 @@ def judge_claim(
         lines[verdict.scheme].append(verdict)
     for cell in design.cells:
         cells[design.scheme_of(cell)].append(cell)
-    if not lines and adds_lines and isinstance(claim, Rate) and not (claim.tie or claim.untestable):
-        found = {name: list(_first_lines(claim, design, own, metrics[0])) for name, own in cells.items()}
-        lines.update({name: own for name, own in found.items() if own})
+    if adds_lines and isinstance(claim, Rate) and not (claim.tie or claim.untestable):
+        for name, own in cells.items():
+            if all(line.verdict == "not_applicable" and not line.witness for line in lines.get(name, ())):
+                for axis, decision in first_lines(claim, own):
+                    lines[name].append(Verdict(scheme=name, metric=metrics[0], axis=axis, decision=decision))
     if not lines:
         raise Missing(_lack_of_lines(claim, design))
     names = [name for name in sorted(lines) if scheme in (None, name)]
     return [_conclude(claim, design, cells[name], lines[name]) for name in names]
-
-
-def _first_lines(claim: Rate, design: Design, cells: list[Cell], metric: str) -> Iterator[Verdict]:
-    """Yield an open verdict for each axis along which a line could start from one of these cells."""
-    for axis in claim.axes:
-        for cell in cells:
-            if not option_of(axis) and is_positive(design.value(cell, axis)) and meets(claim, cell):
-                need = _a_decade_further(claim, axis, cell, design.value(cell, axis))
-                decision = undecided(f"the study does not vary {symbol(axis)}", "", "untested", need)
-                yield Verdict(scheme=design.scheme_of(cell), metric=metric, axis=axis, decision=decision)
-
-
-def _a_decade_further(claim: Rate, axis: str, cell: Cell, value: float) -> FurtherPoint:
-    toward = 1 if claim.axes[axis] else -1
-    return FurtherPoint(axis, cell, tuple({axis: value * 10 ** (toward * step)} for step in (0.5, 1)))
 
 
 def _conclude(claim: Claim, design: Design, cells: list[Cell], lines: list[Verdict]) -> Conclusion:
@@ -89,7 +76,7 @@ def _conclude(claim: Claim, design: Design, cells: list[Cell], lines: list[Verdi
             continue
         toward = 1 if claim.axes[axis] else -1
         last = max(filter(None, values), key=lambda value: toward * value)
-        need = _a_decade_further(claim, axis, values[last], last)
+        need = a_decade_further(claim, axis, values[last], last)
         finding = f"the study varies {symbol(axis)}"
         decision = undecided(finding, "but no line has enough values of it above 0", "untested", need)
         lines.append(Verdict(scheme=lines[0].scheme, metric=lines[0].metric, axis=axis, decision=decision))

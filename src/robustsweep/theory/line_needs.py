@@ -2,15 +2,20 @@
 
 import math
 from dataclasses import replace
+from decimal import ROUND_CEILING, Context
 
 import numpy as np
 
 from robustsweep.core.annotations import Array, Indices
+from robustsweep.core.claim import Rate
+from robustsweep.core.contamination import FEWEST_OUTLIERS
 from robustsweep.cube.cells import Cell
 from robustsweep.theory.curve import Curve
-from robustsweep.theory.needs import FurtherPoint, MoreSeeds, Repetition
+from robustsweep.theory.needs import FurtherPoint, LargerSample, MoreCells, MoreSeeds, Repetition
 
 _FURTHER = (math.sqrt(10), 10.0)
+_MORE_ROWS = 30
+_MANY_OUTLIERS = 30
 _LEAST_LEVERAGE = 0.5  # of a point in the middle, which the slope hardly needs but the tests for a bend do
 _MOST_GROWTH = 3  # of one cell's seeds, as a multiple of the growth that all would need alike
 _OVERHEAD = 3000  # Any trial costs about as much as drawing this many numbers.
@@ -26,6 +31,45 @@ def further(curve: Curve) -> FurtherPoint:
         for factor in _FURTHER
     )
     return FurtherPoint(line.axis, point.cells[0], tuple(filter(None, points)))
+
+
+def a_decade_further(claim: Rate, axis: str, cell: Cell, value: float) -> MoreCells:
+    """Return the points that make a line from one cell, which has this value on the axis."""
+    toward = 1 if claim.axes[axis] else -1
+    need = FurtherPoint(axis, cell, tuple({axis: value * factor**toward} for factor in _FURTHER))
+    return with_enough_outliers(need, (value,)) if axis == "epsilon" else need
+
+
+def shares_on(curve: Curve) -> tuple[float, ...]:
+    return tuple(curve.x[curve.inside].tolist())
+
+
+def at_larger_N(curve: Curve) -> LargerSample:
+    """Return a line along ε again, with a lower sampling floor and a cell that measures it."""
+    cell = curve.points[np.flatnonzero(curve.inside)[-1]].cells[0]
+    return LargerSample("N", cell, ({"N": _MORE_ROWS * cell.settings["N"]},), (*shares_on(curve), 0.0))
+
+
+def with_enough_outliers(need: FurtherPoint, shares: tuple[float, ...]) -> MoreCells:
+    """Give a line's new values of ε whole numbers of outliers, at a larger N if the next has too few."""
+    cell, wanted = need.cell, [point["epsilon"] for point in need.points]
+    if not wanted or isinstance(cell.place.get("N", "absent"), str):
+        return need
+    if wanted[0] * (N := cell.settings["N"]) >= FEWEST_OUTLIERS:
+        return replace(need, points=tuple({"epsilon": _whole_share(share, N)} for share in wanted))
+    N = round_up(2 * FEWEST_OUTLIERS / wanted[-1])
+    points = tuple({"N": N, "epsilon": _whole_share(share, N)} for share in wanted)
+    return LargerSample("N", cell, points, shares)
+
+
+def _whole_share(share: float, N: float) -> float:
+    """Return a share near this one, of which rounding the number of outliers down takes little."""
+    return round_up(math.floor(share * N + 1e-9) / N) if 1 <= share * N < _MANY_OUTLIERS else share
+
+
+def round_up(number: float) -> float:
+    """Round up to two digits."""
+    return float(Context(prec=2, rounding=ROUND_CEILING).create_decimal(f"{number:.9g}"))
 
 
 def more_seeds(curve: Curve, used: Indices, floor: Cell | None, factor: float, least: int) -> MoreSeeds:

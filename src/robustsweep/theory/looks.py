@@ -21,6 +21,8 @@ from robustsweep.cube.added_trials import AddedTrials
 from robustsweep.cube.cells import Cell, Trials
 from robustsweep.theory.conclusions import Conclusion, conclude
 from robustsweep.theory.judge import judge_claim
+from robustsweep.theory.lines import Design
+from robustsweep.theory.rates import judge_again
 from robustsweep.theory.verdict import Decision, ErrorRates, Verdict, undecided
 
 _FIRST_SHARE = 0.6  # of the chance of a wrong pass, for the grid as written
@@ -53,11 +55,8 @@ def later_look(claim: Claim, grid: Trials, added: AddedTrials, steps: Sequence[S
         before = pooled(grid, cells(steps[:-1]))
         rates = ErrorRates(accusing=ErrorRates.accusing / 2 ** sum(step.confirms for step in steps))
         if isinstance(claim, Rate):
-            # The other cells stay, since the judge finds a path or a sampling floor by them.
-            names = {cell.name for cell in fresh}
-            others = replace(before, cells=[cell for cell in before.cells if cell.name not in names])
-            trials, again = pooled(before, fresh), judged(pooled(others, fresh), rates)
-            confirmed = _confirmed_rate(claim, judged(trials, ErrorRates()), again, names)
+            trials = pooled(before, fresh)
+            confirmed = _confirmed_rate(claim, judged(trials, ErrorRates()), before, fresh, rates)
         else:
             trials, again = before, judged(pooled(replace(grid, cells=[]), fresh), rates)
             confirmed = _confirmed(claim, judged(before, _rates_at(len(steps) - 1)), again)
@@ -148,18 +147,20 @@ def _best_to_confirm(conclusion: Conclusion) -> Verdict:
 
 
 def _confirmed_rate(
-    claim: Rate, together: Conclusion, again: Conclusion, fresh: set[str]
+    claim: Rate, together: Conclusion, before: Trials, fresh: list[Cell], rates: ErrorRates
 ) -> Conclusion | None:
     """Confirm a line whose slope is wrong on the fresh seeds alone, and has settled on all the seeds."""
-    wrong = [
-        {cell.name for cell in line.evidence}
-        for line in again.lines
-        if (line.verdict == "violated" or line.is_beyond_chance)
-        and all(cell.name in fresh for cell in line.evidence)
-    ]
+    names = {cell.name for cell in fresh}
+    # The other cells stay, since one of them may measure the sampling floor.
+    others = replace(before, cells=[cell for cell in before.cells if cell.name not in names])
+    design = Design(claim, pooled(others, fresh), together.scheme)
+    cells = [cell for cell in design.cells if cell.name in names]
     for line in together.lines:
-        names = {cell.name for cell in line.evidence}
-        if line.verdict == "violated" and any(len(names & each) >= min(len(names), 2) for each in wrong):
+        own = {cell.name for cell in line.evidence}
+        if line.verdict != "violated" or len(own & names) < min(len(own), 2):
+            continue
+        again = judge_again(claim, design, line, cells, rates)
+        if again and (again.verdict == "violated" or again.is_beyond_chance):
             inference = ", ".join(filter(None, [line.decision.inference, "and fresh seeds confirm it"]))
             line.decision = replace(line.decision, inference=inference)
             return _with_only(claim, together, line)

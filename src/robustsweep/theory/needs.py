@@ -46,11 +46,25 @@ class HiddenTerm(MoreCells):
 
 
 class PathInside(MoreCells):
-    """The line leaves the hypotheses before its limit. The points move a second setting to stay inside."""
+    """The line is outside the hypotheses, or leaves them before its limit. The points are inside."""
+
+
+class AlongRidge(MoreCells):
+    """The ratio to the rate peaks higher on each line. The points continue the path through those peaks."""
 
 
 class SamplingFloor(MoreCells):
-    """The sampling floor is unknown, or hides the rate. The points have no outliers, or a larger N."""
+    """The sampling floor is unknown. The point has no outliers."""
+
+
+@dataclass(frozen=True)
+class LargerSample(MoreCells):
+    """At this N, the sampling floor hides the rate along ε, or a smaller ε leaves hardly an outlier.
+
+    The points have a larger N. At that N, the line must be run again at each of the `shares` of outliers.
+    """
+
+    shares: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -5,15 +5,19 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from robustsweep.core.claim import Claim
-from robustsweep.cube.cells import Cell
+from robustsweep.core.claim import Claim, Rate
+from robustsweep.cube.cells import Cell, Trials
 from robustsweep.cube.statistics import seeds_needed
 from robustsweep.theory.cell_view import OTHER_SHARE, Changes, relocated, with_formulas, would_miss
 from robustsweep.theory.curve import DELTA_AXES
+from robustsweep.theory.first_lines import wider_tests
+from robustsweep.theory.line_needs import round_up
 from robustsweep.theory.looks import Look, cheapest_of_the_clearest
 from robustsweep.theory.needs import (
+    AlongRidge,
     FurtherPoint,
     HiddenTerm,
+    LargerSample,
     MoreCells,
     MoreSeeds,
     Need,
@@ -30,8 +34,10 @@ _LEAST_STEP = 1.4  # for a point that `max` cuts short
 _REASONS = {
     FurtherPoint: "a point further along {}, since the line is short or its slope has not settled",
     HiddenTerm: "cells that keep two terms in balance, since one hides the other along {}",
-    PathInside: "a path that stays inside the hypotheses, which the line along {} leaves",
-    SamplingFloor: "cells that measure or lower the sampling floor",
+    PathInside: "cells inside the hypotheses, which the grid misses or leaves along {}",
+    AlongRidge: "a path along {} through the cells in which the ratio to the rate peaks",
+    SamplingFloor: "a cell without outliers, which measures the sampling floor",
+    LargerSample: "the line along ε at a larger N, since a small ε is lost in the sampling error",
     MoreSeeds: "more seeds, since an interval is too wide",
 }
 
@@ -44,11 +50,15 @@ class Wish(NamedTuple):
 
 
 class Proposal(NamedTuple):
-    """A possible next step. If it `confirms` a violation, all its seeds are fresh."""
+    """A possible next step. If it `confirms` a violation, all its seeds are fresh.
+
+    An optional one tests a claim that has already passed.
+    """
 
     wishes: list[Wish]
     reason: str
     confirms: bool = False
+    is_optional: bool = False
 
 
 def proposals(claim: Claim, look: Look, steps: int, most: Mapping[str, float]) -> Iterator[Proposal]:
@@ -74,6 +84,16 @@ def proposals(claim: Claim, look: Look, steps: int, most: Mapping[str, float]) -
             yield _proposal(claim, needs, share, most)
 
 
+def optional_proposals(
+    claim: Claim, look: Look, grid: Trials, most: Mapping[str, float]
+) -> Iterator[Proposal]:
+    """Yield the steps that would widen a pass, where the range was not the user's choice."""
+    if isinstance(claim, Rate) and not claim.tie:
+        for need, continues in wider_tests(claim, look.conclusion, grid):
+            reason = f"a wider test of the pass along {symbol(need.axis)}, which the grid holds fixed"
+            yield Proposal(_proposal(claim, [(need, continues)], 1, most).wishes, reason, is_optional=True)
+
+
 def _proposal(
     claim: Claim, needs: list[tuple[Need, bool]], share: float, most: Mapping[str, float]
 ) -> Proposal:
@@ -85,6 +105,8 @@ def _proposal(
             own = list(_more_seeds(need, share))
         elif isinstance(need, MoreCells):
             points = need.points[: 1 if is_gradual and isinstance(need, FurtherPoint) else None]
+            if isinstance(need, LargerSample):
+                points += tuple({"N": points[0]["N"], "epsilon": each} for each in need.shares)
             cells = [(_at(claim, need.cell, changes, most), changes) for changes in points]
             count = share * len(need.cell.seeds)
             own = [Wish(cell, _seeds_for(cell, changes, count)) for cell, changes in cells if cell]
@@ -124,9 +146,7 @@ def _seeds_for(cell: Cell, changes: Changes, count: float) -> int:
 
 
 def _round_count(count: float) -> int:
-    """Round up to two digits."""
-    unit = 10 ** max(math.floor(math.log10(count)) - 1, 0)
-    return math.ceil(count / unit) * unit
+    return math.ceil(round_up(count))
 
 
 def _at(claim: Claim, cell: Cell, changes: Changes, most: Mapping[str, float]) -> Cell | None:

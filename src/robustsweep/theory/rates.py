@@ -6,12 +6,14 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from robustsweep.core.claim import Rate
+from robustsweep.cube.cells import Cell
 from robustsweep.theory import paths
 from robustsweep.theory.cell_view import CellView, unmet
 from robustsweep.theory.curve import SAME_EXPONENT, Curve, Measurements
 from robustsweep.theory.exponents import SHORTEST_SPAN
-from robustsweep.theory.lines import Design, Line
-from robustsweep.theory.needs import FurtherPoint, StrongerAttack
+from robustsweep.theory.lines import Design, Line, Point, is_positive
+from robustsweep.theory.needs import FurtherPoint, LargerSample, StrongerAttack
+from robustsweep.theory.saturation import Ridge, is_saturated, ridges
 from robustsweep.theory.slope_test import SlopeTest
 from robustsweep.theory.stray_cells import stray_cells
 from robustsweep.theory.terms import Terms
@@ -43,13 +45,15 @@ def _judge_scheme(
     balanced = [
         path for each in balances for path in paths.paths_across(measurements, each.direction, each.plane)
     ]
-    rates = rates.shared_by(len(lines) + len(balanced))
-    on_lines, on_paths = (
-        [_test(Curve(measurements, each), rates) for each in some] for some in (lines, balanced)
-    )
+    curves, claim = [Curve(measurements, line) for line in lines], measurements.claim
+    rising = list(ridges(curves)) if claim.bound == "upper" and not claim.tie else []
+    rates = rates.shared_by(len(lines) + len(balanced) + len(rising))
+    on_lines = [_test(curve, rates) for curve in curves]
+    on_paths = [_test(Curve(measurements, path), rates) for path in balanced]
     inside: dict[str, SlopeTest] = {}
     for test in on_lines:
         _follow_hypotheses(test, inside)
+        _allow_for_a_ceiling(test, curves)
     for test in on_paths:
         _follow_hypotheses(test, None)
         _allow_for_saturation(test, on_lines)
@@ -60,11 +64,60 @@ def _judge_scheme(
     }
     for test in on_lines:
         # A line that allows no test is like one that was not run, if another line tests its axis.
-        if test.decision.doubt == "untested" and test.line.axis in passed:
+        is_untested = test.decision.doubt == "untested" and test.line.axis in passed
+        if is_untested or _has_passed_at_a_larger_N(test, on_lines):
             test.decision = Decision("not_applicable", test.decision.finding, test.decision.inference)
     verdicts = [*map(_with_terms, on_lines), *(test.verdict() for test in (*on_paths, *inside.values()))]
     verdicts += _hidden_terms(on_lines, on_paths, balances)
+    verdicts += (_along_ridge(ridge, rates) for ridge in rising)
     return verdicts + list(stray_cells(measurements, [*lines, *balanced], verdicts))
+
+
+def judge_again(
+    claim: Rate, design: Design, line: Verdict, cells: Sequence[Cell], rates: ErrorRates
+) -> Verdict | None:
+    """Test a line's claim on these cells alone, or return None if they are too few to make a line."""
+    by_x = defaultdict(list)
+    for cell in cells:
+        if is_positive(x := design.value(cell, line.axis)):
+            by_x[x].append(cell)
+    if len(by_x) < 2:
+        return None
+    points = [Point(x, tuple(by_x[x])) for x in sorted(by_x)]
+    again = design.line(line.axis, points, [design.coordinate_of(name) for name in line.moves])
+    return _test(Curve(Measurements(claim, design, Terms(claim), line.metric), again), rates).verdict()
+
+
+def _along_ridge(ridge: Ridge, rates: ErrorRates) -> Verdict:
+    curve, (axis, other, _) = ridge.curve, ridge.direction
+    if path := paths.path_inside(curve, ridge.cell, ridge.direction):
+        test = _test(Curve(curve.measurements, path), rates)
+        _follow_hypotheses(test, None)
+        return test.verdict()
+    finding = (
+        f"along {symbol(other)} the ratio to the rate peaks, and higher as {symbol(axis)} nears its limit"
+    )
+    return Verdict(
+        scheme=curve.line.scheme,
+        metric=curve.metric,
+        axis=axis,
+        measure=curve.measurements.statistic,
+        decision=undecided(finding, "but no path follows those peaks", "adverse", ridge.onward),
+    )
+
+
+def _has_passed_at_a_larger_N(test: SlopeTest, on_lines: list[SlopeTest]) -> bool:
+    """Return whether the line asks to be run again at a larger N, and has been, with a pass."""
+
+    def apart_from_N(line: Line) -> tuple[object, ...]:
+        return line.axis, *(each for each in line.fixed.settings if each[0] != "N")
+
+    return any(isinstance(need, LargerSample) for need in test.decision.needs) and any(
+        other.decision.passes
+        and apart_from_N(other.line) == apart_from_N(test.line)
+        and other.last_cell.settings["N"] > test.last_cell.settings["N"]
+        for other in on_lines
+    )
 
 
 def _axes_of(test: SlopeTest) -> set[str]:
@@ -145,6 +198,13 @@ def _follow_hypotheses(test: SlopeTest, inside: dict[str, SlopeTest] | None) -> 
             _follow_hypotheses(inside.setdefault(path.fixed.text, on_path), None)
             inference += ", so a path is judged instead"
             test.decision = Decision("not_applicable", decision.finding, inference)
+
+
+def _allow_for_a_ceiling(test: SlopeTest, curves: list[Curve]) -> None:
+    is_against = test.decision.outcome == "violated" or test.decision.doubt == "adverse"
+    if is_against and test.claim.bound == "upper" and is_saturated(test.curve, curves):
+        inference = "but it is at its ceiling, and far below the bound that fits the other cells"
+        test.decision = undecided(test.decision.finding, inference, "untested", test.further())
 
 
 def _allow_for_saturation(test: SlopeTest, on_lines: list[SlopeTest]) -> None:

@@ -22,6 +22,8 @@ def why_unsettled(
     trend: RatioTrend,
     whole: RatioTrend,
     trend_of: Callable[[Summary], RatioTrend],
+    *,
+    has_floor: bool,
 ) -> str | None:
     """Return a clause that says why a wrong slope refutes nothing yet, or None if it has settled.
 
@@ -46,7 +48,8 @@ def why_unsettled(
     samples = _samples(curve, used)
     if _large_errors_grow_rarer(samples, trend):
         return "but large errors are growing rarer"
-    if _small_errors_fall_faster(samples, trend):
+    # Toward a sampling floor, every error's law spreads out.
+    if not has_floor and _small_errors_fall_faster(samples, trend):
         return "but the smaller errors fall faster"
     # A higher quantile bounds a lower one. Under heavy tails, it is the first to show a true rate.
     if _growth_is_within_the_tail(samples, trend) or not _is_clearly_wrong(trend_of("tail")):

@@ -2,13 +2,11 @@
 
 import math
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
 from robustsweep.core.annotations import Array, Indices
 from robustsweep.cube.cells import Cell
-from robustsweep.cube.statistics import seeds_for_upper_limit, seeds_needed, share_interval
 from robustsweep.theory.curve import DELTA_AXES, Curve, Summary
 from robustsweep.theory.exponents import (
     FEWEST_POINTS,
@@ -18,38 +16,32 @@ from robustsweep.theory.exponents import (
     slopes,
     span,
 )
-from robustsweep.theory.floors import CLEAR_OF_FLOOR, floor_cell, is_too_slow_for_any_floor, without_floor
-from robustsweep.theory.line_needs import cells_that_show, further, more_seeds, repetition
-from robustsweep.theory.needs import FurtherPoint, MoreSeeds, SamplingFloor, StrongerAttack
+from robustsweep.theory.floors import is_too_slow_for_any_floor, without_floor
+from robustsweep.theory.line_needs import at_larger_N, cells_that_show, more_seeds, repetition
+from robustsweep.theory.needs import MoreCells, MoreSeeds, SamplingFloor
 from robustsweep.theory.settling import BENDS, tails_may_explain, why_unsettled
 from robustsweep.theory.trend import WITHHOLDING, RatioTrend
+from robustsweep.theory.usable_points import NEGLIGIBLE, UsablePoints
 from robustsweep.theory.verdict import Decision, ErrorRates, Verdict, undecided
 from robustsweep.theory.wording import exponent_text, setting_text
 
-# Errors this small are rounding, and have no exponent.
-NEGLIGIBLE = 1e-12
 # A claim with a wider tolerance is harder to refute, but no easier to call tight.
 _USUAL_TOLERANCE = 0.1
 _SHORTEST_REFUTING_SPAN = 4.0
 _MORE_LIKELY_THAN_NOT = 0.3  # the level of a test that only chooses what to run next
-_CLEAR_OF_NOISE = 3.0  # the Monte Carlo errors that a mean must lie from zero
 # From δ = 0.1 to 0.001, even a normal quantile outgrows √log(1/δ) by this exponent.
 _NORMAL_DRIFT = 0.03
 
 
-class SlopeTest:
+class SlopeTest(UsablePoints):
     """The test of one curve against one rate. With `floored`, it allows for a sampling floor."""
 
     def __init__(self, curve: Curve, rate: Array, error_rates: ErrorRates, *, floored: bool = False) -> None:
-        self.curve, self.rate, self.error_rates, self.floored = curve, rate, error_rates, floored
-        self.claim, self.line = curve.claim, curve.line
-        self.used = np.flatnonzero(curve.inside)
-        self.notes: list[str] = []
+        super().__init__(curve, error_rates, floored=floored)
+        self.rate, self.floored = rate, floored
         self.exponents: dict[str, float] = {}
-        self.exceeds_tolerance = False  # whether it is shown that the slope is wrong, settled or not
         self.is_beyond_chance = False  # whether the ratio grows, at the error rate of accusing
         self._whole: tuple[tuple[Cell, ...], RatioTrend] | None = None  # before any points are dropped
-        self.floor = floor_cell(curve) if floored and len(self.used) else None
         self.decision = self._decide() if len(self.used) else Decision("not_applicable", "")
 
     def verdict(self) -> Verdict:
@@ -71,11 +63,6 @@ class SlopeTest:
             verdict.repetition = repetition(curve, self.used, self.floor)
         return verdict
 
-    @cached_property
-    def last_cell(self) -> Cell:
-        """The cell nearest the limit that meets the hypotheses."""
-        return self.curve.points[np.flatnonzero(self.curve.inside)[-1]].cells[0]
-
     def steepens_after(self, cell: Cell) -> bool:
         """Return whether the line passes through this cell, and its error falls faster beyond it."""
         if self._whole is None:
@@ -83,30 +70,13 @@ class SlopeTest:
         cells, trend = self._whole
         return cell in cells and any(map(trend.steepens_after, range(cells.index(cell), len(cells))))
 
-    @property
-    def _cells(self) -> tuple[Cell, ...]:
-        return self.curve.cells_at(self.used)
-
-    @property
-    def _seeds(self) -> int:
-        return min(len(cell.seeds) for cell in self._cells)
-
-    def _more_seeds(self, factor: float = 4, least: int = 0) -> MoreSeeds:
-        return more_seeds(self.curve, self.used, self.floor, factor, least)
-
-    def further(self) -> FurtherPoint:
-        return further(self.curve)
-
-    def _onward(self) -> FurtherPoint | MoreSeeds:
+    def _onward(self) -> MoreCells | MoreSeeds:
         """Ask for a further point, unless it is the noise at the line's end that leaves it open."""
         assert self._whole is not None
         trend = self._whole[1]
         if start := trend.start_of_level_end(_MORE_LIKELY_THAN_NOT):
             return more_seeds(self.curve, self.used[start - len(trend.x) :], self.floor, 3, 0)
         return self._more_seeds(3) if trend.is_long_but_noisy() else self.further()
-
-    def _at(self, place: int) -> str:
-        return f"at {self.line.symbol} = {setting_text(self.curve.x[place])}"
 
     def _decide(self) -> Decision:
         if early := self._without_a_logarithm() or self._hidden_by_the_floor():
@@ -210,7 +180,9 @@ class SlopeTest:
         if self._floor_is_unknown and self.claim.bound == "upper" and not is_too_slow_for_any_floor(trend):
             return self._needs_the_floor()
         assert self._whole is not None
-        if reason := why_unsettled(self.curve, self.used, trend, self._whole[1], self._trend):
+        if reason := why_unsettled(
+            self.curve, self.used, trend, self._whole[1], self._trend, has_floor=bool(self.floor)
+        ):
             if reason == BENDS and trend.looks_logarithmic():  # A logarithm bends too.
                 reason = self._like_a_logarithm(trend)
             return undecided(self._finding, reason, "adverse", self._onward())
@@ -259,7 +231,7 @@ class SlopeTest:
             needs = [self._more_seeds()] if is_too_wide and trend.grows() and not bends else []
             return undecided(finding, inference, "adverse", self._onward(), *needs)
         if is_too_wide and excess.centre - trend.excess().centre > tolerance / 2:
-            return undecided(finding, "but the sampling floor is too near", "noisy", self._more_rows())
+            return undecided(finding, "but the sampling floor is too near", "noisy", at_larger_N(self.curve))
         if is_too_wide:
             room = max(tolerance - excess.centre, tolerance / 2)
             factor = min(max(2 * ((excess.at_most(alpha / 2.5) - excess.centre) / room) ** 2, 2), 20)
@@ -279,114 +251,10 @@ class SlopeTest:
             f"as if the rate lacked a factor {'' if trend.sign > 0 else '1/'}{factor} or had not yet set in"
         )
 
-    # Lines that allow no test
-
     @property
     def _floor_is_unknown(self) -> bool:
         return self.floored and self.floor is None
 
-    def _more_rows(self) -> SamplingFloor:
-        return SamplingFloor("N", self.last_cell, ({"N": 30 * self.last_cell.settings["N"]},))
-
     def _needs_the_floor(self) -> Decision:
         need = SamplingFloor("epsilon", self.last_cell, ({"epsilon": 0.0},))
         return undecided(self._finding, "but that may be the sampling floor", "adverse", need)
-
-    def _hidden_by_the_floor(self) -> Decision | None:
-        """Drop the points that are too near the sampling floor, and say so if too few remain."""
-        if self.floor is None:
-            return None
-        curve, cell = self.curve, self.last_cell
-        floor = curve.measurements.summary(self.floor, curve.deltas[-1], "claimed")[0]
-        is_clear = (curve.error[:, 0] - curve.allowance)[self.used] >= CLEAR_OF_FLOOR * floor
-        if is_clear.all():
-            return None
-        hidden = f"the sampling floor of {floor:.2g} hides {np.sum(~is_clear)} of {len(is_clear)} values"
-        self.used = self.used[is_clear]
-        if is_long_enough(curve.x[self.used]):
-            self.notes.append(hidden)
-            return None
-        finding = f"{hidden} of {self.line.symbol}"
-        is_weak = not is_clear.any() and cell.attack.base_name != "worst" and self.claim.bound == "lower"
-        return undecided(finding, "", "untested", StrongerAttack(cell) if is_weak else self._more_rows())
-
-    def _too_short(self) -> Decision:
-        x = self.curve.x[self.used]
-        finding = (
-            f"an exponent needs {FEWEST_POINTS} usable values of {self.line.symbol} over a factor of "
-            f"{SHORTEST_SPAN:g}"
-        )
-        have = (
-            f"there are {len(x)} over a factor of {float(f'{span(x):.3g}'):,g}"
-            if len(x) > 1
-            else "there is one"
-        )
-        return undecided(finding, f"and {have}", "untested", self.further())
-
-    def _too_few_seeds(self) -> Decision | None:
-        curve = self.curve
-        for place in sorted(self.used, key=lambda place: -seeds_needed(curve.deltas[place])):
-            needed, cells = seeds_needed(curve.deltas[place]), curve.points[place].cells
-            if (count := min(len(cell.seeds) for cell in cells)) < needed:
-                finding = f"the {1 - curve.deltas[place]:g} quantile needs {needed:,} seeds"
-                return undecided(
-                    finding, f"and there are {count:,}", "noisy", self._more_seeds(0, 2 * needed)
-                )
-        return None
-
-    def _mean_is_lost_in_noise(self) -> Decision | None:
-        """Leave the line open if a mean is within its Monte Carlo error, whose exponent would be measured."""
-        if self.curve.measurements.statistic != "mean":
-            return None
-        for place in self.used[::-1]:
-            means = self.curve.error[place]
-            if means[0] <= _CLEAR_OF_NOISE * means[1:].std():
-                finding = f"{self._at(place)} the mean cannot be told from zero"
-                return undecided(finding, "", "noisy", self._more_seeds())
-        return None
-
-    def _without_a_logarithm(self) -> Decision | None:
-        """Deal with errors that are zero, infinite or undefined. Far from the limit they refute nothing."""
-        curve = self.curve
-        excess = curve.error[self.used, 0] - curve.allowance[self.used]
-        unfit = np.flatnonzero(~np.isfinite(excess) | (excess <= NEGLIGIBLE))
-        if not len(unfit):
-            return None
-        place = self.used[unfit[-1]]
-        if place != self.used[-1]:
-            self.used = self.used[unfit[-1] + 1 :]
-            self.notes.append(f"the error has no logarithm {self._at(place)}, so the fit starts after it")
-            return None
-        at = self._at(place)
-        if np.isnan(excess[-1]):
-            return undecided(f"{at} the metric is undefined in some trials", "", "noisy", self.further())
-        if lacking := self._too_few_seeds():
-            return lacking
-        if np.isinf(excess[-1]):
-            return self._failures(place)
-        allowance = curve.allowance[place]
-        small = f"within the bound's explicit term, {allowance:g}" if allowance else "zero"
-        finding = f"{at} {curve.measurements.subject} is {small}"
-        if curve.measurements.statistic == "mean" or curve.band(place)[1] - allowance > NEGLIGIBLE:
-            need = self._more_seeds(2, seeds_for_upper_limit(curve.deltas[place]))
-            return undecided(finding, "but that could be chance", "noisy", need)
-        return Decision("holds" if self.claim.bound == "upper" else "violated", finding)
-
-    def _failures(self, place: int) -> Decision:
-        curve, delta = self.curve, self.curve.deltas[place]
-        values = max((cell.values(curve.metric) for cell in curve.points[place].cells), key=_failed_share)
-        failures = int(np.isinf(values).sum())
-        finding = f"{self._at(place)}, {failures} of {len(values)} trials fail or break down"
-        if self.claim.bound == "lower":
-            return undecided(finding, "so no rate can be measured", "untested")
-        low, high = share_interval(failures, len(values), 2 * self.error_rates.accusing_each)
-        if low <= delta:
-            return undecided(finding, f"which may be within δ = {delta:g}", "adverse", self._more_seeds())
-        self.exceeds_tolerance = True
-        if _failed_share(curve.points[self.used[0]].cells[0].values(curve.metric)) > high:
-            return undecided(finding, "but failures are growing rarer", "adverse", self.further())
-        return Decision("violated", finding, f"more than δ = {delta:g} allows")
-
-
-def _failed_share(values: Array) -> float:
-    return float(np.isinf(values).mean())

@@ -27,7 +27,7 @@ from robustsweep.sweep.study.study import Study
 from robustsweep.sweep.study.sweep import Additions, Sweep
 from robustsweep.theory.claim_tables import blaming_the_claim, names_its_claims
 from robustsweep.theory.looks import Look, first_looks, later_look
-from robustsweep.theory.next_round import Proposal, Wish, proposals
+from robustsweep.theory.next_round import Proposal, Wish, optional_proposals, proposals
 
 _MOST_STEPS = 12  # for one claim and scheme
 _MOST_LINES_OF_NEWS = 8
@@ -74,8 +74,8 @@ class Inquiry:
         history, number = self._history, self._history.rounds + 1
         looks = self._later_looks(stored) if history.steps else self._first_looks()
         for question, look in looks:
-            if look.conclusion.verdict == "inconclusive":
-                self._open[question] = self._offers(question, look)
+            if proposed := self._proposals(question, look):
+                self._open[question] = self._offers(question, look, proposed)
 
         def price(question: Question) -> float:
             return self._price(next((offer.runs for offer in self._open[question] if offer.runs), []))[1]
@@ -112,12 +112,18 @@ class Inquiry:
                 look = later_look(claim, self._grid, added, history.steps_of(step.claim, step.scheme))
             yield (step.claim, step.scheme), look
 
-    def _offers(self, question: Question, look: Look) -> list[_Offer]:
-        earlier = self._history.steps_of(*question)
-        claim, offers = self._claims[question[0]], []
-        has = {cell.name: cell.seeds for cell in look.trials.cells}
+    def _proposals(self, question: Question, look: Look) -> list[Proposal]:
+        claim, verdict, most = self._claims[question[0]], look.conclusion.verdict, self._limits.max
         with blaming_the_claim(question[0], claim):
-            proposed = list(proposals(claim, look, len(earlier), self._limits.max))
+            if verdict == "inconclusive":
+                return list(proposals(claim, look, len(self._history.steps_of(*question)), most))
+            if verdict in ("holds", "tight") and self._adds_lines:
+                return list(optional_proposals(claim, look, self._grid, most))
+        return []
+
+    def _offers(self, question: Question, look: Look, proposed: list[Proposal]) -> list[_Offer]:
+        earlier, offers = self._history.steps_of(*question), []
+        has = {cell.name: cell.seeds for cell in look.trials.cells}
         for proposal in proposed if len(earlier) < _MOST_STEPS else ():
             offer, runs = _Offer(proposal), dict[str, AddedRun]()
             attempt = 1 + sum(step.confirms for step in earlier) if proposal.confirms else 0
@@ -172,7 +178,9 @@ class Inquiry:
         spent, room = self._history.work, MAX_TRIALS - self._history.trials
         priced = [(offer, *self._price(offer.runs)) for offer in offers if offer.runs]
         for offer, trials, work in priced:
-            if spent + work <= self._limits.budget and trials <= room:
+            # An optional step may reopen its claim, so it leaves as much as it takes.
+            reserve = work if offer.proposal.is_optional else 0
+            if spent + work + reserve <= self._limits.budget and trials <= room:
                 confirms, reason = offer.proposal.confirms, offer.proposal.reason
                 steps.append(Step(number, *question, confirms, reason, offer.runs, trials, work))
                 for part in map(self._cells.study, offer.runs):

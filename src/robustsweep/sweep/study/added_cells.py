@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from robustsweep.core.contamination import budget
+from robustsweep.core.contamination import FEWEST_OUTLIERS, budget
 from robustsweep.core.errors import UserError
 from robustsweep.core.expressions import is_formula
 from robustsweep.core.shares import complement
@@ -20,8 +20,6 @@ from robustsweep.sweep.study.search_cells import searched_cells
 from robustsweep.sweep.study.signatures import attack_signature, scheme_signature
 from robustsweep.sweep.study.study import Study
 from robustsweep.sweep.study.variants import NO_ATTACK, AttackVariant
-
-_FEWEST_OUTLIERS = 2  # With fewer, rounding decides how many rows are attacked.
 
 
 def work_of(scheme: Scheme, cell: Cell) -> float:
@@ -109,7 +107,7 @@ class AddedCells:
         study, settings = self._study, grid.cells[0]
         if settings["p"] <= 0.5 and all(cell["p"] > settings["p"] for cell in study.grid.cells):
             raise UserError("half of the rows would be outliers.")
-        if settings["p"] < 1 and budget(1 - settings["p"], settings["N"]) < _FEWEST_OUTLIERS:
+        if settings["p"] < 1 and budget(1 - settings["p"], settings["N"]) < FEWEST_OUTLIERS:
             raise UserError(f"at N = {settings['N']:,}, so small an ε leaves hardly an outlier.")
         size = replace(study.cells[0].size, N=settings["N"], d=settings["d"])
         check_cell_fits(size, self._memory_limit)
