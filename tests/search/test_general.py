@@ -126,6 +126,18 @@ def test_an_unbounded_error_is_a_breakdown_under_the_simplest_attack():
     assert np.isinf(cube.values("size")).all()
 
 
+def test_the_description_gives_the_distance_that_the_columns_allow():
+    def counts(N, rng):
+        return {"x": rng.poisson(4, N)}
+
+    def shortfall(x):
+        return max(4 - x.mean(), 0)
+
+    (found,) = searched(Model(truth, counts, [size]), shortfall).searches
+    assert float(found.description.split()[2]) == pytest.approx(2, abs=0.3)  # from a mean of 4 down to 0
+    assert "limits allow" in found.description
+
+
 def test_a_large_but_bounded_error_is_no_breakdown():
     def capped(X):
         return np.clip(X, -500, 500).mean(axis=0)

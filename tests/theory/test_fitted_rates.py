@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -109,3 +110,13 @@ def test_the_claim_to_paste_is_attained_whatever_the_scheme_is_called():
     assert source.endswith("return cell.N ** (-1/3) * cell.d ** 0.5")
     exec(f"import math\nfrom robustsweep import claim\n{source}", names)
     assert judge_claim(names["found"], measured)[0].verdict == "tight"
+
+
+def test_trials_that_every_delta_shares_are_fitted_once():
+    once = trials(lambda N: N**-0.5, product(N=GRID["N"]))
+    cells = [
+        replace(cell, place=cell.place | {"delta": delta}, settings=cell.settings | {"delta": delta})
+        for cell in once.cells
+        for delta in (0.1, 0.01)
+    ]
+    assert [rate.fixed for rate in fitted_rates(replace(once, cells=cells))] == [{}]

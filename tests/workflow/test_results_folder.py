@@ -48,12 +48,12 @@ def test_two_configs_keep_each_others_results_until_one_drops_them(paper):
     paper.sweep("--configfile", "quick.yaml")
     assert "Kept for config/config.yaml: paper" in paper.main("clean", "--configfile", "quick.yaml", "--yes")
     assert before.items() <= outputs(paper).items()
-    assert "To do: 0 trials in 1 jobs" in paper.main("plan")
+    assert "To do: 0 trials in 1 job." in paper.main("plan")
     paper.edit("config/config.yaml", "main:", "renamed:")
     paper.sweep()
     paper.main("clean", "--yes")
     assert sorted(path.name for path in paper.path.glob("results/figures/*.pdf")) == ["renamed.pdf"]
-    assert "To do: 0 trials in 1 jobs" in paper.main("plan", "--configfile", "quick.yaml")
+    assert "To do: 0 trials in 1 job." in paper.main("plan", "--configfile", "quick.yaml")
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """`robustsweep run`, with its own jobs and through Snakemake."""
 
 import itertools
+import json
 import re
 import shutil
 import signal
@@ -202,6 +203,15 @@ def test_jobs_are_sized_from_a_timed_trial(study, monkeypatch):
     measure_costs(Backlog(load_sweep()))
     assert jobs() >= 3  # over two minutes, in jobs of a minute
     assert not study.trial_files()
+
+
+def test_a_small_cells_overhead_is_not_scaled_up_to_a_large_one(study, monkeypatch):
+    study.configure(model="mean", d=2, N=[20, 21, 22, 200, 100_000], seeds=20, schemes="median")
+    monkeypatch.chdir(study.path)
+    measure_costs(Backlog(load_sweep()))
+    (path,) = study.path.glob("results/store/costs/median*")
+    sizes = [size for size, _ in json.loads(path.read_text())]
+    assert sizes[-1] > 3 * sizes[0]
 
 
 @pytest.mark.parametrize(("d", "is_shared"), [(2, True), (100, False)])

@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from robustsweep.core.errors import resolve_name
+from robustsweep.report.labels import counted
 from robustsweep.sweep.plan.backlog import Backlog, SchemeBacklog
 from robustsweep.sweep.plan.extension import with_all_additions
 from robustsweep.sweep.plan.unused import UnusedFiles
@@ -69,7 +70,7 @@ def _clean_trials(backlog: Backlog, names: list[str], *, only_failed: bool, dele
     if not total:
         print("Nothing to clean.")
     elif delete:
-        print(f"Deleted {total:,} trials. The next run computes them again.")
+        print(f"Deleted {counted(total, 'trial')}. The next run computes them again.")
     else:
         print(f"Add --yes to delete these {total:,} trials, so that the next run computes them again.")
 

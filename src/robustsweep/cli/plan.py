@@ -33,7 +33,7 @@ def run(arguments: argparse.Namespace) -> None:
         if isinstance(study, Study):
             _print_schemes(backlog, study)
         else:
-            print(f"{study.name}\n  {study.trials:,} trials from {study.config['trials']['path']}")
+            print(f"{study.name}\n  {counted(study.trials, 'trial')} from {study.config['trials']['path']}")
         if stages := [rule for rule in ("aggregate", "judge", "plot") if planned[f"{rule}/{study.name}"].due]:
             print(f"  then: {', '.join(stages)}")
         for note in study.notes:
@@ -117,7 +117,8 @@ def _print_rounds(backlog: Backlog, study: Study, *, is_finished: bool) -> None:
 def _print_costs(backlog: Backlog, planned: Jobs) -> None:
     jobs = [job for job in planned.values() if job.due]
     to_do = sum(len(seeds) for own in backlog.schemes.values() for seeds in own.missing.values())
-    print(f"\nTo do: {to_do:,} trials in {len(jobs):,} jobs. A trial that studies share is counted once.")
+    due = f"{counted(to_do, 'trial')} in {counted(len(jobs), 'job')}"
+    print(f"\nTo do: {due}. A trial that studies share is counted once.")
     if pending := sum(len(seeds) for own in backlog.schemes.values() for seeds in own.pending.values()):
         replayed = sum(job.trials for job in jobs if isinstance(job.spec, ReplaySpec))
         sample = "a sample" if any(own.earlier for own in backlog.schemes.values()) else f"{replayed:,}"

@@ -21,6 +21,7 @@ from robustsweep.core.status import FAILED, NOT_RUN
 from robustsweep.cube.older_cubes import completed
 from robustsweep.cube.records import AttackRecord, FoundAttack, SchemeRecord
 from robustsweep.cube.schema import FORMAT_VERSION, OWN_SEED, option_of, tied_setting_of, value_coordinate
+from robustsweep.cube.searches import from_attribute
 from robustsweep.cube.statistics import bootstrap_numbers, over_run_trials, quantile
 
 CHUNK_TRIALS = 250_000
@@ -206,17 +207,7 @@ class Cube:
 
     @cached_property
     def searches(self) -> list[FoundAttack]:
-        """The winner of each search. JSON has no infinity, so an infinite error is stored as null."""
-        found = []
-        for stored in json.loads(self.dataset.attrs.get("searches", "[]")):
-            fields = {
-                name: stored.get(name, FoundAttack._field_defaults.get(name)) for name in FoundAttack._fields
-            }
-            fields["metric"] = fields["metric"] or self.errors[0]
-            fields["description"] = fields["description"] or f"the attack {fields['attack']}"
-            fields |= {name: math.inf for name in ("error", "median") if fields[name] is None}
-            found.append(FoundAttack(**fields))
-        return found
+        return from_attribute(self.dataset.attrs.get("searches", "[]"), self.errors[0])
 
     @cached_property
     def found_attacks(self) -> dict[int, FoundAttack]:

@@ -63,6 +63,20 @@ def as_attribute(found: Sequence[FoundAttack]) -> str:
     )
 
 
+def from_attribute(text: str, first_error: str) -> list[FoundAttack]:
+    """Read the winners. JSON has no infinity, so an infinite error is stored as null."""
+    found = []
+    for stored in json.loads(text):
+        fields = {
+            name: stored.get(name, FoundAttack._field_defaults.get(name)) for name in FoundAttack._fields
+        }
+        fields["metric"] = fields["metric"] or first_error
+        fields["description"] = fields["description"] or f"the attack {fields['attack']}"
+        fields |= {name: math.inf for name in ("error", "median") if fields[name] is None}
+        found.append(FoundAttack(**fields))
+    return found
+
+
 def write_attacks(path: Path, found: Sequence[FoundAttack]) -> None:
     rows = [
         {

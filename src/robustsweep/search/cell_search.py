@@ -18,6 +18,7 @@ from robustsweep.core.randomness import FIRST_SEARCH_SEED, rehearsal
 from robustsweep.core.recipes import DataRecipe, SchemeRecipe
 from robustsweep.search.evaluator import Evaluator
 from robustsweep.search.explain import STRETCHES, grows_without_limit
+from robustsweep.search.general.columns import as_matrix
 from robustsweep.search.general.description import describe
 from robustsweep.search.general.options import General
 from robustsweep.search.hypotheses import TrialView, meets, on_the_attack
@@ -81,6 +82,7 @@ class CellSearch:
     def record(self, winner: Winner) -> dict[str, Any]:
         """Return all that is stored of a winner, as plain values."""
         simplest = winner.simplest or winner.candidate
+        data = self.evaluator.data(simplest, FIRST_SEARCH_SEED)
         return {
             "attack": winner.candidate.attack,
             "options": dict(winner.candidate.options),
@@ -88,21 +90,21 @@ class CellSearch:
             "entry": winner.candidate.entry,
             "all_options": self._options(winner.candidate),
             "simplest": simplest.entry,
-            "description": self._description(simplest),
-            "picture": picture_of(self.evaluator.data(simplest, FIRST_SEARCH_SEED), self._arrays),
+            "description": self._description(simplest, data),
+            "picture": picture_of(data, self._arrays),
             "search_error": winner.error,
             "best_start": winner.best_start and winner.best_start.entry,
             "best_start_error": winner.best_start_error,
             "fits": winner.fits,
         }
 
-    def _description(self, candidate: Candidate) -> str:
+    def _description(self, candidate: Candidate, data: DataSet) -> str:
         options = dict(candidate.options)
         if not self._model.data.attacks.is_general(candidate.attack):
             given = ", ".join(f"{name} = {format_value(value)}" for name, value in options.items())
             return f"the attack {candidate.attack}" + (f", with {given}" if given else "")
         share = options.pop(BUDGET_SHARE, 1)
-        text = describe(General(**options), self.evaluator.frame)
+        text = describe(General(**options), self.evaluator.frame, as_matrix(data.arrays)[~data.clean])
         return text if share > 0.99 else f"{text}, using {share:.0%} of the budget"
 
     def scored_data(self, winner: Mapping[str, Any], seed: int) -> tuple[DataSet, bool]:

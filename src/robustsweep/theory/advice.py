@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from robustsweep.core.shares import complement
 from robustsweep.core.yaml_text import format_yaml
@@ -15,24 +15,37 @@ from robustsweep.theory.needs import HiddenTerm, MoreCells, MoreSeeds, Need, Str
 _MOST_ADDED = 4  # values of one setting
 
 
+class Wanted(NamedTuple):
+    """What several needs ask for together."""
+
+    values: dict[str, set[float]]  # new ones, by setting
+    cells: dict[str, Cell]  # for each of those settings, a cell that needs them
+    seeds: int
+    weakly_attacked: list[Cell]
+
+    @classmethod
+    def by(cls, needs: Iterable[Need]) -> "Wanted":
+        wanted = cls(defaultdict(set), {}, 0, [])
+        for need in needs:
+            if isinstance(need, MoreSeeds):
+                wanted = wanted._replace(seeds=max(wanted.seeds, need.count))
+            elif isinstance(need, StrongerAttack):
+                wanted.weakly_attacked.append(need.cell)
+            else:
+                for name, value in _new_values(need):
+                    wanted.values[name].add(value)
+                    wanted.cells[name] = need.cell
+        return wanted
+
+
 def advice(needs: Iterable[Need], cube: Cube) -> str:
     """Return the study's keys to set, each as `key: value` in backticks, or nothing if none would help."""
     keys: dict[str, Any] = {}
-    added: dict[str, set[float]] = defaultdict(set)
-    cells: dict[str, Cell] = {}
-    seeds = 0
-    for need in needs:
-        if isinstance(need, MoreSeeds):
-            seeds = max(seeds, need.count)
-        elif isinstance(need, StrongerAttack):
-            if min(cube.setting_column("p")) == 1:
-                added["epsilon"].add(0.1)
-            elif need.cell.attack.base_name != "worst":
-                keys["attack"] = "worst"
-        else:
-            for name, value in new_values(need):
-                added[name].add(value)
-                cells[name] = need.cell
+    added, cells, seeds, weakly_attacked = Wanted.by(needs)
+    if weakly_attacked and min(cube.setting_column("p")) == 1:
+        added["epsilon"].add(0.1)
+    elif any(cell.attack.base_name != "worst" for cell in weakly_attacked):
+        keys["attack"] = "worst"
     for name, values in added.items():
         keys |= (
             _with_options(cube, name, values, cells[name])
@@ -47,7 +60,7 @@ def advice(needs: Iterable[Need], cube: Cube) -> str:
     return " and ".join(f"`{format_yaml({key: value})[1:-1]}`" for key, value in keys.items())
 
 
-def new_values(need: MoreCells) -> Iterable[tuple[str, float]]:
+def _new_values(need: MoreCells) -> Iterable[tuple[str, float]]:
     """Yield the settings of a need's points. Before its end, a path is interpolated along its axis."""
     for point in need.points:
         for name, value in point.items():

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise, product
 from typing import Any
 
 import numpy as np
@@ -63,13 +64,28 @@ def fitted_rates(trials: Trials) -> Iterator[FittedRate]:
         name for name in names if name != "delta" and _is_size([cell.settings[name] for cell in trials.cells])
     ]
     others = [name for name in names if name not in sizes and len(values[name]) > 1]
-    groups: dict[tuple[Any, ...], list[Cell]] = defaultdict(list)
+    by_scheme: dict[str, list[Cell]] = defaultdict(list)
     for cell in trials.cells:
         if not cell.lacked_memory:
-            groups[cell.scheme.label, *(setting_text(cell.settings[name]) for name in others)].append(cell)
-    for (scheme, *fixed), cells in groups.items():
-        for metric in trials.errors:
-            yield _fit(FittedRate(scheme, metric, dict(zip(others, fixed, strict=True))), cells, sizes)
+            by_scheme[cell.scheme.label].append(cell)
+    for scheme, own in by_scheme.items():
+        names_fixed = others
+        if "delta" in others and _ignores_delta(own, trials.errors[0]):
+            own = [cell for cell in own if cell.settings["delta"] == own[0].settings["delta"]]
+            names_fixed = [name for name in others if name != "delta"]
+        groups: dict[tuple[str, ...], list[Cell]] = defaultdict(list)
+        for cell in own:
+            groups[tuple(setting_text(cell.settings[name]) for name in names_fixed)].append(cell)
+        for (fixed, cells), metric in product(groups.items(), trials.errors):
+            yield _fit(FittedRate(scheme, metric, dict(zip(names_fixed, fixed, strict=True))), cells, sizes)
+
+
+def _ignores_delta(cells: list[Cell], metric: str) -> bool:
+    """Return whether every δ has the same trials."""
+    by_delta = defaultdict(set)
+    for cell in cells:
+        by_delta[cell.settings["delta"]].add(cell.values(metric).tobytes())
+    return all(first == second for first, second in pairwise(by_delta.values()))
 
 
 def _is_size(values: list[Any]) -> bool:

@@ -1,8 +1,14 @@
 """Says in words what the options of `general` do to a sample."""
 
+from dataclasses import replace
+
+import numpy as np
+
+from robustsweep.core.annotations import Array
 from robustsweep.search.general.frame import Direction, Frame
 from robustsweep.search.general.options import General
 
+_CUT_SHORT = 0.8
 _DIRECTIONS = {
     "random": "a random direction",
     "diagonal": "the diagonal (1, 1, …)",
@@ -28,9 +34,12 @@ _REPLACED = {
 }
 
 
-def describe(options: General, frame: Frame) -> str:
+def describe(asked: General, frame: Frame, outliers: Array) -> str:
     """Return one sentence, without its full stop. SD stands for the clean rows' standard deviation."""
+    options = _as_placed(asked, frame, frame.whiten(outliers[:, frame.varying]))
     parts = [_shape(options, frame), *_response(options, frame)]
+    if options != asked:
+        parts.append("as far as the rows' limits allow")
     if options.groups > 1 and _number(options.growth) != "1":
         parts.append(f"each group {_number(options.growth)} times as far off as the last")
     if options.fan:
@@ -42,6 +51,23 @@ def describe(options: General, frame: Frame) -> str:
     if options.replace != "random":
         parts.append(f"in place of {_REPLACED[options.replace]}")
     return ", ".join(parts)
+
+
+def _as_placed(options: General, frame: Frame, outliers: Array) -> General:
+    """Shorten the distances that a label, a sign or a limit of the model has cut short."""
+    if not len(outliers):
+        return options
+    distance, height = (
+        float(np.linalg.norm(part, axis=1).max()) for part in np.split(outliers, [frame.covariates], axis=1)
+    )
+    asked_height = options.slope * options.distance + options.offset
+    is_near = distance < _CUT_SHORT * options.distance
+    if frame.has_labels or not asked_height:
+        height = asked_height
+    is_low = height < _CUT_SHORT * asked_height
+    if (is_near or is_low) and not options.length:
+        options = replace(options, slope=0.0, offset=height)
+    return replace(options, distance=distance) if is_near else options
 
 
 def _shape(options: General, frame: Frame) -> str:

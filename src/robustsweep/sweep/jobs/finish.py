@@ -82,7 +82,7 @@ def _describe(store: Store, study: str) -> None:
     schemes = scheme_counts(store, study)
     trials, failed, capped = (sum(each[key] for each in schemes) for key in ("trials", "failed", "capped"))
     at_limit = f", {capped:,} stopped at the iteration limit" if capped else ""
-    print(f"  {store.results / study}/  {trials:,} trials, {failed:,} failed{at_limit}")
+    print(f"  {store.results / study}/  {counted(trials, 'trial')}, {failed:,} failed{at_limit}")
     if (receipt := read_receipt(store, f"aggregate/{study}")) and (added := receipt.facts.get("added")):
         rounds = f"{counted(added['rounds'], 'round')} added {added['trials']:,} more"
         print(
