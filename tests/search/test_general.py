@@ -122,7 +122,7 @@ def test_an_unbounded_error_is_a_breakdown_under_the_simplest_attack():
     (found,) = cube.searches
     assert (found.breaks_down, found.error, found.failures) == (True, np.inf, 0)
     assert found.simplest == {"name": "general"}
-    assert found.description.startswith("one point 3 SD out")
+    assert found.description.startswith("all at one point 3 SD out")
     assert np.isinf(cube.values("size")).all()
 
 
@@ -134,8 +134,26 @@ def test_the_description_gives_the_distance_that_the_columns_allow():
         return max(4 - x.mean(), 0)
 
     (found,) = searched(Model(truth, counts, [size]), shortfall).searches
-    assert float(found.description.split()[2]) == pytest.approx(2, abs=0.3)  # from a mean of 4 down to 0
-    assert "limits allow" in found.description
+    assert float(found.description.split()[4]) == pytest.approx(2, abs=0.3)  # from a mean of 4 down to 0
+    assert "values that a row may take" in found.description
+
+
+@pytest.mark.parametrize("limits", [None, lambda X: np.clip(X, -1e6, 1e6)], ids=["estimator", "model"])
+def test_a_wide_limit_is_no_breakdown(limits):
+    def capped(X):
+        return np.clip(X, -1e7, 1e7).mean(axis=0)
+
+    (found,) = searched(Model(truth, normal, [size], limits=limits), mean if limits else capped, d=1).searches
+    assert not found.breaks_down
+    assert 1000 < found.error < np.inf
+
+
+def test_a_label_that_a_sample_happens_to_lack_is_still_used():
+    def rare(N, rng):
+        return {"X": (rng.random(N) < 0.005).astype(float)}
+
+    (found,) = searched(Model(truth, rare, [size]), mean, N=50).searches
+    assert found.median == pytest.approx(0.2, abs=0.021)
 
 
 def test_a_large_but_bounded_error_is_no_breakdown():

@@ -255,6 +255,20 @@ def test_a_grid_outside_the_hypotheses_is_moved_inside():
     assert added.N.min() >= 150
 
 
+def test_two_settings_move_if_two_hypotheses_fail():
+    hypotheses = {"N ≥ 150": lambda cell: cell.N >= 150, "ε ≤ 0.1": lambda cell: cell.epsilon <= 0.1}
+    statement = claim(lambda cell: cell.N**-0.5, axes=IN_N, hypotheses=hypotheses)
+    conclusion, _, _ = run(statement, N=100, epsilon=0.3, attack={"name": "lift", "by": 0})
+    assert conclusion.verdict == "tight"
+
+
+def test_a_path_with_too_few_outliers_moves_to_a_larger_N():
+    statement = claim(lambda cell: cell.N**-0.5 + cell.epsilon)
+    limits = {"budget": 3000, "max": {"N": 1e5}}
+    conclusion, _, _ = run(statement, N=[100, 1000], epsilon=0.001, until_decided=limits)
+    assert "hardly an outlier" not in conclusion.reason
+
+
 @pytest.mark.parametrize(("power", "verdicts"), [(1, ("holds", "tight")), (2, ("violated",))])
 @pytest.mark.parametrize(("epsilon", "by"), [([0, 0.02, 0.06, 0.2], 5), ([0.05, 0.1], 100), (0.04, 100)])
 def test_a_line_along_epsilon_gets_the_N_that_it_needs(epsilon, by, power, verdicts):

@@ -136,6 +136,22 @@ def test_a_file_that_is_only_looked_for_counts(study):
         assert set(found(study).values()) == {float(exists)}
 
 
+def test_the_size_and_time_of_a_file_that_is_never_opened_count(study):
+    looks = {
+        "by_size": "os.path.getsize('k.txt')",
+        "by_time": "os.path.getmtime('k.txt') / 1e9",
+        "by_child": "float(subprocess.check_output(['stat', '-c', '%s', 'k.txt']))",
+    }
+    schemes = "".join(scheme(name, look) for name, look in looks.items())
+    study.write("mine.py", f"{HEAD}from robustsweep import Fit\n{schemes}")
+    configure(study, [f"mine:{name}" for name in looks])
+    for k in (1, 2):
+        study.write("k.txt", "x" * k)
+        os.utime(study.path / "k.txt", (k * 1e9, k * 1e9))
+        study.run_directly()
+        assert (k == study.cube().K).all()
+
+
 def test_a_missing_or_new_file_counts(study):
     study.write("parts/a", "")
     count = "len(os.listdir('parts')) * float(open('k.txt').read())"

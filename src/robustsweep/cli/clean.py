@@ -113,6 +113,8 @@ def _clean_unused(backlog: Backlog, *, delete: bool) -> None:
             _remove(path, results)
     for other in files.others:
         print(f"Kept for {other}: {', '.join(other.studies)}.")
+        if other.studies and not other.exists:
+            print(f"  No such config is here. To give those studies up, delete their folders from {results}.")
     if files.unclaimed:
         print(
             f"Kept, since another config may have made them: {', '.join(files.unclaimed)}, and all trials of "

@@ -44,6 +44,11 @@ def parse_yaml(text: bytes | str) -> Any:
             raise UserError(
                 f"line {line} repeats a key, so it is given twice. Rename or remove one."
             ) from None
+        if "\N{NO-BREAK SPACE}".encode() in (text if isinstance(text, bytes) else text.encode()):
+            raise UserError(
+                f"line {line} is not valid YAML. The file holds no-break spaces, as text from "
+                "a web page may. Replace them with plain spaces."
+            ) from None
         raise UserError(
             f"line {line} is not valid YAML: {error.problem}. Check brackets, and indent with spaces."
         ) from None

@@ -95,6 +95,10 @@ class AddedTrials:
         return np.where(has_failed, math.inf, self._values.get(metric, self._values["status"])[rows])
 
 
+def write_added(folder: Path, added: xr.Dataset) -> None:
+    added.to_netcdf(folder / ADDED_FILE, engine="netcdf4")
+
+
 def with_added(
     cube: xr.Dataset, path: Path, change: Callable[[xr.Dataset], xr.Dataset] = xr.Dataset.copy
 ) -> xr.Dataset:

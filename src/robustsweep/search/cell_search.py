@@ -37,7 +37,7 @@ class SearchTask:
     @property
     def fits_a_trial(self) -> int:
         """Return the most fits that one scored trial takes."""
-        return self.space.polish + 10
+        return self.space.polish + 14
 
 
 class CellSearch:

@@ -10,21 +10,36 @@ from robustsweep.search.space import AttackSpace, Candidate
 
 STRETCHES = ("stretch", "stretch_response")  # the options of `general` that move its outliers away
 _FURTHER = 30.0
+_FAR, _FARTHER = 1e8, 1e10
 _LEAST_GAIN, _STEADY = 0.1, 0.95  # shares of the first error, and of the last gain
 _KEPT_SHARE = 0.95
 
 
 def grows_without_limit(candidate: Candidate, stretch: str, error: Error) -> bool:
+    """Say whether the error grows as the outliers move away, and has not stopped very far out.
+
+    A wide limit on the rows, or one in the estimator, shows only there.
+    """
+
+    def at(factor: float) -> float:
+        return error(
+            candidate if factor == 1 else Candidate(candidate.attack, {**candidate.options, stretch: factor})
+        )
+
+    return _grows_steadily(at) and not at(_FARTHER) < (1 + _LEAST_GAIN / 2) * at(_FAR) < math.inf
+
+
+def _grows_steadily(at: Callable[[float], float]) -> bool:
     """Say whether the error keeps growing each time that the outliers move 30 times as far off.
 
     It must double twice, or three times in a row gain as much as before, as a logarithm does.
     """
-    errors = [error(candidate)]
+    errors = [at(1)]
     gain = _LEAST_GAIN * errors[0]
     for step in (1, 2, 3):
         if not 0 < errors[-1] < math.inf:
             return False
-        errors.append(error(Candidate(candidate.attack, {**candidate.options, stretch: _FURTHER**step})))
+        errors.append(at(_FURTHER**step))
         if step == 2 and errors[2] >= 2 * errors[1] >= 4 * errors[0]:
             return True
         if not errors[-1] - errors[-2] >= gain:

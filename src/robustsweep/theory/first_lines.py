@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import product
 
 from robustsweep.core.claim import Rate
 from robustsweep.cube.cells import Cell, Trials
 from robustsweep.cube.schema import option_of
-from robustsweep.theory.cell_view import meets, with_formulas, would_miss
+from robustsweep.theory.cell_view import Changes, meets, with_formulas, would_miss
 from robustsweep.theory.conclusions import Conclusion
 from robustsweep.theory.curve import limits_of
 from robustsweep.theory.line_needs import a_decade_further
@@ -37,16 +38,28 @@ def _can_move(cell: Cell, axis: str) -> bool:
 
 
 def _way_inside(claim: Rate, cells: Sequence[Cell]) -> MoreCells | None:
-    """Return the shortest move of one setting toward its limit that takes a cell inside the hypotheses."""
-    outside = sorted((cell for cell in cells if would_miss(claim, cell, {})), key=lambda cell: cell.size)
-    for factor in _STEPS_INWARD:
-        for cell in outside:
-            for axis, limit in limits_of(claim).items():
-                if _can_move(cell, axis) and not isinstance(cell.place.get(axis), str):
-                    changes = {axis: float(f"{cell.settings[axis] * factor ** (1 if limit else -1):.2g}")}
-                    if not would_miss(claim, cell, with_formulas(cell, changes)):
-                        return PathInside(axis, cell, (changes,))
+    """Move settings toward their limits, in the least steps that meet a hypothesis, until all are met."""
+
+    def missed(cell: Cell, changes: Changes) -> int:
+        return len(would_miss(claim, cell, with_formulas(cell, changes)))
+
+    for cell in sorted(cells, key=lambda cell: (missed(cell, {}), cell.size)):
+        changes: Changes | None = {}
+        while changes is not None and (count := missed(cell, changes)):
+            changes = next(
+                (each for each in _moves(claim, cell, changes) if missed(cell, each) < count), None
+            )
+        if changes:
+            return PathInside(next(iter(changes)), cell, (changes,))
     return None
+
+
+def _moves(claim: Rate, cell: Cell, changes: Changes) -> Iterator[Changes]:
+    """Yield the changes with one setting further toward its limit, the shortest moves first."""
+    for factor, (axis, limit) in product(_STEPS_INWARD, limits_of(claim).items()):
+        if _can_move(cell, axis) and not isinstance(cell.place.get(axis), str):
+            value = changes.get(axis, cell.settings[axis]) * factor ** (1 if limit else -1)
+            yield {**changes, axis: float(f"{value:.2g}")}
 
 
 def wider_tests(claim: Rate, passed: Conclusion, grid: Trials) -> Iterator[tuple[MoreCells, bool]]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from robustsweep.core.claim import Claim, Rate
+from robustsweep.core.contamination import FEWEST_OUTLIERS
 from robustsweep.cube.cells import Cell, Trials
 from robustsweep.cube.statistics import seeds_needed
 from robustsweep.theory.cell_view import OTHER_SHARE, Changes, relocated, with_formulas, would_miss
@@ -107,6 +108,8 @@ def _proposal(
             points = need.points[: 1 if is_gradual and isinstance(need, FurtherPoint) else None]
             if isinstance(need, LargerSample):
                 points += tuple({"N": points[0]["N"], "epsilon": each} for each in need.shares)
+            else:
+                points = _with_enough_rows(points)
             cells = [(_at(claim, need.cell, changes, most), changes) for changes in points]
             count = share * len(need.cell.seeds)
             own = [Wish(cell, _seeds_for(cell, changes, count)) for cell, changes in cells if cell]
@@ -114,6 +117,16 @@ def _proposal(
             wishes += own
             reasons.append(_REASONS[type(need)].format(symbol(getattr(need, "axis", ""))))
     return Proposal(wishes, "; ".join(dict.fromkeys(reasons)))
+
+
+def _with_enough_rows(points: tuple[Changes, ...]) -> tuple[Changes, ...]:
+    """Shift a path in N and ε to a larger N, if one of its points would have too few outliers."""
+    fewest = min(
+        (point.get("N", math.inf) * (point.get("epsilon") or math.inf) for point in points), default=math.inf
+    )
+    if fewest >= FEWEST_OUTLIERS:
+        return points
+    return tuple({**point, "N": point["N"] * 2.1 * FEWEST_OUTLIERS / fewest} for point in points)
 
 
 def _more_seeds(need: MoreSeeds, share: float) -> Iterator[Wish]:

@@ -8,6 +8,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import combinations
 
 import numpy as np
 from scipy.optimize import least_squares
@@ -177,6 +178,12 @@ class Law:
         """Whether each term is half of the error in some cells. A smaller one only corrects the others."""
         return bool(((self.shares ** (1 / self.power) >= 0.5).sum(axis=0) >= 2).all())
 
+    @property
+    def has_distinct_terms(self) -> bool:
+        """Whether no two terms are the same power, which would only bend the way that they add."""
+        pairs = combinations(self.terms[:, 1:], 2)
+        return all(np.abs(first - second).max() > _LEAST_EXPONENT for first, second in pairs)
+
     def simplified(self) -> "Law":
         """Set to 0, one at a time, the exponents that are near 0."""
         can_be_zero = np.append(False, (self.measured.settings > 0).all(axis=0))
@@ -202,7 +209,8 @@ def fit_laws(measured: Measured) -> list[Law]:
     best: list[Law] = []
     for count in range(1, MOST_TERMS + 1):
         laws = [start.fitted() for start in _starts(measured, count) if start.freedom >= min(count, 2)]
-        laws = sorted((law for law in laws if law.each_term_shows), key=lambda law: law.chi_square)
+        laws = [law for law in laws if law.each_term_shows and law.has_distinct_terms]
+        laws.sort(key=lambda law: law.chi_square)
         if laws and (not best or laws[0].misfit < 0.7 * best[0].misfit):
             best = laws
         if best and best[0].misfit <= _GOOD_ENOUGH:

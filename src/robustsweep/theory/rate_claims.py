@@ -41,7 +41,7 @@ def claim_source(rate: FittedRate, name: str, scope: dict[str, Any]) -> str:
         f"@claim({', '.join(arguments)})\n"
         f"def {name}(cell):\n"
         f"    {_text(f'The fitted rate of {rate.scheme}.')}\n"
-        f"    return {' + '.join(product or '1' for product in products)}"
+        f"    return {' + '.join(product or '1' for product in dict.fromkeys(products))}"
     )
 
 
@@ -62,7 +62,7 @@ def _power(axis: str, value: float, low: float, high: float) -> str:
         else f"getattr(cell, {_text(axis)})"
     )
     fractions = (Fraction(round(value * denominator), denominator) for denominator in _DENOMINATORS)
-    simplest = next((each for each in fractions if low <= each <= high and abs(each - value) <= 0.15), None)
+    simplest = next((each for each in fractions if low <= each <= high and abs(each - value) <= 0.25), None)
     if simplest is None:
         return f"{base} ** {value:.2f}"
     if simplest == 1:

@@ -72,7 +72,9 @@ def claim_figures(
                 own.measures.get(verdict["metric"]) or _unrecorded_measure(verdict),
                 own.slices.get(verdict["slice"]),
             )
-            for verdict in sorted(shown, key=lambda verdict: (verdict["metric"], verdict["axis"]))
+            for verdict in sorted(
+                shown, key=lambda each: (each["verdict"] != "violated", each["metric"], each["axis"])
+            )
         ]
         yield _claim_figure(study, str(claim), lines, len(rows))
 

@@ -67,7 +67,7 @@ class _Wording:
     def where(self, cells: Mask) -> str:
         """Return a phrase such as `in 4 of 8 cells (attack = rival)`, with the settings if they say which."""
         if cells.all():
-            return f"in all {self.cells:,} cells"
+            return "in both cells" if self.cells == 2 else f"in all {self.cells:,} cells"
         grid = np.zeros(self.shape, dtype=bool)
         grid.flat[self.ranking.cells[cells]] = True
         kept = [np.unique(places) for places in np.nonzero(grid)]

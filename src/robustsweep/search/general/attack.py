@@ -37,21 +37,24 @@ class Adversary:
     @cached_property
     def _columns(self) -> Columns:
         """Learn from several truths, since one may make a column positive by chance."""
-        sampler, samples = self._sampler, []
+        sampler, by_truth = self._sampler, []
         draws = min(-(-_ROWS_TO_LEARN // sampler.settings["N"]), _MOST_DRAWS)
         for seed in range(FIRST_SEARCH_SEED, FIRST_SEARCH_SEED + _TRUTHS * draws, draws):
             truth = sampler.truth(seed)
-            for own in range(seed, seed + draws):
-                arrays = sampler.clean_sample(truth, own).values()
-                samples.append([array[:_ROWS_TO_LEARN] for array in arrays])
-        return Columns(np.vstack(list(map(as_matrix, samples))), [array[0].size for array in samples[0]])
+            samples = [
+                [array[:_ROWS_TO_LEARN] for array in sampler.clean_sample(truth, own).values()]
+                for own in range(seed, seed + draws)
+            ]
+            by_truth.append(np.vstack(list(map(as_matrix, samples))))
+        return Columns(by_truth, [array[0].size for array in samples[0]])
 
     def frame(self, truth: Truth, sample: Mapping[str, Array]) -> Frame:
         for known, frame in self._frames:
             if known is sample:
                 return frame
         # An adversary that cannot see the clean rows cannot aim along their error.
-        frame = Frame(list(sample.values()), truth._asdict() if self._chooses_rows else {})
+        known_truth = truth._asdict() if self._chooses_rows else {}
+        frame = Frame(list(sample.values()), known_truth, self._columns)
         self._frames = [(sample, frame), *self._frames[: _KEPT_FRAMES - 1]]
         return frame
 

@@ -19,7 +19,10 @@ def as_matrix(arrays: Sequence[Array]) -> Array:
 class Columns:
     """The kind of each column, learnt from many clean rows. `widths` are the arrays' numbers of columns."""
 
-    def __init__(self, rows: Array, widths: Sequence[int]) -> None:
+    def __init__(self, by_truth: Sequence[Array], widths: Sequence[int]) -> None:
+        rows = np.vstack(by_truth)
+        self._can_vary = np.any([np.ptp(each, axis=0) for each in by_truth], axis=0)
+        self._ends = rows.min(axis=0), rows.max(axis=0)
         self._is_whole = (rows == np.round(rows)).all(axis=0)
         self._is_non_negative = rows.min(axis=0) >= 0
         self._is_positive = rows.min(axis=0) > 0
@@ -36,6 +39,14 @@ class Columns:
                 patterns = np.unique(rows[:, own], axis=0)
                 if len(patterns) * _ROWS_A_PATTERN <= len(rows):
                     self._one_hot.append((own, patterns))
+
+    def with_rare_values(self, rows: Array) -> Array:
+        """Add a row for each column that is constant only by chance, as a rare label's may be."""
+        columns = np.flatnonzero(self._can_vary & (np.ptp(rows, axis=0) == 0))
+        low, high = self._ends
+        added = np.repeat(rows[:1], len(columns), axis=0)
+        added[range(len(columns)), columns] = np.where(rows[0] == high, low, high)[columns]
+        return np.vstack([rows, added]) if len(columns) else rows
 
     def nearest_valid(self, rows: Array, least: Array, deviations: Array) -> Array:
         """Move each entry to the nearest value that its column may take.

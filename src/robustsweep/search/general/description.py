@@ -1,14 +1,13 @@
 """Says in words what the options of `general` do to a sample."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from robustsweep.core.annotations import Array
 from robustsweep.search.general.frame import Direction, Frame
 from robustsweep.search.general.options import General
+from robustsweep.search.general.placement import axes_of, place
 
-_CUT_SHORT = 0.8
+_MOST_POINTS = 12
 _DIRECTIONS = {
     "random": "a random direction",
     "diagonal": "the diagonal (1, 1, …)",
@@ -34,12 +33,51 @@ _REPLACED = {
 }
 
 
-def describe(asked: General, frame: Frame, outliers: Array) -> str:
+def describe(options: General, frame: Frame, outliers: Array) -> str:
     """Return one sentence, without its full stop. SD stands for the clean rows' standard deviation."""
-    options = _as_placed(asked, frame, frame.whiten(outliers[:, frame.varying]))
+    points = frame.whiten(outliers[:, frame.varying])
+    parts = _as_measured(points, frame) if _were_moved(points, options, frame) else _as_asked(options, frame)
+    if options.replace != "random":
+        parts.append(f"in place of {_REPLACED[options.replace]}")
+    return ", ".join(parts)
+
+
+def _distances(points: Array, frame: Frame) -> list[Array]:
+    """Return how far out the points are, and how far off the clean fit, unless the response is a label."""
+    parts = np.split(points, [frame.covariates], axis=1)
+    return [
+        np.linalg.norm(part, axis=1) for part in parts[: 1 + (frame.has_response and not frame.has_labels)]
+    ]
+
+
+def _were_moved(points: Array, options: General, frame: Frame) -> bool:
+    """Say whether a label, a sign or a limit of the model has kept the outliers far from their places."""
+    axes = axes_of(frame, options, np.random.default_rng(0))
+    asked = place(frame, options, axes, frame.whitened[: len(points)])
+    return len(points) > 0 and not np.allclose(
+        np.quantile(_distances(points, frame), [0.25, 0.75], axis=1),
+        np.quantile(_distances(asked, frame), [0.25, 0.75], axis=1),
+        rtol=0.15,
+        atol=0.3,
+    )
+
+
+def _as_measured(points: Array, frame: Frame) -> list[str]:
+    count, (distances, *heights) = len(np.unique(points, axis=0)), _distances(points, frame)
+    shape = "all at one point" if count == 1 else f"at {count} points" if count <= _MOST_POINTS else "a cloud"
+    up_to = "" if count == 1 else "up to "
+    parts = [f"{shape} {up_to}{_number(distances.max())} SD out"]
+    if frame.covariates > 1:
+        sizes = np.abs(frame.unwhiten(points) - frame.unwhiten(0 * points)) / frame.deviations[frame.varying]
+        parts.append(f"most in column {frame.varying[sizes[:, : frame.covariates].max(axis=0).argmax()] + 1}")
+    parts += [
+        f"with responses {up_to}{_number(each.max())} residual SD off the clean fit" for each in heights
+    ]
+    return [*parts, "within the values that a row may take"]
+
+
+def _as_asked(options: General, frame: Frame) -> list[str]:
     parts = [_shape(options, frame), *_response(options, frame)]
-    if options != asked:
-        parts.append("as far as the rows' limits allow")
     if options.groups > 1 and _number(options.growth) != "1":
         parts.append(f"each group {_number(options.growth)} times as far off as the last")
     if options.fan:
@@ -48,26 +86,7 @@ def describe(asked: General, frame: Frame, outliers: Array) -> str:
         parts.append(f"{options.mirrored:.0%} of them on the opposite side")
     if options.decoy:
         parts.append(f"with {options.decoy:.0%} as a decoy {_number(options.decoy_distance)} SD out")
-    if options.replace != "random":
-        parts.append(f"in place of {_REPLACED[options.replace]}")
-    return ", ".join(parts)
-
-
-def _as_placed(options: General, frame: Frame, outliers: Array) -> General:
-    """Shorten the distances that a label, a sign or a limit of the model has cut short."""
-    if not len(outliers):
-        return options
-    distance, height = (
-        float(np.linalg.norm(part, axis=1).max()) for part in np.split(outliers, [frame.covariates], axis=1)
-    )
-    asked_height = options.slope * options.distance + options.offset
-    is_near = distance < _CUT_SHORT * options.distance
-    if frame.has_labels or not asked_height:
-        height = asked_height
-    is_low = height < _CUT_SHORT * asked_height
-    if (is_near or is_low) and not options.length:
-        options = replace(options, slope=0.0, offset=height)
-    return replace(options, distance=distance) if is_near else options
+    return parts
 
 
 def _shape(options: General, frame: Frame) -> str:
@@ -80,7 +99,7 @@ def _shape(options: General, frame: Frame) -> str:
     if options.groups > 1:
         return f"{options.groups} groups, the first {place}"
     if not size:
-        return f"{'a line of points' if options.fan else 'one point'} {place}"
+        return f"{'a line of points' if options.fan else 'all at one point'} {place}"
     kind = (
         "a cloud" if options.length and options.width else "a disc" if options.width else "a line of points"
     )

@@ -12,7 +12,7 @@ import numpy as np
 
 from robustsweep.core.annotations import Array
 from robustsweep.core.array_checks import as_numbers
-from robustsweep.search.general.columns import as_matrix
+from robustsweep.search.general.columns import Columns, as_matrix
 
 Direction = Literal[
     "random", "diagonal", "alternating", "column", "widest", "second_widest", "oblique", "narrowest",
@@ -33,13 +33,16 @@ class Frame:
         whitened: Those columns in whitened coordinates. The first `covariates` come before the response.
     """
 
-    def __init__(self, arrays: Sequence[Array], truth: Mapping[str, Any]) -> None:
+    def __init__(self, arrays: Sequence[Array], truth: Mapping[str, Any], columns: Columns) -> None:
         self.rows, self._truth = as_matrix(arrays), truth
-        self.least, self.varying = self.rows.min(axis=0), np.flatnonzero(np.ptp(self.rows, axis=0))
+        possible = columns.with_rare_values(self.rows)
+        self.least, self.varying = possible.min(axis=0), np.flatnonzero(np.ptp(possible, axis=0))
         before_response = self.rows.shape[1] - (arrays[-1][0].size if len(arrays) > 1 else 0)
         self.covariates = int((self.varying < before_response).sum()) or len(self.varying)
         self.has_response = self.covariates < len(self.varying)
-        values = self._bulk = self.rows[:, self.varying]
+        values, self._bulk = self.rows[:, self.varying], possible[:, self.varying]
+        # With two values, a response's distance from a fit means little.
+        self.has_labels = self.has_response and len(np.unique(self._bulk[:, -1])) == 2
         for _ in range(_TRIMMING_ROUNDS):  # Heavy tails would inflate the scales.
             self._fit()
             self.whitened = self.whiten(values)
@@ -127,11 +130,6 @@ class Frame:
             # Where the truth is no centre or slope, it is likely a scatter, whose axes this direction turns.
             return "oblique" if self._truth and not self.has_response else "random"
         return "random" if name == "response" and not self.has_response else name
-
-    @cached_property
-    def has_labels(self) -> bool:
-        """Whether the response has two values, so that its distance from a fit means little."""
-        return self.has_response and len(np.unique(self.rows[:, self.varying[-1]])) == 2
 
 
 def unit(vector: Array) -> Array:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from robustsweep.core.errors import UserError
 from robustsweep.sweep.fingerprint.dependencies import Dependencies, Dependency
-from robustsweep.sweep.fingerprint.files import file_digest, stamp
+from robustsweep.sweep.fingerprint.files import file_digest, size_and_time_digest, stamp
 from robustsweep.sweep.fingerprint.own_files import note_state
 from robustsweep.sweep.fingerprint.places import Places
 from robustsweep.sweep.fingerprint.snapshot import Snapshot
@@ -105,6 +105,13 @@ class _Use:
         found = {witness for each, witness in self.actions if each == action}
         return found - {"process"} if ("skim", "python") in self.actions else found
 
+    def may_be_measured(self, name: str) -> bool:
+        """Say whether a look may have been for a file's size or time, and not for a module's source."""
+        is_for_python = ("skim", "python") in self.actions or (
+            name.endswith(".py") and self.witnesses("look") == {"process"}
+        )
+        return Path(name).is_file() and not is_for_python
+
 
 class LoggedUses:
     """Reads a log. `own` names files that trials write without the log showing it, as SQLite does."""
@@ -127,7 +134,7 @@ class LoggedUses:
     def dependencies(self) -> Dependencies:
         """Return what the log shows. Raises `InputChanged` if someone edited a file since a trial read it."""
         inputs, context = set(self._noted["input"]), set(self._noted["context"])
-        edited, own = [], []
+        edited, own, statuses = [], [], {}
         for name, use in self._uses.items():
             if self._is_temporary(name):
                 continue
@@ -147,11 +154,14 @@ class LoggedUses:
                 (inputs if is_input else context).add(dependency)
                 if is_input and changed:
                     edited.append(name)
+                if dependency.kind == "presence" and use.may_be_measured(name):
+                    statuses[Dependency("status", name)] = size_and_time_digest(use.stamps["look"])
         if edited:
             raise InputChanged(sorted(edited))
         if any(each.kind in ("file", "listing") and Path(each.name).is_absolute() for each in inputs):
             context.add(Dependency("location"))
         recorded = self._snapshot.record(inputs, context - inputs)
+        recorded.context |= statuses
         for name in own:
             left = self._snapshot.digest(Dependency("file", name))
             note_state(self._snapshot.journal, self._snapshot.run, name, left)

@@ -10,6 +10,7 @@ Kind = Literal[
     "file",  # its contents
     "listing",  # the names in a folder
     "presence",  # whether a path is a file, a folder or absent
+    "status",  # the size and time of a file that was looked at but not opened, as by `make`
     "software",  # the size and time of an installed file, such as one of R's
     "library",  # the files of an installed top-level module
     "robustsweep",  # the source of one of its own folders
@@ -19,7 +20,7 @@ Kind = Literal[
     "location",  # of the study folder, from which paths outside it may have been built
     "unseen",  # reads that this machine cannot report. They count as changed in every run
 ]
-ON_DISK = ("file", "listing", "presence")
+ON_DISK = ("file", "listing", "presence", "status")
 
 
 class Dependency(NamedTuple):

@@ -38,6 +38,11 @@ def stamp(path: str | Path) -> list[int] | None:
     return [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
 
 
+def size_and_time_digest(found: list[int] | None) -> str | None:
+    """Digest the part of a stamp on which the nodes of a cluster agree."""
+    return digest(found[:2]) if found else None
+
+
 def tree_stamps(paths: Iterable[str]) -> list[tuple[str, int, int, int]]:
     """List the name and the stamp of each of these files, and of each file in these folders."""
     found: list[tuple[str, int, int, int]] = []

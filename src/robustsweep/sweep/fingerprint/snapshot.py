@@ -14,7 +14,13 @@ from robustsweep.core.origins import is_installed
 from robustsweep.sweep.fingerprint.code import Code
 from robustsweep.sweep.fingerprint.dependencies import ON_DISK, Dependencies, Dependency, Digests, in_words
 from robustsweep.sweep.fingerprint.digests import digest, digest_bytes
-from robustsweep.sweep.fingerprint.files import file_digest, listing_digest, stamp, tree_stamps
+from robustsweep.sweep.fingerprint.files import (
+    file_digest,
+    listing_digest,
+    size_and_time_digest,
+    stamp,
+    tree_stamps,
+)
 from robustsweep.sweep.fingerprint.frozen import changed_during_run
 from robustsweep.sweep.fingerprint.own_files import OwnFiles
 from robustsweep.sweep.fingerprint.sources import Sources, locations
@@ -113,8 +119,8 @@ class Snapshot:
                 return listing_digest(path)
             case "presence":
                 return stamp(path) and ("folder" if path.is_dir() else "file")  # type: ignore[return-value]
-            case "software":  # Nodes of a cluster agree on the size and the time of change, but on no more.
-                return digest(found[:2]) if (found := stamp(path)) else None
+            case "software" | "status":
+                return size_and_time_digest(stamp(path))
             case "library":
                 return self._library(name)
             case "robustsweep" if name.isidentifier():

@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from robustsweep.cube.added import ADDED_FILE, ROUNDS_FILE, History, write_rounds
+from robustsweep.cube.added import ROUNDS_FILE, History, write_rounds
 from robustsweep.cube.schema import CUBE_FILE, RATE_FIGURE
 from robustsweep.sweep.jobs import entry
 from robustsweep.sweep.jobs.trial_process import inherited_dependencies
@@ -36,11 +36,12 @@ def run(settings: RunSettings, spec: AggregateSpec | OutsideSpec) -> None:
 
 def _write_added(out: Path, history: History, spec: AggregateSpec) -> None:
     # These load xarray, which a study with a fixed grid does without.
+    from robustsweep.cube.added_trials import write_added
     from robustsweep.cube.reader import load_dataset
     from robustsweep.sweep.store.added_trials import gather_added
 
     added = gather_added(history, spec.added_runs, load_dataset(out / CUBE_FILE))
-    added.to_netcdf(out / ADDED_FILE, engine="netcdf4")
+    write_added(out, added)
     write_rounds(out / ROUNDS_FILE, history)
 
 

@@ -23,7 +23,7 @@ from robustsweep.report.study import plot_study
 from robustsweep.sweep.store.paths import Store
 from robustsweep.sweep.store.writing import read_json
 from robustsweep.theory import claim_index
-from robustsweep.theory.files import SUMMARY_TABLES, judge_study
+from robustsweep.theory.files import judge_study
 from robustsweep.theory.verdict import VERDICT_ORDER
 
 Rows = list[dict[str, str]]
@@ -68,8 +68,7 @@ def _rebuild_study(store: Store, study: str, contents: Contents) -> None:
     if not is_judged and claim_index.judges(store.judged(study), cube):
         shutil.copytree(store.judged(study), folder, dirs_exist_ok=True)
         is_judged = True
-    if not (is_judged and all((folder / f"{table}.csv").exists() for table in SUMMARY_TABLES)):
-        _judge_again(folder, model, config.get("claims"), is_judged=is_judged)
+    _judge_again(folder, model, config.get("claims"), is_judged=is_judged)
     figures = (
         {each: model.presentation.figures[each].load() for each in model.presentation.figures}
         if model
@@ -82,10 +81,10 @@ def _rebuild_study(store: Store, study: str, contents: Contents) -> None:
 
 def _judge_again(folder: Path, model: Model | None, named: list[str] | None, *, is_judged: bool) -> None:
     builtin = None if named is None else [name for name in named if ":" not in name]
-    claims = find_claims(model, builtin) if model else {}
+    claims = find_claims(model, builtin) if model and not is_judged else {}
     with _replacing_files(folder) as (out, _):
         judge_study(folder / "cube.nc", out, model, claims=claims)
-        if is_judged:  # only a summary was missing
+        if is_judged:  # The summaries are always made anew, since a spreadsheet may have saved over them.
             for table in (*claim_index.CLAIM_TABLES, claim_index.INDEX):
                 (out / table).unlink()
             return

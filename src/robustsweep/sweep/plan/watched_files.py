@@ -3,6 +3,7 @@
 import itertools
 import os
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -25,7 +26,8 @@ class WatchedFiles:
     Attributes:
         edited_by_hand: The config, the code, and the inputs that no job writes.
         all: Those, and whatever else the results depend on.
-        others: After a failure that is not all known, so these are the study folder's other files.
+        others: After a failure that is not all known, so these are the study folder's other files, and the
+            folders in which a missing module could appear.
     """
 
     def __init__(self, configs: list[Path], *, has_failed: bool) -> None:
@@ -74,6 +76,7 @@ def _code_files(configs: list[Path]) -> list[Path]:
 
 
 def _study_files(store: Store) -> Iterator[Path]:
+    yield from map(Path, filter(None, sys.path))
     for folder, folders, files in os.walk("."):
         skipped = (store.results.resolve(), Path(folder, "__pycache__").resolve())
         folders[:] = [

@@ -33,7 +33,7 @@ def _refuse(found: list[Path]) -> None:
         more = f" and {len(found) - 3} more" if len(found) > 3 else ""
         raise UserError(
             f"this could overwrite {', '.join(map(str, found[:3]))}{more}, which robustsweep did not write, "
-            "so nothing was written. Move them, or set `results` to another folder in the config."
+            "so nothing was written. Move what is in the way, or set `results` to another folder."
         )
 
 
