@@ -91,6 +91,7 @@ def test_spellings_of_one_study_name_the_same_trials(load, old, new):
         ("d: 5", "d: 5\n    D: 6", "'d' is given twice"),
         ("d: 5", "d: 5\n    m: 6", "m is 6, but cannot exceed d"),
         ("d: 5", "d: [5", "is not valid YAML"),
+        ("d: 5", "d:\N{NO-BREAK SPACE}5", "no-break spaces"),
         ("d: 5", "d: 5\n    claims: nonsense", "unknown claim 'nonsense'"),
         ("[gd_median]", "[]", "schemes is an empty list"),
         ("[gd_median]", "[gd_median, gd_median]", "the scheme 'gd_median' is listed twice"),

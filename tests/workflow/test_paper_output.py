@@ -108,6 +108,8 @@ def test_the_results_alone_rebuild_the_same_files(styled, study):
     original, copy = styled.path / "results", study.path / "handed over"
     rebuilt = ("store", "figures", "tables", "report.html")
     shutil.copytree(original, copy, ignore=shutil.ignore_patterns(*rebuilt))
+    for summary in copy.glob("*/summary.csv"):  # as a spreadsheet may save it
+        summary.write_text(summary.read_text().replace(",", ";"))
     assert "mine beats sample_mean" in study.run("robustsweep", "report", "handed over")
     for path in original.rglob("*.*"):
         if "store" not in path.parts:
