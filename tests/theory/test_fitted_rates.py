@@ -8,7 +8,9 @@ from functools import partial
 import numpy as np
 import pytest
 
-from robustsweep.cube.cells import Cell, Trials
+from robustsweep import simulate
+from robustsweep.cube.cells import Cell, Trials, trials_of
+from robustsweep.cube.reader import Cube
 from robustsweep.cube.records import AttackRecord, SchemeRecord
 from robustsweep.theory.fitted_rates import capped_rms, fitted_rates
 from robustsweep.theory.judge import judge_claim
@@ -120,3 +122,10 @@ def test_trials_that_every_delta_shares_are_fitted_once():
         for delta in (0.1, 0.01)
     ]
     assert [rate.fixed for rate in fitted_rates(replace(once, cells=cells))] == [{}]
+
+
+def test_a_bias_that_leads_in_one_corner_only_is_found():
+    grid = {"epsilon": [0, 0.003, 0.01, 0.03], "N": [100, 300, 1000, 3000]}
+    cube = simulate(model="mean", schemes="median", attack="shift", d=4, seeds=150, **grid)
+    (rate,) = fitted_rates(trials_of(Cube(cube)))
+    assert [list(term["exponents"]) for term in rate.terms] == [["N"], ["epsilon"]]

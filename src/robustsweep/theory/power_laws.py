@@ -120,7 +120,7 @@ class Law:
         terms[self.uses] = numbers[:-1]
         return replace(self, terms=terms, power=numbers[-1])
 
-    def fitted(self) -> "Law":
+    def fitted(self, least_power: float = 1) -> "Law":
         """Return the nearest law of this form, by weighted least squares from this one."""
         measured = self.measured
         # A term must vanish with a setting that can be 0.
@@ -130,7 +130,7 @@ class Law:
         most = np.append(1e3, np.full(len(least) - 1, _LARGEST_EXPONENT))
         low, high = (
             np.append(np.broadcast_to(ends, self.uses.shape)[self.uses], end)
-            for ends, end in ((least, 1), (most, 2))
+            for ends, end in ((least, least_power), (most, 2))
         )
         found = least_squares(
             lambda numbers: -self._with(numbers).residuals / measured.scale,
@@ -209,6 +209,8 @@ def fit_laws(measured: Measured) -> list[Law]:
     best: list[Law] = []
     for count in range(1, MOST_TERMS + 1):
         laws = [start.fitted() for start in _starts(measured, count) if start.freedom >= min(count, 2)]
+        # Terms that add in squares can pass for a term and its correction, which add as they are.
+        laws += [law.fitted(least_power=1.99) for law in laws if not law.each_term_shows]
         laws = [law for law in laws if law.each_term_shows and law.has_distinct_terms]
         laws.sort(key=lambda law: law.chi_square)
         if laws and (not best or laws[0].misfit < 0.7 * best[0].misfit):
