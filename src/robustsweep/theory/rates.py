@@ -13,7 +13,7 @@ from robustsweep.theory.curve import SAME_EXPONENT, Curve, Measurements
 from robustsweep.theory.exponents import SHORTEST_SPAN
 from robustsweep.theory.lines import Design, Line, Point, is_positive
 from robustsweep.theory.needs import FurtherPoint, LargerSample, StrongerAttack
-from robustsweep.theory.saturation import Ridge, is_saturated, ridges
+from robustsweep.theory.saturation import Ridge, ridges, saturated
 from robustsweep.theory.slope_test import SlopeTest
 from robustsweep.theory.stray_cells import stray_cells
 from robustsweep.theory.terms import Terms
@@ -47,13 +47,15 @@ def _judge_scheme(
     ]
     curves, claim = [Curve(measurements, line) for line in lines], measurements.claim
     rising = list(ridges(curves)) if claim.bound == "upper" and not claim.tie else []
+    at_ceiling = set(saturated(curves) if claim.bound == "upper" else ())
     rates = rates.shared_by(len(lines) + len(balanced) + len(rising))
     on_lines = [_test(curve, rates) for curve in curves]
     on_paths = [_test(Curve(measurements, path), rates) for path in balanced]
     inside: dict[str, SlopeTest] = {}
     for test in on_lines:
         _follow_hypotheses(test, inside)
-        _allow_for_a_ceiling(test, curves)
+        if test.curve in at_ceiling:
+            _allow_for_a_ceiling(test)
     for test in on_paths:
         _follow_hypotheses(test, None)
         _allow_for_saturation(test, on_lines)
@@ -200,9 +202,8 @@ def _follow_hypotheses(test: SlopeTest, inside: dict[str, SlopeTest] | None) -> 
             test.decision = Decision("not_applicable", decision.finding, inference)
 
 
-def _allow_for_a_ceiling(test: SlopeTest, curves: list[Curve]) -> None:
-    is_against = test.decision.outcome == "violated" or test.decision.doubt == "adverse"
-    if is_against and test.claim.bound == "upper" and is_saturated(test.curve, curves):
+def _allow_for_a_ceiling(test: SlopeTest) -> None:
+    if test.decision.outcome == "violated" or test.decision.doubt == "adverse":
         inference = "but it is at its ceiling, and far below the bound that fits the other cells"
         test.decision = undecided(test.decision.finding, inference, "untested", test.further())
 

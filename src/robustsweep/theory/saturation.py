@@ -14,7 +14,7 @@ import numpy as np
 
 from robustsweep.core.annotations import Array
 from robustsweep.cube.cells import Cell
-from robustsweep.theory.curve import Curve, limit_of, limits_of
+from robustsweep.theory.curve import Curve, limit_of
 from robustsweep.theory.exponents import SHORTEST_SPAN, Estimate, slopes
 from robustsweep.theory.lines import is_positive
 from robustsweep.theory.needs import AlongRidge
@@ -51,30 +51,32 @@ class _Peak(NamedTuple):
     ratio: Array  # with its resamples
 
 
-def is_saturated(curve: Curve, others: Sequence[Curve]) -> bool:
-    """Return whether the line stays at the largest error of all, and far below the others' bound."""
-    errors, ratios = (
-        np.concatenate([part(each)[each.inside] for each in others])
-        for part in (lambda each: each.error[:, 0], lambda each: each.ratio_to(each.total))
-    )
-    if not np.isfinite([errors, ratios]).all():
-        return False
-    own_errors, own_ratios = curve.error[curve.inside, 0], curve.ratio_to(curve.total)[curve.inside]
-    return bool(own_errors.min() >= _AT_CEILING * errors.max() and own_ratios.max() <= ratios.max() / 2)
+def saturated(curves: Sequence[Curve]) -> list[Curve]:
+    """Return the lines that stay at the largest error of all, and far below the others' bound."""
+    tested = [curve for curve in curves if curve.inside.any()]
+    errors = [curve.error[curve.inside, 0] for curve in tested]
+    constants = [curve.ratio_to(curve.total)[curve.inside].max() for curve in tested]
+    ceiling, bound = np.max([0, *map(np.max, errors)]), np.max([0, *constants])
+    if not np.isfinite([ceiling, bound]).all():
+        return []
+    return [
+        curve
+        for curve, own, constant in zip(tested, errors, constants, strict=True)
+        if own.min() >= _AT_CEILING * ceiling and constant <= bound / 2
+    ]
 
 
 def ridges(curves: Sequence[Curve]) -> Iterator[Ridge]:
-    rows: dict[tuple[object, ...], list[_Peak]] = defaultdict(list)
+    rows: dict[tuple[str, str, object], list[_Peak]] = defaultdict(list)
     for peak in filter(None, map(_peak, curves)):
         line, design = peak.curve.line, peak.curve.measurements.design
-        for axis in limits_of(peak.curve.claim):
+        for axis in peak.curve.claim.axes:
             if axis not in line.powers and is_positive(design.value(peak.cell, axis)):
                 moving = symbol(design.coordinate_of(axis))
-                rows[axis, line.axis, *(each for each in line.fixed.settings if each[0] != moving)].append(
-                    peak
-                )
-    for key, peaks in rows.items():
-        if len(peaks) > 1 and (ridge := _rising(str(key[0]), peaks)):
+                fixed = tuple(each for each in line.fixed.settings if each[0] != moving)
+                rows[axis, line.axis, fixed].append(peak)
+    for (axis, _, _), peaks in rows.items():
+        if len(peaks) > 1 and (ridge := _rising(axis, peaks)):
             yield ridge
 
 
