@@ -21,7 +21,7 @@ def test_a_violation_is_never_among_the_verdicts_left_out(synthetic):
     fine = [{"fixed": {"d": d}} for d in range(20)]
     [drawn] = synthetic.claims(*fine, {"fixed": {"d": 20}, "verdict": "violated"})
     assert len(drawn.figure.axes) == MOST_PANELS
-    assert "violated" in drawn.figure.axes[-1].get_title()
+    assert "violated" in drawn.figure.axes[0].get_title()
     assert "21 verdicts" in synthetic.words(drawn.figure).note
 
 
