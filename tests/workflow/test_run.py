@@ -214,6 +214,18 @@ def test_a_small_cells_overhead_is_not_scaled_up_to_a_large_one(study, monkeypat
     assert sizes[-1] > 3 * sizes[0]
 
 
+def test_studies_that_share_a_scheme_pool_its_timings(study, monkeypatch):
+    study.write("extra.py", "def first(estimate):\n    return estimate[0]\n")
+    common = "model: mean, p: 0.9, d: 2, seeds: 20, schemes: median"
+    studies = f"a: {{{common}, N: 5000}}, b: {{{common}, N: 20, metrics: 'extra:first'}}"
+    study.write("config/config.yaml", f"studies: {{{studies}}}")
+    monkeypatch.chdir(study.path)
+    monkeypatch.syspath_prepend(study.path)
+    measure_costs(Backlog(load_sweep()))
+    (path,) = study.path.glob("results/store/costs/median*")
+    assert len(json.loads(path.read_text())) == 2
+
+
 @pytest.mark.parametrize(("d", "is_shared"), [(2, True), (100, False)])
 def test_cells_take_turns_only_if_their_truths_fit_in_memory_together(study, monkeypatch, d, is_shared):
     small = {"model": "mean", "p": [0.8, 0.9], "N": 50, "d": d, "seeds": 1000, "schemes": "median"}

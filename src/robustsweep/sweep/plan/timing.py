@@ -77,7 +77,8 @@ def measure_costs(backlog: Backlog) -> None:
     sweep, costs = backlog.sweep, Costs(backlog)
     tables = {str(each.cells[0].recipe.table): each.table for each in sweep.studies if each.table is not None}
     timer = partial(_Timer, list(map(str, sys.path)), sweep.codebase.sources.read, tables)
-    by_estimator: dict[tuple[str, str], list[Timing]] = {}
+    by_estimator: dict[tuple[str, str, float], list[Timing]] = {}  # and by its largest cell
+    by_request: dict[str, list[Timing]] = defaultdict(list)  # Studies with other metrics share a request.
     draws: dict[str, list[Timing]] = defaultdict(list)
     start = time.monotonic()
     with closing(Supervisor(Plain(timer), _TIMEOUT)) as supervisor:
@@ -88,11 +89,11 @@ def measure_costs(backlog: Backlog) -> None:
             )
             if not is_worth_it or costs.of_trials(key):
                 continue
-            estimator = own.scheme.recipe.model, own.scheme.recipe.estimator
+            estimator = own.scheme.recipe.model, own.scheme.recipe.estimator, cells[-1].size.numbers
             if estimator not in by_estimator or time.monotonic() < start + _SECONDS_FOR_VARIANTS:
                 by_estimator[estimator] = list(_timings(supervisor, own, cells, draws))
-            write_json(sweep.store.cost(request_of(key)), by_estimator[estimator])
-    for name, timings in draws.items():
+            by_request[request_of(key)] += by_estimator[estimator]
+    for name, timings in (by_request | draws).items():
         write_json(sweep.store.cost(name), timings)
 
 
