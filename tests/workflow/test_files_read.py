@@ -55,6 +55,11 @@ def scheme(name, expression):
     return f"def {name}(X):\n    return Fit(X[0], details={{'K': {expression}}})\n"
 
 
+def write_schemes(study, expressions):
+    schemes = "".join(scheme(name, expression) for name, expression in expressions.items())
+    study.write("mine.py", f"{HEAD}from robustsweep import Fit\n{schemes}")
+
+
 def configure(study, schemes, **keys):
     study.configure(model="mean", N=20, schemes=schemes, **keys)
 
@@ -142,8 +147,7 @@ def test_the_size_and_time_of_a_file_that_is_never_opened_count(study):
         "by_time": "os.path.getmtime('k.txt') / 1e9",
         "by_child": "float(subprocess.check_output(['stat', '-c', '%s', 'k.txt']))",
     }
-    schemes = "".join(scheme(name, look) for name, look in looks.items())
-    study.write("mine.py", f"{HEAD}from robustsweep import Fit\n{schemes}")
+    write_schemes(study, looks)
     configure(study, [f"mine:{name}" for name in looks])
     for k in (1, 2):
         study.write("k.txt", "x" * k)
@@ -262,8 +266,7 @@ def test_variables_count_and_only_their_digests_are_stored(study, monkeypatch):
         "in_child": "float(subprocess.check_output('echo ${#K_IN_CHILD}', shell=True))",
         "from_copy": "len(dict(os.environ).get('K_FROM_COPY', ''))",
     }
-    schemes = "".join(scheme(name, read) for name, read in reads.items())
-    study.write("mine.py", f"{HEAD}from robustsweep import Fit\n{schemes}")
+    write_schemes(study, reads)
     study.write(
         "early.py",
         f"{HEAD}from robustsweep import Fit\nK = os.environ['K_ON_IMPORT']\n{scheme('fit', 'len(K)')}",
@@ -289,8 +292,7 @@ def test_variables_count_and_only_their_digests_are_stored(study, monkeypatch):
 def test_where_the_kernel_cannot_report_each_run_replays_what_may_read_unseen(study, monkeypatch):
     monkeypatch.setattr("robustsweep.sweep.jobs.trial_process.install_filter", lambda: None)
     reads = {"child": "float(subprocess.check_output(['cat', 'k.txt']))", "plain": "np.loadtxt('k.txt')"}
-    schemes = "".join(scheme(name, read) for name, read in reads.items())
-    study.write("mine.py", f"{HEAD}from robustsweep import Fit\n{schemes}")
+    write_schemes(study, reads)
     configure(study, [f"mine:{name}" for name in reads])
     for value in (1, 2):
         study.write("k.txt", str(value))

@@ -14,8 +14,8 @@ from robustsweep.core.errors import UserError
 
 Contaminated = tuple[tuple[Array, ...], Mask]  # the arrays, and which rows are clean
 
-# An option of every attack: it then draws the data that it would draw at this share of ε.
 FEWEST_OUTLIERS = 2  # in a cell that a study adds. With fewer, rounding decides the share.
+# An option of every attack: it then draws the data that it would draw at this share of ε.
 BUDGET_SHARE = "budget_share"
 
 

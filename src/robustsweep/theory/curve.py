@@ -134,6 +134,11 @@ class Curve:
     def cells(self) -> list[Cell]:
         return [cell for point in self.points for cell in point.cells]
 
+    @property
+    def last_inside(self) -> Point:
+        """The point nearest the limit that meets the hypotheses."""
+        return self.points[np.flatnonzero(self.inside)[-1]]
+
     def cells_at(self, places: Indices) -> tuple[Cell, ...]:
         return tuple(cell for place in places for cell in self.points[place].cells)
 

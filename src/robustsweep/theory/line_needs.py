@@ -8,7 +8,7 @@ import numpy as np
 
 from robustsweep.core.annotations import Array, Indices
 from robustsweep.core.claim import Rate
-from robustsweep.core.contamination import FEWEST_OUTLIERS
+from robustsweep.core.contamination import FEWEST_OUTLIERS, budget
 from robustsweep.cube.cells import Cell
 from robustsweep.theory.curve import Curve
 from robustsweep.theory.needs import FurtherPoint, LargerSample, MoreCells, MoreSeeds, Repetition
@@ -24,7 +24,7 @@ _SHOWS = 2  # A cell shows a violation once its ratio to the rate has moved by t
 
 def further(curve: Curve) -> FurtherPoint:
     """Return the points that continue a line from its last one inside the hypotheses."""
-    line, point = curve.line, curve.points[np.flatnonzero(curve.inside)[-1]]
+    line, point = curve.line, curve.last_inside
     here = line.settings_at(point)
     points = (
         {name: value * factor ** (curve.toward * line.powers[name]) for name, value in here.items()}
@@ -46,7 +46,7 @@ def shares_on(curve: Curve) -> tuple[float, ...]:
 
 def at_larger_N(curve: Curve) -> LargerSample:
     """Return a line along ε again, with a lower sampling floor and a cell that measures it."""
-    cell = curve.points[np.flatnonzero(curve.inside)[-1]].cells[0]
+    cell = curve.last_inside.cells[0]
     return LargerSample("N", cell, ({"N": _MORE_ROWS * cell.settings["N"]},), (*shares_on(curve), 0.0))
 
 
@@ -57,14 +57,14 @@ def with_enough_outliers(need: FurtherPoint, shares: tuple[float, ...]) -> MoreC
         return need
     if wanted[0] * (N := cell.settings["N"]) >= FEWEST_OUTLIERS:
         return replace(need, points=tuple({"epsilon": _whole_share(share, N)} for share in wanted))
-    N = round_up(2 * FEWEST_OUTLIERS / wanted[-1])
+    N = math.ceil(round_up(2 * FEWEST_OUTLIERS / wanted[-1]))
     points = tuple({"N": N, "epsilon": _whole_share(share, N)} for share in wanted)
     return LargerSample("N", cell, points, shares)
 
 
-def _whole_share(share: float, N: float) -> float:
+def _whole_share(share: float, N: int) -> float:
     """Return a share near this one, of which rounding the number of outliers down takes little."""
-    return round_up(math.floor(share * N + 1e-9) / N) if 1 <= share * N < _MANY_OUTLIERS else share
+    return round_up(budget(share, N) / N) if 1 <= share * N < _MANY_OUTLIERS else share
 
 
 def round_up(number: float) -> float:

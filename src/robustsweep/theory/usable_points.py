@@ -33,7 +33,7 @@ class UsablePoints:
     @cached_property
     def last_cell(self) -> Cell:
         """The cell nearest the limit that meets the hypotheses."""
-        return self.curve.points[np.flatnonzero(self.curve.inside)[-1]].cells[0]
+        return self.curve.last_inside.cells[0]
 
     @property
     def _cells(self) -> tuple[Cell, ...]:

@@ -22,10 +22,10 @@ class Columns:
     def __init__(self, by_truth: Sequence[Array], widths: Sequence[int]) -> None:
         rows = np.vstack(by_truth)
         self._can_vary = np.any([np.ptp(each, axis=0) for each in by_truth], axis=0)
-        self._ends = rows.min(axis=0), rows.max(axis=0)
+        self._least, self._largest = rows.min(axis=0), rows.max(axis=0)
         self._is_whole = (rows == np.round(rows)).all(axis=0)
-        self._is_non_negative = rows.min(axis=0) >= 0
-        self._is_positive = rows.min(axis=0) > 0
+        self._is_non_negative = self._least >= 0
+        self._is_positive = self._least > 0
         self._levels = {
             column: levels
             for column, values in enumerate(rows.T)
@@ -43,9 +43,9 @@ class Columns:
     def with_rare_values(self, rows: Array) -> Array:
         """Add a row for each column that is constant only by chance, as a rare label's may be."""
         columns = np.flatnonzero(self._can_vary & (np.ptp(rows, axis=0) == 0))
-        low, high = self._ends
+        other_end = np.where(rows[0] == self._largest, self._least, self._largest)
         added = np.repeat(rows[:1], len(columns), axis=0)
-        added[range(len(columns)), columns] = np.where(rows[0] == high, low, high)[columns]
+        added[range(len(columns)), columns] = other_end[columns]
         return np.vstack([rows, added]) if len(columns) else rows
 
     def nearest_valid(self, rows: Array, least: Array, deviations: Array) -> Array:
