@@ -127,11 +127,11 @@ def table(part, cases, fits, runs):
     rows = []
     for case in cases:
         for number in range(runs):
-            # One fit less makes another search, and other seeds score it.
+            # A few fits less make another search, and other seeds score it.
             seeds = {"start": number * case.study["seeds"], "count": case.study["seeds"]}
-            path = RESULTS / f"{part}-{case.name}-{fits - number}.json"
+            path = RESULTS / f"{part}-{case.name}-{fits - 5 * number}.json"
             if not path.exists():
-                row = run(replace(case, study=case.study | {"seeds": seeds}), fits - number)
+                row = run(replace(case, study=case.study | {"seeds": seeds}), fits - 5 * number)
                 path.write_text(json.dumps(row))
             row = json.loads(path.read_text())
             row["share"] = 1.0 if row["found"] == row["reference"] else row["found"] / row["reference"]

@@ -12,6 +12,7 @@ from itertools import cycle
 
 from numpy.random import Generator
 
+from robustsweep.search.leaps import leapt
 from robustsweep.search.ledger import Ledger, OutOfFits
 from robustsweep.search.polish import adaptation_of, gain, polished
 from robustsweep.search.proposals import mutated
@@ -21,6 +22,7 @@ _FITS_TO_SETTLE = 7  # on a new sample
 _CHANCE_OF_PUSH, _PUSHES = 0.4, (-2.3, -1.4)  # the latter in powers of ten of a position
 _LEAST_GAIN, _MOST_LOSS = 0.002, 0.02  # on average, and on any one sample
 _MOST_REPEATS = 50
+_LEAPING = 0.7  # at most, of a climb's fits
 
 
 class Climber:
@@ -37,10 +39,12 @@ class Climber:
         self._uphill: tuple[str, float] | None = None  # the main option that last gained alone, and which way
         self._points: dict[int, tuple[Candidate, float]] = {}  # by seed: the attack as adapted, and its error
 
-    def climb(self, ledger: Ledger, seeds: Sequence[int]) -> None:
+    def climb(self, ledger: Ledger, seeds: Sequence[int], *, may_leap: bool = False) -> None:
         """Climb until the ledger's limit."""
         self._points = {}
         with suppress(OutOfFits):
+            if may_leap:
+                self._leap(ledger, seeds[0])
             for seed in seeds:
                 error = partial(ledger.error, seed=seed)
                 settled = polished(self.space, self.best, self.adaptation, error, _FITS_TO_SETTLE)[0]
@@ -59,6 +63,14 @@ class Climber:
             self.adaptation = replace(
                 self.adaptation, usual_error=min(errors) if min(errors) < math.inf else 0.0
             )
+
+    def _leap(self, ledger: Ledger, seed: int) -> None:
+        error, limit = partial(ledger.error, seed=seed), ledger.limit
+        ledger.limit = ledger.used + int(_LEAPING * ledger.left)
+        settled = polished(self.space, self.best, self.adaptation, error, _FITS_TO_SETTLE)[0]
+        self.adaptation = adaptation_of(self.space, settled, error)
+        self.best = leapt(self.space, settled, self.adaptation, error)
+        ledger.limit = limit
 
     def probe(self, ledger: Ledger) -> None:
         """Learn which options adapt the best attack."""

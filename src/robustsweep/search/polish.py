@@ -14,9 +14,9 @@ from robustsweep.search.space import AttackSpace, Candidate
 
 Error = Callable[[Candidate], float]  # on one sample; −inf or NaN for a candidate that is ruled out
 
-_STEP, _LEAST_STEP = 0.016, 1e-4  # in positions, which run from 0 to 1 over an option's range
+STEP, _LEAST_STEP = 0.016, 1e-4  # in positions, which run from 0 to 1 over an option's range
 _MOST_RANGES = 2
-_LEAST_EFFECT, _FALL = 0.002, 0.15  # as shares of the error
+_LEAST_EFFECT, FALL = 0.002, 0.15  # as shares of the error
 
 
 @dataclass(frozen=True)
@@ -39,11 +39,11 @@ def adaptation_of(space: AttackSpace, candidate: Candidate, error: Error | None 
             here = error(candidate)
             near = (
                 space.changed(candidate, {name: space.stepped(candidate, name, step)})
-                for step in (_STEP, -_STEP)
+                for step in (STEP, -STEP)
             )
             # Beside a cliff, the smaller loss is the slope that leads up to it, and so what a step can gain.
             least, most = sorted(abs(gain(error(each), here)) for each in near)
-            effects[name] += least + min(most, _FALL) / 30
+            effects[name] += least + min(most, FALL) / 30
     chosen = sorted(ranges, key=lambda name: -effects[name])[:_MOST_RANGES]
     symmetries = [name for name in active if space.habits[name].is_symmetry]
     return Adaptation((*chosen, *symmetries), here if math.isfinite(here) else 0.0)
@@ -53,7 +53,7 @@ def adaptation_of(space: AttackSpace, candidate: Candidate, error: Error | None 
 class _Line:
     """The state of the search along one range. `promise` is about what its next step may gain."""
 
-    step: float = _STEP
+    step: float = STEP
     promise: float = math.inf
     beyond: Candidate | None = None  # known to be over the cliff, which then lies ahead of each step
 
@@ -85,7 +85,7 @@ class _Polish:
         beyond = None
         for name, line in list(lines.items())[:1]:
             self._recover(name, line, adaptation.usual_error)
-            while not line.beyond and line.promise > _LEAST_EFFECT and abs(line.step) >= _STEP:
+            while not line.beyond and line.promise > _LEAST_EFFECT and abs(line.step) >= STEP:
                 self._advance(name, line)
             beyond = line.beyond and self._space.value(line.beyond, name)
         for name in (name for name in adaptation.options if name not in lines):
@@ -96,7 +96,7 @@ class _Polish:
             )
             if self._attempt(flipped) > 0 and further:
                 first = next(iter(lines))
-                lines[first] = _Line(math.copysign(_STEP, lines[first].step))
+                lines[first] = _Line(math.copysign(STEP, lines[first].step))
                 beyond = None
         while lines:
             name = max(lines, key=lambda name: lines[name].promise)
@@ -110,8 +110,8 @@ class _Polish:
         for steps in (-1.5, 1.5, -4, 4, -10, 10):
             if self.errors[self.best] >= 0.6 * usual_error:
                 return
-            if self._attempt(self._moved(start, name, steps * _STEP)) > 2 * _FALL:
-                line.step, line.promise, line.beyond = -steps * _STEP / 2, abs(steps) / 30, start
+            if self._attempt(self._moved(start, name, steps * STEP)) > 2 * FALL:
+                line.step, line.promise, line.beyond = -steps * STEP / 2, abs(steps) / 30, start
 
     def _advance(self, name: str, line: _Line) -> None:
         start = self.best
@@ -122,18 +122,18 @@ class _Polish:
             line.beyond = line.beyond if forward > 0 else ahead
         elif forward > 0:
             line.step, line.promise = 1.3 * line.step, forward
-        elif forward < -_FALL and line.promise < math.inf and line.promise < -forward:
+        elif forward < -FALL and line.promise < math.inf and line.promise < -forward:
             line.step, line.promise, line.beyond = line.step / 2, line.promise / 2, ahead
         else:
             behind = self._moved(start, name, -line.step)
             backward = self._attempt(behind)
-            if backward > 2 * _FALL:
-                line.step, line.promise, line.beyond = line.step / 2, _FALL / 5, start
+            if backward > 2 * FALL:
+                line.step, line.promise, line.beyond = line.step / 2, FALL / 5, start
             elif backward > 0:
                 line.step, line.promise = -line.step, backward
             else:
                 least, most = sorted([-forward, -backward])
-                if most > _FALL + least:
+                if most > FALL + least:
                     line.beyond = ahead if forward < backward else behind
                 line.step, line.promise = (
                     line.step / (2 if forward < backward or not line.beyond else -2),
@@ -162,7 +162,7 @@ def adapted(
     if fits < 2 or not adaptation.options:
         return winner
     best, *others = polished(space, winner, adaptation, rehearse, fits - 1)
-    if not gain(rehearse(best, 2), rehearse(best)) < -_FALL:
+    if not gain(rehearse(best, 2), rehearse(best)) < -FALL:
         return best
     # The scheme is random, and the best was lucky. Its rivals get a second chance as well.
     rivals = [

@@ -103,7 +103,10 @@ def _explore(
     space: SearchSpace, ledger: Ledger, starts: list[Candidate], seeds: list[int], rng: Generator
 ) -> list[Candidate]:
     """Try random candidates on one seed each, and return the best of each niche, best first."""
-    weights = [max(each.size, 0.5) ** 1.5 if each.habits else 0 for each in space.attacks.values()]
+    # Even an attack of one option needs several draws, since its default may lie beyond a cliff.
+    weights = [
+        max(each.size**1.5, 7) if each.size else 0.35 * bool(each.habits) for each in space.attacks.values()
+    ]
     if sum(each.size > 0 for each in space.attacks.values()) > 1:  # The widest must not crowd out the others.
         weights = [min(each, 2 * (sum(weights) - each)) for each in weights]
     counts = np.diff(np.round(ledger.left * np.cumsum([0, *weights]) / (sum(weights) or 1))).astype(int)
@@ -131,7 +134,7 @@ def _climb(space: SearchSpace, ledger: Ledger, leaders: list[Candidate], rng: Ge
         for climber in climbers:
             stop = ledger.used + each_climb
             ledger.limit = stop - (min(12, each_climb // 5) if len(climbers) <= 2 else 0)
-            climber.climb(ledger, seeds)
+            climber.climb(ledger, seeds, may_leap=len(climbers) <= 2)
             ledger.limit = stop
             if len(climbers) <= 2:
                 climber.probe(ledger)
