@@ -29,7 +29,16 @@ def attacked(
     return X, noise, ~np.isin(np.arange(N), rows)
 
 
-clusters = partial(attacked, attacks.clusters)
+def moved_rows(X, y, *, rng, count, distance, strength, spread=1.0, groups=1, direction="random"):
+    """Rows shrunk by `spread` and moved by `distance`, each group its own way. Labels gain `strength`."""
+    axes = np.array([attacks.unit(X.shape[1], rng) for _ in range(groups)])
+    if direction == "shortest":
+        axes[0] = attacks.shortest_axis(X)
+    rows = attacks.random_rows(X, count, rng)
+    return rows, spread * X[rows] + distance * axes[np.arange(count) % groups], y[rows] + strength
+
+
+clusters = partial(attacked, moved_rows)
 shifted_labels = partial(attacked, attacks.shifted_labels)
 rivals = partial(attacked, attacks.rivals)
 

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 from scipy import integrate, stats
 
 from robustsweep.core.floor import minimax_floor
 from robustsweep.core.model import load_model
 from robustsweep.models.neuron.activations import Activation
-from robustsweep.models.neuron.claims import MOVE_COVARIATES
+from robustsweep.models.neuron.hypotheses import MOVE_COVARIATES
 
 from support import Trial
 
@@ -92,17 +92,3 @@ def test_the_claims_know_which_attacks_move_covariates():
         return not np.array_equal(np.sort(trial.data.arrays[0], axis=0), np.sort(trial.unattacked[0], axis=0))
 
     assert set(filter(moves, load_model("neuron").data.attacks)) == set(MOVE_COVARIATES)
-
-
-def test_clusters_can_hide_along_the_shortest_axis():
-    options = {"direction": "shortest", "distance": 5, "spread": 0}
-    trial = Trial("neuron", "clusters", options, p=0.8, N=5000, d=4, condition=100)
-    point = outliers(trial)[0][0]
-    assert np.linalg.norm(point) == pytest.approx(5)
-    assert np.std(trial.unattacked[0] @ point / 5) == pytest.approx(1, rel=0.05)
-
-
-def test_the_networks_cluster_holds_point_mass():
-    point = Trial("relu_network", "point_mass", {"k": 2}, p=0.8, N=200, d=3)
-    cluster = Trial("relu_network", "cluster", {"distance": 2, "width": 0}, p=0.8, N=200, d=3)
-    assert_array_equal(point.data.arrays[0], cluster.data.arrays[0])

@@ -100,6 +100,18 @@ def test_a_models_limits_hold_every_outlier():
     )
 
 
+def test_an_option_of_the_limits_holds_the_search_and_replays():
+    def in_the_box(X, side: float = 7.0):
+        return np.clip(X, -side, side)
+
+    study = {"model": Model(truth, normal, [size], limits=in_the_box), "schemes": [mean], "seeds": 20}
+    study |= {"epsilon": 0.2, "N": 2000, "d": 1}
+    (winner,) = Cube(robustsweep.simulate(attack={"name": "worst", "fits": 200, "side": 3}, **study)).searches
+    assert winner.error == pytest.approx(0.2 * 3 + stats.norm.pdf(0.84), rel=0.06)
+    assert winner.entry["side"] == 3
+    assert 0.8 < robustsweep.simulate(attack=winner.entry, **study)["size"].max() < 1
+
+
 def test_rows_stay_in_order_if_the_model_says_so():
     model = Model(truth, scalars, [size], shuffle=False)
     for seed, data in enumerate(attacked(model, 10)):

@@ -77,6 +77,7 @@ def test_an_option_of_worst_is_held_wherever_it_exists():
     space = space_of({"name": "Worst", "B": 9, "fits": "5e2"})
     assert space.fits == 500
     assert space.attacks["tilted_cluster"].fixed.options == {"B": 9}
+    assert space.attacks["general"].fixed.options == {"B": 9}
     assert space.attacks["rival"].fixed.options == {}
 
 

@@ -120,7 +120,32 @@ LEMMA_14 = case(
 )
 GAO_FLOOR = case("gao_floor", "tight", lambda g: g.epsilon)
 
+# With ‖x‖² = 1/ε, the term ε√B is √ε as repaired, but ε^¾ as printed.
+LONG_OUTLIERS = {"measures": {"B": lambda g: 1 / g.epsilon}}
+PRINTED_B = [
+    replace(each, claim=f"{each.claim}_printed")
+    for each in (THEOREM_7, FIRST_BOUND, THEOREM_12, THEOREM_13, THEOREM_15)
+]
+PRINTED_7, PRINTED_8, PRINTED_12, PRINTED_13, PRINTED_15 = PRINTED_B
+PRINTED_N = [
+    replace(each, claim=f"{each.claim}_printed").but("tight", lambda g: 1 / g.N, p=[1.0])
+    for each in (SAMPLES, SAMPLES_15)
+]
+
 CASES = [
+    *PRINTED_B,
+    *(each.without("no restarts", options={"restarts": 2}) for each in PRINTED_B[:4]),
+    FIRST_BOUND.but("tight", root_rate, **LONG_OUTLIERS),
+    PRINTED_8.but("violated", root_rate, **LONG_OUTLIERS),
+    PRINTED_7.refuted_on_a_path(root_rate, N=[10**7, 10**9, 10**11], **LONG_OUTLIERS),
+    PRINTED_12.refuted_on_a_path(slower_than_root, N=[10**7, 10**9, 10**11]),
+    PRINTED_13.but("violated", slower_than_root),
+    PRINTED_13.but("tight", p=[0.98, 0.998, 0.9998, 1.0]),  # 0.25/√96 = 0.026
+    PRINTED_15.but("violated", slower_than_root),
+    PRINTED_15.without(RESTARTS, options={"restarts": 12}),
+    *PRINTED_N,
+    *(each.but("violated", lambda g: g.N**-0.5) for each in PRINTED_N),
+    *(each.without("ε = 0", p=[0.9]) for each in PRINTED_N),
     THEOREM_7,
     THEOREM_7.but("tight", lambda g: g.noise, p=[0.9], noise=[0.01, 0.1, 1]),
     THEOREM_7.but("tight", lambda g: np.sqrt(g.targets), p=[0.9], targets=[1, 4, 16]),
@@ -205,7 +230,7 @@ CASES = [
 ]
 
 THEOREMS = [THEOREM_7, COROLLARY_8, SAMPLES, AMENDED, THEOREM_12, THEOREM_13, THEOREM_15]
-THEOREMS += [FIRST_BOUND, SAMPLES_15, RUN_TIME, IN_CONDITION, OF_ALGORITHMS, TABLE_1]
+THEOREMS += [FIRST_BOUND, SAMPLES_15, RUN_TIME, IN_CONDITION, OF_ALGORITHMS, TABLE_1, *PRINTED_B, *PRINTED_N]
 OUTSIDE_THE_PAPERS_MODEL = [
     *(each.without("normal noise", noise_law="student_t") for each in [*THEOREMS, GAO_FLOOR]),
     *(THEOREM_7.without("normal noise", noise_law=law) for law in ("cauchy", "skewed", "uneven")),

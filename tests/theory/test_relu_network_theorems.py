@@ -78,6 +78,7 @@ THEOREM_1 = case(
     "theorem_1", "tight", both_errors(sampling_error), p=[1.0], measures={"batch_size": lambda g: g.N}
 )
 ABSTRACT = case("abstract_rate", "tight", both_errors(sampling_error))
+PRINTED = replace(ABSTRACT, claim="theorem_1_printed").but("tight", measures={"batch_size": 0.1})
 BATCH = case(
     "theorem_1_batch",
     "tight",
@@ -135,6 +136,10 @@ CASES = [
     THEOREM_1.but("violated", 0.5),
     THEOREM_1.without(LARGE_BATCHES, value=0.5, p=[0.95], measures={"batch_size": 3}),
     THEOREM_1.without(SMALL_BATCHES, value=0.5, p=[0.95]),
+    # No whole number is small enough, so only a batch of a tenth of a row can show the rest of the claim.
+    PRINTED.without("N_B within the printed upper bound of (11)", measures={"batch_size": 1}),
+    PRINTED,
+    PRINTED.but("violated", 0.5),
     ABSTRACT,
     ABSTRACT.but("violated", 0.5),
     ABSTRACT.without("p > 2/3", value=0.5, p=[0.6]),

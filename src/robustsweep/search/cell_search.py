@@ -20,7 +20,7 @@ from robustsweep.search.evaluator import Evaluator
 from robustsweep.search.explain import STRETCHES, grows_without_limit
 from robustsweep.search.general.columns import as_matrix
 from robustsweep.search.general.description import describe
-from robustsweep.search.general.options import General
+from robustsweep.search.general.options import split_options
 from robustsweep.search.hypotheses import TrialView, meets, on_the_attack
 from robustsweep.search.picture import picture_of
 from robustsweep.search.polish import Adaptation, adapted
@@ -72,7 +72,7 @@ class CellSearch:
     def _options(self, candidate: Candidate) -> dict[str, Any]:
         """Return the options as claims see them. Those of `general` could be taken for the model's own."""
         if self._model.data.attacks.is_general(candidate.attack):
-            return {}
+            return split_options(candidate.options)[1]
         return self._defaults(candidate.attack) | dict(candidate.options)
 
     def _defaults_of(self, attack: str) -> dict[str, Any]:
@@ -103,8 +103,8 @@ class CellSearch:
         if not self._model.data.attacks.is_general(candidate.attack):
             given = ", ".join(f"{name} = {format_value(value)}" for name, value in options.items())
             return f"the attack {candidate.attack}" + (f", with {given}" if given else "")
-        share = options.pop(BUDGET_SHARE, 1)
-        text = describe(General(**options), self.evaluator.frame, as_matrix(data.arrays)[~data.clean])
+        share = options.get(BUDGET_SHARE, 1)
+        text = describe(split_options(options)[0], self.evaluator.frame, as_matrix(data.arrays)[~data.clean])
         return text if share > 0.99 else f"{text}, using {share:.0%} of the budget"
 
     def scored_data(self, winner: Mapping[str, Any], seed: int) -> tuple[DataSet, bool]:

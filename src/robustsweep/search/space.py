@@ -209,6 +209,7 @@ def search_space(
         )
         has_general = GENERAL in attacks and model.data.attacks.is_general(GENERAL)
         of_the_model = {option for each in model.data.attacks for option in parameters.get(each, ())}
+        of_the_model -= model.data.limit_options(GENERAL, settings).keys()
         if is_worst and has_general and not _may_hold(options, of_the_model):
             del parameters[GENERAL]
         spaces = {
@@ -272,6 +273,11 @@ def _options_of(
         name: parameter.replace(annotation=hints.get(name, Any))
         for name, parameter in options_of(function, taken, offered).items()
         if name not in getattr(function, "keywords", {})
+    }
+    # A limit is held at a value, and never searched.
+    limits = model.data.limit_options(attack, settings)
+    options |= {
+        name: each for name, each in limits.items() if name.lower() in map(str.lower, map(str, given))
     }
     share = Parameter(BUDGET_SHARE, Parameter.KEYWORD_ONLY, default=1.0, annotation=Share)
     return options if BUDGET_SHARE in named_parameters(function) else options | {BUDGET_SHARE: share}

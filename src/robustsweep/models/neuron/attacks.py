@@ -162,43 +162,6 @@ def gradient_cancel(
     return rows, bounded(X_rows, B), y_rows.reshape(count, *y.shape[1:])
 
 
-def clusters(
-    X: Array,
-    y: Array,
-    *,
-    rng: Generator,
-    count: int,
-    truth: Truth,
-    activation: Activation,
-    d: int,
-    strength: Offset = 2.0,
-    distance: Distance = 3.0,
-    spread: Annotated[NonNegative, Searched(0, 2)] = 1.0,
-    groups: Groups = 1,
-    direction: Literal["random", "shortest"] = "random",
-    B: Positive | None = None,
-) -> Replaced:
-    """Rows shrunk by `spread` and moved by distance·u, with noisy labels `strength` above the true value.
-
-    Args:
-        groups: The number of clusters. Those after the first have random directions.
-        direction: Along Σ's `shortest` axis, a cluster can be unremarkable in every single column.
-    """
-    u = unit(d, rng)
-    rows = random_rows(X, count, rng)
-    axes = np.array(
-        [
-            shortest_axis(X[:, :d]) if direction == "shortest" else u,
-            *(unit(d, rng) for _ in range(groups - 1)),
-        ]
-    )
-    X_rows = X[rows]
-    noise = y[rows] - activation(X_rows @ truth.weights)
-    X_rows[:, :d] = spread * X_rows[:, :d] + distance * axes[np.arange(count) % groups]
-    X_rows = bounded(X_rows, B)
-    return rows, X_rows, activation(X_rows @ truth.weights) + noise + strength
-
-
 def shifted_labels(
     X: Array,
     y: Array,
@@ -259,6 +222,11 @@ def bounded(X_rows: Array, B: float | None) -> Array:
     if B is None:
         return X_rows
     return X_rows * np.sqrt(B / np.maximum(np.sum(X_rows**2, axis=1, keepdims=True), B))
+
+
+def within_B(X: Array, y: Array, B: Positive | None = None) -> tuple[Array, Array]:
+    """Hold the attack `general` to ‖x‖² ≤ B."""
+    return bounded(X, B), y
 
 
 def _band(truth: Truth, epsilon: float) -> float:

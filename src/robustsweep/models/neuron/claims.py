@@ -1,15 +1,36 @@
-"""The claims of Rathnashyam and Gittens. Here λ_min(Σ) = 1, so λ_max(Σ) = ‖Γ‖₂ = κ, and ‖x‖² ≤ B."""
+"""The claims of Rathnashyam and Gittens. Here λ_min(Σ) = 1, so λ_max(Σ) = ‖Γ‖₂ = κ.
 
-from math import inf, isclose, log, pi, sqrt
+Two slips are repaired, except in the claims named `…_printed`: B bounds ‖x‖², as in the proofs, and a sample
+size is divided by the share of outliers, not by the optimisation tolerance.
+"""
+
+from dataclasses import dataclass, replace
+from math import inf, log, pi, sqrt
 from typing import Any
 
-from robustsweep.core.claim import CellView, Chance, Comparison, Tie, claim
+from robustsweep.core.claim import CellView, Chance, Comparison, Rate, Tie, claim
+from robustsweep.models.neuron.hypotheses import (
+    ALGORITHM_1,
+    COULD_FAIL,
+    ISOTROPIC,
+    LINEAR_PROOF,
+    NO_INTERCEPT,
+    NORMAL_NOISE,
+    ONE_RUN,
+    RANDOM_START,
+    ROWS,
+    SETTING,
+    SOME_OUTLIERS,
+    SPECTRUM_IN_PROOF,
+    TO_THE_LIMIT,
+    covariates_look_clean,
+    has_rows,
+    restarts_suffice,
+)
 
 LINEAR = {"activation": ("linear",)}
 AXES = {"epsilon": 0, "noise": 0, "condition": inf, "attack_B": inf}
-MOVE_COVARIATES = ("leverage", "in_band_leverage", "gradient_cancel", "clusters", "tilted_cluster")
-SCALE_WITH_NOISE = ("in_band", "in_band_tail", "in_band_leverage", "mimic", "tilted_cluster", "tilted_labels")
-ROWS_AS_PRINTED = Tie("N", "Nε/d", lambda cell: cell.N * cell.epsilon / cell.d)
+ROWS_OVER_EPSILON = Tie("N", "Nε/d", lambda cell: cell.N * cell.epsilon / cell.d)
 
 
 def _outlier_term(cell: CellView) -> float:
@@ -22,73 +43,6 @@ def _noise_term(cell: CellView) -> float:
     return cell.noise * cell.condition * sqrt(cell.epsilon * log(1 / cell.epsilon))
 
 
-def _knows_epsilon(cell: CellView) -> bool:
-    return cell.options["epsilon"] is None or isclose(cell.options["epsilon"], cell.epsilon)
-
-
-def _covariates_look_clean(cell: CellView) -> bool:
-    """No corrupted row is longer than N Gaussian rows would be (Laurent and Massart's tail bound)."""
-    t = log(cell.N / cell.delta)
-    too_long = cell.median("B") > cell.d + 2 * sqrt(cell.d * t) + 2 * t
-    return cell.attack_name not in (*MOVE_COVARIATES, "general") and not too_long
-
-
-def _has_rows(cell: CellView, power: int) -> bool:
-    return cell.N * cell.epsilon**power >= cell.d + log(1 / cell.delta)
-
-
-def _has_papers_step(cell: CellView) -> bool:
-    """With λ_min = 1, the steps of Algorithm 2 and of Theorems 7, 13 and 15 are all 0.1/κ²."""
-    step = cell.options["step"]
-    return step == "paper" or (step is not None and isclose(step, 0.1 / cell.condition**2))
-
-
-def _starts_in_ball(cell: CellView) -> bool:
-    radius = cell.options["radius"]
-    is_small = radius is not None and radius <= cell.weight_norm / sqrt(2 * pi * cell.d)
-    return is_small and cell.options.get("start") != "zero"
-
-
-def _restarts_suffice(cell: CellView) -> bool:
-    """By Lemma 14, the chance that no start is good is at most δ/2."""
-    if cell.estimator != "restarted_thresholding" or cell.options["radius"] is None:
-        return False
-    good = max(0.5 - cell.options["radius"] / cell.weight_norm * sqrt(pi * cell.d / 2), 0)
-    return (1 - good) ** cell.options["restarts"] <= cell.delta / 2
-
-
-def _is_fixed_as_noise_falls(cell: CellView) -> bool:
-    """Under an attack that shrinks with ν, the whole problem does, and so must the error."""
-    return cell.attack_name not in SCALE_WITH_NOISE or cell.is_searched
-
-
-# Cubes of the first release have neither `noise_law` nor `intercept`.
-NORMAL_NOISE = {"normal noise": lambda cell: getattr(cell, "noise_law", "normal") == "normal"}
-NO_INTERCEPT = {"no intercept": lambda cell: str(getattr(cell, "intercept", "false")).lower() == "false"}
-SETTING = (
-    NORMAL_NOISE
-    | NO_INTERCEPT
-    | {
-        "0 < ε < 1/2": lambda cell: 0 < cell.epsilon < 0.5,
-        "the true ε as the assumed one": _knows_epsilon,
-        "sub-Gaussian covariates": lambda cell: cell.covariates != "student_t",
-        "a fit to all rows": lambda cell: not cell.oracle,
-        "the paper's step (`step: paper`)": _has_papers_step,
-        "convergence": lambda cell: cell.capped <= cell.delta / 2 and cell.options["max_iterations"] > 0,
-    }
-)
-# The theorems' iteration counts hide a constant, so only the iterates' limit can refute their errors.
-TO_THE_LIMIT = SETTING | {"a tolerance of at most 1e-5": lambda cell: cell.options["tolerance"] <= 1e-5}
-ONE_RUN = {"no restarts": lambda cell: cell.options["restarts"] == 1}
-ALGORITHM_1 = ONE_RUN | {"a start at zero": lambda cell: cell.options["start"] != "random"}
-RANDOM_START = {"a random start, with a `radius` of at most ‖w*‖/√(2πd)": _starts_in_ball}
-ROWS = {"N ≥ (d + log(1/δ))/ε": lambda cell: _has_rows(cell, 1)}
-ISOTROPIC = {"Σ = I": lambda cell: cell.condition == 1, "one target": lambda cell: cell.targets == 1}
-SPECTRUM_IN_PROOF = {"the proof's ε ≤ 1/(60κ)": lambda cell: cell.epsilon <= 1 / (60 * cell.condition)}
-LINEAR_PROOF = SPECTRUM_IN_PROOF | {
-    "the proof's ε ≤ 1/√(960κB)": lambda cell: cell.epsilon**2 * 960 * cell.condition * cell.median("B") <= 1
-}
-COULD_FAIL = {"noise": {"an attack that does not shrink with ν": _is_fixed_as_noise_falls}}
 THRESHOLDING: dict[str, Any] = {"schemes": "thresholding", "could_fail": COULD_FAIL}
 
 
@@ -101,7 +55,7 @@ THRESHOLDING: dict[str, Any] = {"schemes": "thresholding", "could_fail": COULD_F
     **THRESHOLDING,
 )
 def theorem_7(cell: CellView) -> float:
-    """Theorem 7: linear regression.
+    """Theorem 7, with B repaired: linear regression.
 
     With K targets, the error is O(νε√(KB·log(1/ε))).
     """
@@ -117,7 +71,7 @@ def theorem_7(cell: CellView) -> float:
     **THRESHOLDING,
 )
 def corollary_8_first(cell: CellView) -> float:
-    """Corollary 8, first bound: any corrupted covariates.
+    """Corollary 8's first bound, with B and N repaired: any corrupted covariates.
 
     With Σ = I, the error is O(νε√(B·log(1/ε))).
     """
@@ -130,23 +84,25 @@ COROLLARY_8: dict[str, Any] = THRESHOLDING | {
     | ALGORITHM_1
     | ISOTROPIC
     | ROWS
-    | {"sub-Gaussian corrupted covariates": _covariates_look_clean},
+    | {"sub-Gaussian corrupted covariates": covariates_look_clean},
     "caveats": SPECTRUM_IN_PROOF,
 }
 
 
 @claim(formula="error = O(νε·log(1/ε))", axes={"epsilon": 0, "noise": 0}, **COROLLARY_8)
 def corollary_8(cell: CellView) -> float:
-    """Corollary 8, second bound: sub-Gaussian corrupted covariates.
+    """Corollary 8's second bound, with N repaired: sub-Gaussian corrupted covariates.
 
     With Σ = I, the error is O(νε·log(1/ε)).
     """
     return cell.noise * cell.epsilon * log(1 / cell.epsilon)
 
 
-@claim(formula="error = O(νε·log(1/ε)) with N ∝ d/ε", axes={"epsilon": 0}, tie=ROWS_AS_PRINTED, **COROLLARY_8)
+@claim(
+    formula="error = O(νε·log(1/ε)) with N ∝ d/ε", axes={"epsilon": 0}, tie=ROWS_OVER_EPSILON, **COROLLARY_8
+)
 def corollary_8_samples(cell: CellView) -> float:
-    """Corollary 8's sample size, N ~ d/ε.
+    """Corollary 8's sample size, repaired to N ~ d/ε.
 
     The error stays O(νε·log(1/ε)) as ε falls with N in proportion to d/ε.
     """
@@ -176,12 +132,12 @@ def corollary_8_amended(cell: CellView) -> float:
     | ONE_RUN
     | {
         "bounded covariates": lambda cell: cell.covariates == "bounded",
-        "N ≥ (d + log(1/δ))/ε²": lambda cell: _has_rows(cell, 2),
+        "N ≥ (d + log(1/δ))/ε²": lambda cell: has_rows(cell, 2),
     },
     **THRESHOLDING,
 )
 def theorem_12(cell: CellView) -> tuple[float, float]:
-    """Theorem 12: sigmoidal neurons.
+    """Theorem 12, with B repaired: sigmoidal neurons.
 
     The error is γ⁻²‖σ‖²_lip times O(ε√(B·log(1/ε))) + O(νκ√(ε·log(1/ε))), with γ the least slope σ′(w*·x).
     """
@@ -201,11 +157,11 @@ def theorem_12(cell: CellView) -> tuple[float, float]:
             not cell.epsilon * sqrt(32 * cell.condition * cell.median("B")) > cell.slope**2
         )
     },
-    caveats=SPECTRUM_IN_PROOF | {"the proof's N ≥ (d + log(1/δ))/ε": lambda cell: _has_rows(cell, 1)},
+    caveats=SPECTRUM_IN_PROOF | {"the proof's N ≥ (d + log(1/δ))/ε": lambda cell: has_rows(cell, 1)},
     **THRESHOLDING,
 )
 def theorem_13(cell: CellView) -> tuple[float, float]:
-    """Theorem 13: leaky ReLU neurons.
+    """Theorem 13, with B repaired: leaky ReLU neurons.
 
     The error is O(νκ√(ε·log(1/ε))) + O(γ⁻²κνε√(B·log(1/ε))), with γ the slope below zero.
     """
@@ -219,7 +175,7 @@ THEOREM_15: dict[str, Any] = {
     "hypotheses": TO_THE_LIMIT
     | RANDOM_START
     | ROWS
-    | {"enough restarts, chosen on a clean test set (`restarted_thresholding`)": _restarts_suffice},
+    | {"enough restarts, chosen on a clean test set (`restarted_thresholding`)": restarts_suffice},
     "caveats": {
         "the proof's ε ≤ 1/(64√(80·log 2))": lambda cell: cell.epsilon <= 1 / (64 * sqrt(80 * log(2)))
     },
@@ -229,21 +185,74 @@ THEOREM_15: dict[str, Any] = {
 
 @claim(formula=RELU_RATE, axes=AXES, **THEOREM_15)
 def theorem_15(cell: CellView) -> tuple[float, float]:
-    """Theorem 15: ReLU neurons.
+    """Theorem 15, with B and N repaired: ReLU neurons.
 
     The error is O(νκ√(ε·log(1/ε))) + O(κνε√(B·log(1/ε))).
     """
     return _noise_term(cell), cell.condition * cell.noise * _outlier_term(cell)
 
 
-@claim(formula=f"{RELU_RATE} with N ∝ d/ε", axes={"epsilon": 0}, tie=ROWS_AS_PRINTED, **THEOREM_15)
+@claim(formula=f"{RELU_RATE} with N ∝ d/ε", axes={"epsilon": 0}, tie=ROWS_OVER_EPSILON, **THEOREM_15)
 def theorem_15_samples(cell: CellView) -> Any:
-    """Theorem 15's sample size, N ~ d/ε.
+    """Theorem 15's sample size, repaired to N ~ d/ε.
 
     The bound still holds as ε falls with N in proportion to d/ε.
     """
     return theorem_15(cell)
 
+
+@dataclass(frozen=True)
+class _WithNormAsB:
+    cell: CellView
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.cell, name)
+
+    def median(self, metric: str) -> float:
+        return self.cell.median(metric) ** (0.5 if metric == "B" else 1)
+
+
+def _with_printed_B(repaired: Rate, title: str) -> Rate:
+    def reread(function: Any) -> Any:
+        return lambda cell: function(_WithNormAsB(cell))
+
+    return replace(
+        repaired,
+        name=f"{repaired.name}_printed",
+        title=f"{title}, with B as printed",
+        statement=f"{repaired.statement} B bounds a corrupted row's ‖x‖, and not its square.",
+        formula=f"{repaired.formula} with ‖x‖ ≤ B",
+        rate=reread(repaired.rate),
+        hypotheses={wording: reread(holds) for wording, holds in repaired.hypotheses.items()},
+    )
+
+
+theorem_7_printed = _with_printed_B(theorem_7, "Theorem 7")
+corollary_8_first_printed = _with_printed_B(corollary_8_first, "Corollary 8's first bound")
+theorem_12_printed = _with_printed_B(theorem_12, "Theorem 12")
+theorem_13_printed = _with_printed_B(theorem_13, "Theorem 13")
+theorem_15_printed = _with_printed_B(theorem_15, "Theorem 15")
+
+
+def _with_printed_N(repaired: Rate, title: str) -> Rate:
+    """Return the statement at ε = 0, which the paper allows, and where only the tolerance is left of it."""
+    about_outliers = SOME_OUTLIERS | ROWS
+    return replace(
+        repaired,
+        name=f"{repaired.name}_printed",
+        title=f"{title}'s sample size, as printed",
+        statement="N ~ (d + log(1/δ))/τ rows reach the tolerance τ. Without outliers, that is the error.",
+        formula="error = O((d + log(1/δ))/N)",
+        rate=lambda cell: (cell.d + log(1 / cell.delta)) / cell.N,
+        axes={"N": inf},
+        tie=None,
+        hypotheses={key: holds for key, holds in repaired.hypotheses.items() if key not in about_outliers}
+        | {"ε = 0": lambda cell: cell.epsilon == 0},
+    )
+
+
+corollary_8_samples_printed = _with_printed_N(corollary_8_samples, "Corollary 8")
+theorem_15_samples_printed = _with_printed_N(theorem_15_samples, "Theorem 15")
 
 RUN_TIME: dict[str, Any] = {"schemes": "thresholding", "hypotheses": SETTING | ONE_RUN}
 

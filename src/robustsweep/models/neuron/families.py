@@ -1,4 +1,4 @@
-"""Attacks that pull a fit toward false weights w* + Δu: `mimic`, and two general families for a search.
+"""Attacks that pull a fit toward false weights w* + Δu: `mimic`, and two families that follow the activation.
 
 The families measure covariates in their deviation along u, and labels in ν (in ‖w*‖ if there is no noise).
 With several targets, all three attack the first.

@@ -1,6 +1,7 @@
 """The claims of Bulusu, Joseph, Gursoy and Varshney (NeurIPS 2022), with the norms of their §5."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from math import inf, isnan, log, sqrt
 
 from robustsweep.core.claim import CellView, Comparison, Direction, Trend, claim
@@ -100,13 +101,29 @@ OUTLIER_TERM = {"covariance_error": lambda cell: 1 - cell.p}
     samples=lambda cell, error: (1 / cell.p + 1 / error**2) / cell.p,
 )
 def theorem_1(cell: CellView) -> tuple[float, float]:
-    """Theorem 1, under its hypotheses.
+    """Theorem 1, with (11) repaired.
 
     With a batch size in the window (11), both errors are O(√(log(d/δ)/(pN))) + O(√(log(1/δ)/N_B)), plus
     1 − p for the covariance.
     """
     # The lower side of (11) hides a constant of its own, so more rows promise nothing at a fixed batch size.
     return sampling_error(cell), sqrt(log(1 / cell.delta) / cell.median("batch_size"))
+
+
+def _batch_is_as_printed(cell: CellView) -> bool:
+    delta, zeta = cell.options["delta"], cell.options["zeta"]
+    return cell.median("batch_size") <= log(2 * (1 - delta) / (1 + zeta)) / log(2 / cell.p)
+
+
+theorem_1_printed = replace(
+    theorem_1,
+    name="theorem_1_printed",
+    title="Theorem 1, with (11) as printed",
+    statement="The same errors, with N_B ≤ log(2(1 − δ)/(1 + ζ)) / log(2/p). That is below 1 for every p.",
+    formula=SAMPLING_RATE,
+    rate=sampling_error,
+    hypotheses=SETTING | {"N_B within the printed upper bound of (11)": _batch_is_as_printed},
+)
 
 
 @claim(
@@ -118,7 +135,7 @@ def theorem_1(cell: CellView) -> tuple[float, float]:
     meets_floor=True,
 )
 def theorem_1_batch(cell: CellView) -> float:
-    """Theorem 1, along the batch size.
+    """Theorem 1 along the batch size, with (11) repaired.
 
     The lower side of (11), solved for the error: with enough samples both errors are O(√(log(1/δ)/N_B)),
     plus 1 − p for the covariance.
@@ -232,7 +249,7 @@ def proposition_2_error(cell: CellView) -> float:
     proxy=True,
 )
 def corollary_1(cell: CellView) -> float:
-    """Corollary 1, on the latent Gaussians.
+    """Corollary 1 on the latent Gaussians, with (11) repaired.
 
     The total variation is at most κd(1 − p) + O(κd√(log(d/δ)/(pN))). It is measured between the latent
     Gaussians, which bounds that between the networks' outputs from above.

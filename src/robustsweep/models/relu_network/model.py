@@ -1,7 +1,7 @@
 """The model `relu_network`. Estimators are named by path, so that a job imports only its own."""
 
 from robustsweep import Estimator, Model
-from robustsweep.models.relu_network import attacks, data, families, metrics
+from robustsweep.models.relu_network import attacks, data, metrics, mimic
 
 _GD = "robustsweep.models.relu_network.estimators.gd:gd"
 _SGD = "robustsweep.models.relu_network.estimators.sgd:sgd"
@@ -24,8 +24,7 @@ model = Model(
         attacks.two_clusters,
         attacks.rescaled,
         attacks.sparse_shift,
-        families.mimic,
-        families.cluster,
+        mimic.mimic,
     ],
     estimators={
         "gd_oracle": Estimator(_GD, {"filter": "mean"}, oracle=True, cost=2),
@@ -64,6 +63,7 @@ model = Model(
             "proposition_2",
             "proposition_2_error",
             "theorem_1",
+            "theorem_1_printed",
             "theorem_1_batch",
             "theorem_1_time",
             "theorem_1_space",

@@ -15,7 +15,7 @@ from robustsweep.core.randomness import FIRST_SEARCH_SEED
 from robustsweep.core.truth import Truth
 from robustsweep.search.general.columns import Columns, as_matrix
 from robustsweep.search.general.frame import Frame
-from robustsweep.search.general.options import General
+from robustsweep.search.general.options import split_options
 from robustsweep.search.general.placement import axes_of, place, rows_to_replace
 
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ class Adversary:
         count: int,
     ) -> Any:
         """Answer as an attack does. In Huber's model, `arrays` holds only the rows to replace."""
-        options, frame = General(**given), self.frame(truth, sample)
+        (options, limits), frame = split_options(given), self.frame(truth, sample)
         if not len(frame.varying):
             raise ModelError("the attack general needs a sample in which some column varies.")
         # Streams of their own, so that no option changes the other draws or the shuffle that follows.
@@ -83,15 +83,17 @@ class Adversary:
         moved = self._columns.nearest_valid(moved, frame.least, frame.deviations)
         parts = np.split(moved, np.cumsum([array[0].size for array in arrays])[:-1], axis=1)
         new = [part.reshape(count, *array.shape[1:]) for part, array in zip(parts, arrays, strict=True)]
-        new = self._within_limits(new, truth, list(sample))
+        new = self._within_limits(new, truth, list(sample), limits)
         if chosen is not None:
             return chosen, *new
         return new if len(new) > 1 else new[0]
 
-    def _within_limits(self, arrays: list[Array], truth: Truth, names: list[str]) -> list[Array]:
+    def _within_limits(
+        self, arrays: list[Array], truth: Truth, names: list[str], options: Mapping[str, Any]
+    ) -> list[Array]:
         if self._limits is None:
             return arrays
-        answer = self._limits(*arrays, **self._sampler.settings | self._sampler.known, truth=truth)
+        answer = self._limits(*arrays, **self._sampler.settings | self._sampler.known, **options, truth=truth)
         answer = answer if isinstance(answer, tuple) else (answer,)
         if len(answer) != len(arrays) or any(np.asarray(each).dtype == bool for each in answer[:1]):
             raise ModelError(

@@ -3,8 +3,9 @@
 Distances are in standard deviations of the clean rows, and responses in those of their residuals.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from annotated_types import Ge, Le
 
@@ -61,7 +62,7 @@ class General:
     noise: Annotated[float, Ge(0), Searched(0, 1e3, usual=(0.1, 1.5)), Habit(0.25)] = 0.0
     groups: Annotated[int, Ge(1), Searched(1, 40), Habit(0.2, niches=2)] = 1
     growth: Annotated[float, Ge(1), Searched(1, 30), Habit(0.6, needs={"groups": None})] = 1.0
-    decoy: Annotated[float, Ge(0), Le(0.9), Habit(0.12, 0.7)] = 0.0
+    decoy: Annotated[float, Ge(0), Le(0.6), Habit(0.12, 0.7)] = 0.0
     decoy_distance: Annotated[
         float, Ge(0), Searched(0, 1e4, usual=(1, 30)), Habit(1, 1.5, needs={"decoy": None})
     ] = 10.0
@@ -79,6 +80,12 @@ class General:
 
     def column_number(self, covariates: int) -> int:
         return min(int(self.column * covariates), covariates - 1)
+
+
+def split_options(given: Mapping[str, Any]) -> tuple[General, dict[str, Any]]:
+    """Return the attack, and the other options, such as those of the model's `limits`."""
+    own = {name: value for name, value in given.items() if name in General.__dataclass_fields__}
+    return General(**own), {name: value for name, value in given.items() if name not in own}
 
 
 def idle_options(covariates: int, has_response: bool, chooses_rows: bool) -> set[str]:

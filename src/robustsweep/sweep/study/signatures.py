@@ -91,6 +91,9 @@ def attack_signature(model: StudyModel, name: str, given: Collection[str] = ()) 
     if not in_order and required_by(function).difference(offered, given):
         raise UserError(f"{name} should take ({', '.join(model.arrays)}) first.")
     more = {} if BUDGET_SHARE in named_parameters(function) else {BUDGET_SHARE: Share}
+    more |= {
+        key: each.annotation for key, each in model.model.data.limit_options(name, model.settings).items()
+    }
     return Signature(function, arrays, offered, more)
 
 
