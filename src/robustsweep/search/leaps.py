@@ -15,6 +15,7 @@ from robustsweep.search.space import AttackSpace, Candidate
 _LEAPS = (0.25, -0.25, 0.12, -0.12)  # in positions, which run from 0 to 1 over an option's range
 _LEAST_GAIN = 0.015  # One sample decides, and would favour some change by chance.
 _FITS_TO_SETTLE = 6
+_AROUND, _RETREATS = (0.5, -0.6), (0, -1, -2.5)  # in steps of the polish
 
 
 def leapt(space: AttackSpace, start: Candidate, adaptation: Adaptation, error: Error) -> Candidate:
@@ -30,31 +31,30 @@ def leapt(space: AttackSpace, start: Candidate, adaptation: Adaptation, error: E
     with suppress(OutOfFits):
         outward = min((STEP, -STEP), key=lambda step: error(moved(start, step)))
         is_cliff = gain(error(moved(start, outward)), error(start)) < -FALL
-        for change, is_choice in _changes(space, start, edge if is_cliff else None):
-            candidate = space.changed(best, change)
-            if is_cliff and is_choice:
-                candidate = moved(candidate, outward / 2)
-            elif is_cliff:
-                retreats = (moved(candidate, -steps * outward) for steps in (0, 1, 2.5))
-                candidate = next(
-                    (each for each in retreats if gain(error(each), error(best)) > -2 * FALL), best
-                )
-                if candidate != best and gain(error(candidate), error(best)) > -FALL / 3:
-                    candidate = max([candidate, moved(candidate, outward / 2)], key=error)
+        for change, steps in _changes(space, start, edge if is_cliff else None):
+            # Take the first place that is not beyond the cliff.
+            for step in steps if is_cliff else (0,):
+                candidate = moved(space.changed(best, change), step * outward)
+                if (gained := gain(error(candidate), error(best))) > -FALL:
+                    break
+            if is_cliff and step <= 0 and gained > -FALL / 3:
+                candidate = max([candidate, moved(candidate, outward / 3)], key=error)
             if gain(error(candidate), error(best)) > _LEAST_GAIN:
                 best = polished(space, candidate, Adaptation([edge]), error, _FITS_TO_SETTLE)[0]
     return best
 
 
-def _changes(space: AttackSpace, start: Candidate, edge: str | None) -> Iterator[tuple[dict[str, Any], bool]]:
-    """Yield each change, and whether it sets options afresh rather than move a main range."""
+def _changes(
+    space: AttackSpace, start: Candidate, edge: str | None
+) -> Iterator[tuple[dict[str, Any], tuple[float, ...]]]:
+    """Yield each change, and the steps toward the cliff with which to try it."""
     extras = [name for name in start.options if name in space.defaults and space.habits[name].chance < 0.5]
     if extras:
-        yield {name: space.defaults[name] for name in extras}, False
+        yield {name: space.defaults[name] for name in extras}, _RETREATS
     for name in sorted(space.active(start), key=lambda name: -space.habits[name].weight):
         if name in space.choices and not space.habits[name].is_symmetry:
             others = [each for each in space.choices[name].values if each != space.value(start, name)]
-            yield from (({name: each}, True) for each in others)
+            yield from (({name: each}, _AROUND) for each in others)
         elif name in space.ranges and name != edge and space.is_main(name):
             leaps = _LEAPS[: 2 if edge else None]
-            yield from (({name: space.stepped(start, name, leap)}, False) for leap in leaps)
+            yield from (({name: space.stepped(start, name, leap)}, _RETREATS) for leap in leaps)

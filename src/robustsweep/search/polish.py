@@ -107,10 +107,10 @@ class _Polish:
     def _recover(self, name: str, line: _Line, usual_error: float) -> None:
         """Find the way back from beyond the cliff, where the error is low and tells nothing."""
         start = self.best
-        for steps in (-1.5, 1.5, -4, 4, -10, 10):
-            if self.errors[self.best] >= 0.6 * usual_error:
+        for steps in (-1, 1, -3, 3, -10, 10):
+            if self.errors[self.best] >= (1 - FALL if abs(steps) < 2 else 0.6) * usual_error:
                 return
-            if self._attempt(self._moved(start, name, steps * STEP)) > 2 * FALL:
+            if self._attempt(self._moved(start, name, steps * STEP)) > FALL:
                 line.step, line.promise, line.beyond = -steps * STEP / 2, abs(steps) / 30, start
 
     def _advance(self, name: str, line: _Line) -> None:

@@ -3,6 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
+import robustsweep
 from robustsweep.core.contamination import budget
 from robustsweep.core.errors import UserError
 from robustsweep.models.neuron import attacks
@@ -61,7 +62,9 @@ def test_every_attack_hurts_least_squares_and_follows_its_strength(name):
     _, data, clean = draw(attack, N=20_000)
     assert least_squares_error(*data.arrays, data.truth) > 4 * least_squares_error(*clean, data.truth)
     weaker = {"budget_share" if name == "mimic" else "tilt" if "tilted" in name else "strength": 0.3}
-    assert not np.allclose(draw(attack, weaker, N=20_000)[1].arrays[1], data.arrays[1])
+    assert not np.allclose(
+        *(np.column_stack(each.arrays) for each in (draw(attack, weaker, N=20_000)[1], data))
+    )
 
 
 @pytest.mark.parametrize("targets", [1, 3])
@@ -190,3 +193,16 @@ def test_an_intercept_is_the_last_weight_and_no_attack_touches_its_ones(name, gi
 def test_an_intercept_of_zero_is_still_estimated():
     shapes = [draw(intercept=value)[1].arrays[0].shape[1] for value in (False, 0.0, True)]
     assert shapes == [4, 5, 5]
+
+
+@pytest.mark.parametrize(
+    ("attack", "epsilon", "activation"),
+    [("stall", 0.02, "linear"), ("stall_by_labels", 0.15, "linear"), ("barrier", 0.05, "relu")],
+)
+def test_thresholding_is_held_near_its_start_without_noise(attack, epsilon, activation):
+    study = {"epsilon": epsilon, "activation": activation, "noise": 0, "N": 2000, "d": 2, "seeds": 3}
+    scheme = {"estimator": "thresholding", "step": "paper", "radius": 0.14}
+    cube = robustsweep.simulate(model="neuron", schemes=[scheme], attack=[attack, "gross"], **study)
+    assert cube.weight_error.sel(attack="gross").max() < 1e-3
+    assert cube.weight_error.sel(attack=attack).min() > 0.7
+    assert (cube.status == 0).all()

@@ -203,6 +203,11 @@ def shortest_axis(X: Array) -> Array:
     return axis * np.sign(axis[np.abs(axis).argmax()])  # LAPACK builds differ in the sign
 
 
+def first_target(array: Array) -> Array:
+    """Return a view of the first target's labels or weights."""
+    return array if array.ndim == 1 else array[:, 0]
+
+
 def lowest(scores: Array, count: int) -> Indices:
     return np.sort(np.argpartition(scores, count - 1)[:count])
 

@@ -15,7 +15,7 @@ from scipy.special import erf
 from robustsweep.core.annotations import Array, Indices, Positive
 from robustsweep.core.truth import Truth
 from robustsweep.models.neuron.activations import Activation
-from robustsweep.models.neuron.attacks import Replaced, bounded, lowest, shortest_axis, unit
+from robustsweep.models.neuron.attacks import Replaced, bounded, first_target, lowest, shortest_axis, unit
 
 Direction = Literal["random", "to_zero", "from_zero", "shortest", "axis"]
 Replace = Literal["random", "opposing", "telling", "central", "outer", "ahead"]
@@ -50,7 +50,7 @@ def mimic(
     u = _direction(direction, X, d, truth, rng)
     if truth.noise == 0:  # without noise, any two weights can be told apart on every row
         return np.arange(0), X[:0], y[:0]
-    z, along = X @ _first(truth.weights), X @ u
+    z, along = X @ first_target(truth.weights), X @ u
     true, gap = activation(z), truth.noise
     for _ in range(30):  # one step is exact for a linear neuron with Gaussian covariates
         apart = activation(z + gap * along) - true
@@ -59,12 +59,12 @@ def mimic(
             break
         gap *= math.tan(math.pi / 2 * epsilon) / math.tan(math.pi / 2 * total_variation)
         gap = min(gap, _LONGEST_GAP * truth.noise)
-    past_midpoint = _first(y) - true - apart / 2
+    past_midpoint = first_target(y) - true - apart / 2
     rows = np.flatnonzero(rng.standard_exponential(len(X)) * truth.noise**2 < -apart * past_midpoint)
     if len(rows) > count:
         rows = rng.choice(rows, count, replace=False)
     y_rows = y[rows]
-    _first(y_rows)[:] -= 2 * past_midpoint[rows]
+    first_target(y_rows)[:] -= 2 * past_midpoint[rows]
     return rows, X[rows], y_rows
 
 
@@ -111,7 +111,7 @@ def tilted_cluster(
     X_rows += np.outer(signs * distance * deviation * (1 + spread * rng.standard_normal(count)), u)
     X_rows = bounded(X_rows, B)
     y_rows = activation(X_rows @ truth.weights) + scatter * label_unit * rng.standard_normal(y[rows].shape)
-    _first(y_rows)[:] += _gap(X_rows, move * (X_rows @ u), truth, activation) + shift * label_unit
+    first_target(y_rows)[:] += _gap(X_rows, move * (X_rows @ u), truth, activation) + shift * label_unit
     return rows, X_rows, y_rows
 
 
@@ -141,14 +141,9 @@ def tilted_labels(
     rows = _chosen_rows(replace, X, y, along, move, count, truth, activation, rng)
     X_rows, along = X[rows], along[rows]
     y_rows = activation(X_rows @ truth.weights) + scatter * label_unit * rng.standard_normal(y[rows].shape)
-    _first(y_rows)[:] += _gap(X_rows, move * along, truth, activation)
-    _first(y_rows)[:] += label_unit * (offset * np.sign(along) + shift)
+    first_target(y_rows)[:] += _gap(X_rows, move * along, truth, activation)
+    first_target(y_rows)[:] += label_unit * (offset * np.sign(along) + shift)
     return rows, X_rows, y_rows
-
-
-def _first(array: Array) -> Array:
-    """Return a view of the first target's labels or weights."""
-    return array if array.ndim == 1 else array[:, 0]
 
 
 def _deviation(along: Array) -> float:
@@ -161,13 +156,13 @@ def _label_unit(truth: Truth) -> float:
 
 def _gap(X: Array, moves: Array, truth: Truth, activation: Activation) -> Array:
     """Return the false predictions less the true ones, where the false weights add `moves` to w*·x."""
-    z = X @ _first(truth.weights)
+    z = X @ first_target(truth.weights)
     return activation(z + moves) - activation(z)
 
 
 def _direction(direction: Direction, X: Array, d: int, truth: Truth, rng: Generator) -> Array:
     """Return the attack's direction u, with 0 for the intercept."""
-    u, w = unit(d, rng), _first(truth.weights)[:d]
+    u, w = unit(d, rng), first_target(truth.weights)[:d]
     if direction == "shortest":
         u = shortest_axis(X[:, :d])
     elif direction == "axis":
@@ -193,7 +188,7 @@ def _chosen_rows(
     if replace not in ("opposing", "telling"):
         scores = {"random": chance, "central": np.abs(along), "outer": -np.abs(along), "ahead": -along}
         return lowest(scores[replace], count)
-    residuals = (_first(y) - activation(X @ _first(truth.weights))) / _label_unit(truth)
+    residuals = (first_target(y) - activation(X @ first_target(truth.weights))) / _label_unit(truth)
     gap = _gap(X, move * along, truth, activation) / _label_unit(truth)
     if replace == "opposing":
         return lowest(residuals * gap, count)

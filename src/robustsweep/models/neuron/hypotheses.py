@@ -4,7 +4,7 @@ from math import isclose, log, pi, sqrt
 
 from robustsweep.core.claim import CellView
 
-MOVE_COVARIATES = ("leverage", "in_band_leverage", "gradient_cancel", "tilted_cluster")
+MOVE_COVARIATES = ("leverage", "in_band_leverage", "gradient_cancel", "tilted_cluster", "stall", "barrier")
 SCALE_WITH_NOISE = ("in_band", "in_band_tail", "in_band_leverage", "mimic", "tilted_cluster", "tilted_labels")
 
 

@@ -1,7 +1,7 @@
 """The model `neuron`. Estimators are named by path, so that a job imports only its own."""
 
 from robustsweep import Estimator, Model
-from robustsweep.models.neuron import attacks, data, families, metrics
+from robustsweep.models.neuron import attacks, data, families, metrics, stalling
 
 _LEAST_SQUARES = "robustsweep.models.neuron.estimators.least_squares:least_squares"
 _THRESHOLDING = "robustsweep.models.neuron.estimators.thresholding:thresholding"
@@ -24,6 +24,9 @@ model = Model(
         families.mimic,
         families.tilted_cluster,
         families.tilted_labels,
+        stalling.stall,
+        stalling.stall_by_labels,
+        stalling.barrier,
     ],
     limits=attacks.within_B,
     estimators={

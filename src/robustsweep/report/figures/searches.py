@@ -135,7 +135,7 @@ def _pictures_figure(
     error = uncapitalised(study.cube.long_name(pictured[0][0].metric))
     note = (
         f"Up to {max(len(picture['x']) for _, picture in pictured)} rows of one data set, under the simplest "
-        f"attack that did each scheme the most harm in {error}. "
+        f"attack that most raised each scheme's {error}. "
         "A larger mark stands for several outliers at one point."
     )
     note += "".join(f" {study.label('scheme', each.scheme)}: {each.description}." for each, _ in pictured)

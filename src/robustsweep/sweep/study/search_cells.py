@@ -48,8 +48,8 @@ def with_searches_for_claims(
 
     A built-in claim gets them only if the study names it, since each costs as much as the free search.
     """
-    free = [each for each in attacks if each.search and not each.search.within]
-    if not free or model.on_table:
+    searches = [each for each in attacks if each.search]
+    if not searches or model.on_table:
         return attacks, []
     errors = list(model.model.scoring.errors)
 
@@ -57,18 +57,20 @@ def with_searches_for_claims(
         assert attack.search is not None
         return attack.search.space.metric or errors[0], attack.search.within
 
-    present = {purpose(each) for each in attacks if each.search}
+    present = {purpose(each) for each in searches}
     added: dict[str, AttackVariant] = {}
     untested = []
     for name, claim in find_claims(model.model, config.claims).items():
-        if not any(_is_about(claim, scheme) for scheme in schemes):
+        free = [each for each in searches if not purpose(each)[1]]
+        bases = free or [each for each in searches if purpose(each)[1] == name]
+        if not bases or not any(_is_about(claim, scheme) for scheme in schemes):
             continue
-        within = name if any(_limits_on_attack(claim, grid, schemes)) else None
-        for error in [each for each in claim.metrics or errors if each in errors] or [purpose(free[0])[0]]:
+        within = name if not free or any(_limits_on_attack(claim, grid, schemes)) else None
+        for error in [each for each in claim.metrics or errors if each in errors] or [purpose(bases[0])[0]]:
             if (error, within) in present:
                 continue
             untested.append(name)
-            for attack in [each for each in free if purpose(each)[0] == error] or free:
+            for attack in [each for each in bases if purpose(each)[0] == error] or bases:
                 attack = attack if purpose(attack)[0] == error else maximising(attack, error)
                 attack = held_within(attack, within) if within else attack
                 added[attack.label] = attack
