@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 import robustsweep
-from robustsweep import Model, claim
+from robustsweep import Fit, Model, claim
 from robustsweep.core.errors import UserError
 from robustsweep.cube.reader import Cube
 from robustsweep.search.explain import grows_without_limit
@@ -150,6 +150,25 @@ def test_the_description_gives_the_distance_that_the_columns_allow():
     assert "values that a row may take" in found.description
 
 
+def test_a_search_within_a_claim_keeps_to_fits_that_converge():
+    def slow(x):
+        return Fit(x.mean(), converged=abs(x.mean()) < 1)
+
+    @claim(hypotheses={"convergence": lambda cell: cell.capped <= 0.05})
+    def small(cell):
+        return cell.epsilon
+
+    cube = searched(Model(truth, scalars, [size], claims=[small]), slow, attack={"within": "small"})
+    assert 0.8 < cube.searches[0].error < 1
+    assert not cube.dataset.status.any()
+
+
+def test_copies_of_chosen_rows_are_not_said_to_meet_a_limit():
+    attack = {"name": "general", "length": 10, "replace": "outer", "distance": {"search": [1, 2]}}
+    (found,) = searched(Model(truth, normal, [size]), mean, 30, attack, d=2).searches
+    assert found.description.startswith("a line of points with 10 times the clean rows' spread")
+
+
 @pytest.mark.parametrize("limits", [None, lambda X: np.clip(X, -1e6, 1e6)], ids=["estimator", "model"])
 def test_a_wide_limit_is_no_breakdown(limits):
     def capped(X):
@@ -224,8 +243,11 @@ def test_a_claim_gets_a_search_for_its_own_error():
     def small(cell):
         return cell.epsilon
 
-    cube = searched(Model(truth, normal, [first, second], claims=[small]), median, d=2, fits=60, seeds=2)
+    model = Model(truth, normal, [first, second], claims=[small])
+    cube = searched(model, median, d=2, fits=60, seeds=2)
     assert sorted(each["metric"] for each in json.loads(cube.dataset.searches)) == ["first", "second"]
+    held = searched(model, median, d=2, fits=60, seeds=2, attack={"within": "small"})
+    assert sorted(each["metric"] for each in json.loads(held.dataset.searches)) == ["first", "second"]
 
 
 @pytest.mark.parametrize(

@@ -15,15 +15,18 @@ REPOSITORY = Path(__file__).parents[2]
 @pytest.mark.slow
 def test_the_tutorial(study):
     output = " ".join(study.follow("docs/tutorial.md").split())
-    assert "tight The MAD's error is O(ε)" in output and "the error scales as ε^1.04" in output
-    # The second run adds only the second study's trials.
-    assert set(re.findall(r"([\d,]+) trials 100%", output)) == {"3,000", "400"}
-    near, far = (
-        study.cube("spread").log_error.sel(p=0.9).median("seed").isel(attack=each) for each in (0, 1)
-    )
-    assert near.idxmin("scheme") == "mad" and far.idxmin("scheme") == "mine"
-    assert (study.path / "results/figures/main.pdf").exists()
-    assert r"$\hat\sigma_R$ (ours)" in (study.path / "results/tables/errors.tex").read_text()
+    assert "lad breaks down at ε = 0.1" in output
+    verdicts = pd.read_csv(study.path / "results/line/conclusions.csv", index_col="scheme").verdict
+    assert verdicts.to_dict() == {"lad": "violated", "median": "holds"}
+    assert (study.path / "paper/figures/main.pdf").exists()
+    assert "$L_1$" in (study.path / "paper/tables/errors.tex").read_text()
+
+
+@pytest.mark.slow
+def test_the_readme(study):
+    study.follow("README.md", ["python", "yaml"])
+    assert "least_absolute breaks down" in study.main("run")
+    assert pd.read_csv(study.path / "results/line/conclusions.csv").verdict.tolist() == ["violated"]
 
 
 @pytest.mark.slow

@@ -41,7 +41,7 @@ class TrialView:
 
     @property
     def capped(self) -> float:
-        return float(self.measured is not None and self.measured["status"] == CAPPED)
+        return float(self.median("status") == CAPPED)
 
     def values(self, metric: str) -> Array:
         if self.measured is None:

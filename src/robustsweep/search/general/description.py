@@ -5,7 +5,7 @@ import numpy as np
 from robustsweep.core.annotations import Array
 from robustsweep.search.general.frame import Direction, Frame
 from robustsweep.search.general.options import General
-from robustsweep.search.general.placement import axes_of, place
+from robustsweep.search.general.placement import axes_of, place, rows_to_replace
 
 _MOST_POINTS = 12
 _DIRECTIONS = {
@@ -52,9 +52,13 @@ def _distances(points: Array, frame: Frame) -> list[Array]:
 
 def _were_moved(points: Array, options: General, frame: Frame) -> bool:
     """Say whether a label, a sign or a limit of the model has kept the outliers far from their places."""
-    axes = axes_of(frame, options, np.random.default_rng(0))
-    asked = place(frame, options, axes, frame.whitened[: len(points)])
-    return len(points) > 0 and not np.allclose(
+    if not len(points):
+        return False
+    rng = np.random.default_rng(0)
+    axes = axes_of(frame, options, rng)
+    copied = frame.whitened[rows_to_replace(frame, options, axes, len(points), rng)]
+    asked = place(frame, options, axes, copied)
+    return not np.allclose(
         np.quantile(_distances(points, frame), [0.25, 0.75], axis=1),
         np.quantile(_distances(asked, frame), [0.25, 0.75], axis=1),
         rtol=0.15,
