@@ -45,7 +45,10 @@ PUBLISHED = {
     ("neuron", "lts"): (0.423, 0.712, 1.76),
     ("neuron", "thresholding"): (1.11, 1.17, 1.44),
 }
-NETWORK = {0.05: 0.086, 0.1: 0.144, 0.2: math.nan}
+# The worst kinds of attack that any search has found. Each sample takes its worst variant.
+_GROUPS = {"groups": [12, 19], "width": 0.1, "distance": list(range(4, 12))}
+_CLOUD = {"direction": "second_widest", "width": 0.95, "length": [2.2, 2.6, 3, 3.5]}
+NETWORK = {0.05: _GROUPS, 0.1: _GROUPS, 0.2: _CLOUD | {"distance": [4, 4.5, 5, 5.5, 6.5]}}
 HOLES = {
     "mean": ["blind_band", "trusts_ties", "skips_last_column"],
     "neuron": ["trusts_small_rows", "ignores_few"],
@@ -90,8 +93,9 @@ def published_cases():
 
 
 def network_cases():
-    for epsilon, error in NETWORK.items():
-        yield Case(f"robust_{epsilon}", _built_in("relu_network", "robust", epsilon, d=5), error)
+    for epsilon, options in NETWORK.items():
+        study = _built_in("relu_network", "robust", epsilon, d=5)
+        yield Case(f"robust_{epsilon}", study, {"name": "general", **options})
 
 
 def scored(case, attack):

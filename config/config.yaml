@@ -223,17 +223,28 @@ studies:
     schemes: [&algorithm_1 {estimator: thresholding, step: paper}]
     claims: [corollary_8]
 
-  # Theorem 7 says that the error vanishes with the noise, whatever the attack.
-  vanishing_noise:
+  # Theorem 7 and Corollary 8 say that the error vanishes with the noise, at any ε.
+  linear_large:
     model: neuron
-    noise: [0.005, 0.05, 0.5]
-    epsilon: [0.02, 0.05]
+    noise: &noises [0.001, 0.01, 0.1]
+    epsilon: 0.02
     N: 5000
     d: 2
     seeds: 20
-    attack: gradient_cancel
+    attack: stall
     schemes: [*algorithm_1]
     claims: [theorem_7]
+
+  labels_large:
+    model: neuron
+    noise: *noises
+    epsilon: 0.2
+    N: 5000
+    d: 2
+    seeds: 20
+    attack: stall_by_labels
+    schemes: [*algorithm_1]
+    claims: [corollary_8]
 
   # With N in proportion to d/ε, the sampling error alone exceeds Corollary 8's bound.
   linear_samples:
@@ -259,6 +270,32 @@ studies:
     schemes: [{estimator: thresholding, step: paper, radius: 0.14}]
     claims: [theorem_13]
 
+  # So do Theorems 13 and 15.
+  leaky_relu_large:
+    model: neuron
+    activation: leaky_relu
+    slope: 0.8
+    noise: *noises
+    epsilon: 0.25
+    N: 1000
+    d: 2
+    seeds: 20
+    attack: {name: barrier, reach: 0.11, strength: -0.3}
+    schemes: [{estimator: thresholding, step: paper, radius: 0.14}]
+    claims: [theorem_13]
+
+  relu_large:
+    model: neuron
+    activation: relu
+    noise: *noises
+    epsilon: 0.02
+    N: 500
+    d: 2
+    seeds: 20
+    attack: {name: barrier, reach: 0.2}
+    schemes: [&restarted {estimator: restarted_thresholding, step: paper, radius: 0.14, restarts: 11}]
+    claims: [theorem_15]
+
   relu_rate:
     model: neuron
     activation: relu
@@ -267,7 +304,7 @@ studies:
     d: 2
     seeds: 20
     attack: {name: in_band_leverage, B: 9}
-    schemes: [{estimator: restarted_thresholding, step: paper, radius: 0.14, restarts: 11}]
+    schemes: [*restarted]
     claims: [theorem_15_samples]
 
   # A Gaussian mean. N keeps pace with d/ε², so the sampling error stays a fixed share of ε.

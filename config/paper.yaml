@@ -103,7 +103,7 @@ studies:
       - {estimator: gd_median, standardise: false}
       - {estimator: gd_trimmed, standardise: false}
     claims: [errors_rise_with_d]
-    until_decided: *few_rounds
+    until_decided: {budget: 10}
 
   # Theorem 1 with and without outliers, on the printed form run to convergence.
   error_floor:
@@ -115,7 +115,7 @@ studies:
     attack: gaussian
     schemes: [gd_median_printed]
     claims: [theorem_1, theorem_1_printed, abstract_rate, corollary_1]
-    until_decided: *few_rounds
+    until_decided: {budget: 10}
 
   # The window (11) is open only where a sample has about one outlier or none. The batch size grows with N.
   theorem_1_worst:
@@ -188,15 +188,26 @@ studies:
       - {estimator: gd_median_printed, r: 20}
     claims: [corollary_1]
 
-  time_and_space:
+  time:
     model: relu_network
     p: 0.95
     N: [5000, 16000, 50000]
     d: [5, 30, 200]
     seeds: {start: 110000, count: 20}
     attack: gaussian
-    schemes: [gd_median_printed, gd_median_metered]
-    claims: [theorem_1_time, theorem_1_space]
+    schemes: [gd_median_printed]
+    claims: [theorem_1_time]
+
+  # The term d² shows only where d exceeds N.
+  space:
+    model: relu_network
+    p: 0.95
+    N: [50, 500, 5000]
+    d: [10, 100, 1000]
+    seeds: {start: 110000, count: 20}
+    attack: gaussian
+    schemes: [gd_median_metered]
+    claims: [theorem_1_space]
 
   # L and η do not depend on the data.
   curvature:
@@ -496,7 +507,7 @@ studies:
     attack: gross
     schemes: [{estimator: thresholding, step: paper, max_iterations: 100000}]
     claims: [run_time_in_condition, run_time_of_algorithms]
-    until_decided: *few_rounds
+    until_decided: {budget: 10, max: {condition: 10}}
 
   neuron_time:
     model: neuron
@@ -509,11 +520,12 @@ studies:
     claims: [table_1_time, faster_than_full_solve]
 
   # Algorithm 2 starts in a ball of half the largest radius that Lemma 14 allows.
+  # Theorem 12's bound does not vanish with the noise, so only a line along ε can test it.
   sigmoid_worst:
     model: neuron
     activation: tanh
     covariates: bounded
-    epsilon: [0.02, 0.07, 0.2]
+    epsilon: [0.02, 0.07, 0.2, 0.4]
     N: "4.5 / epsilon**2"
     d: 2
     seeds: {start: 110000, count: 30}
@@ -522,19 +534,6 @@ studies:
     claims: [theorem_12]
     until_decided: &fixed_condition {budget: 5, max: {condition: 1}}
 
-  sigmoid_small:
-    model: neuron
-    activation: tanh
-    covariates: bounded
-    noise: *noises
-    epsilon: 0.4
-    N: 500
-    d: 2
-    seeds: {start: 110000, count: 20}
-    attack: {name: worst, fits: 200, polish: 2, within: theorem_12}
-    schemes: [*algorithm_2]
-    claims: [theorem_12]
-
   sigmoid_long_outliers:
     model: neuron
     activation: tanh
@@ -542,11 +541,10 @@ studies:
     epsilon: [0.02, 0.07, 0.2]
     N: "4.5 / epsilon**2"
     d: 2
-    seeds: {start: 110000, count: 20}
-    attack: {name: worst, fits: 200, polish: 2, within: theorem_12_printed}
+    seeds: {start: 110000, count: 40}
+    attack: [in_band_leverage, barrier]
     schemes: [*algorithm_2]
     claims: [theorem_12_printed]
-    until_decided: *fixed_condition
 
   # Theorem 13 needs ε ≤ γ²/√(32B), so the slope γ is large.
   leaky_relu_worst:
@@ -560,7 +558,6 @@ studies:
     attack: {name: worst, fits: 300, polish: 4, B: 9, within: theorem_13}
     schemes: [*algorithm_2]
     claims: [theorem_13]
-    until_decided: *fixed_condition
 
   leaky_relu_small:
     model: neuron
@@ -570,7 +567,7 @@ studies:
     epsilon: 0.2
     N: 2000
     d: 2
-    seeds: {start: 110000, count: 20}
+    seeds: {start: 110000, count: 220}
     attack: {name: worst, fits: 300, polish: 4, within: theorem_13}
     schemes: [*algorithm_2]
     claims: [theorem_13]
@@ -721,7 +718,7 @@ studies:
     attack: {name: worst, fits: 300, polish: 4, within: filter_dimension}
     schemes: [median, filter, que]
     claims: [median_rate, filter_dimension]
-    until_decided: {budget: 5}
+    until_decided: {budget: 10}
 
   # The comparison of Anderson and Phillips (2025), from fewer rows than dimensions to ten times as many.
   mean_few_rows:
