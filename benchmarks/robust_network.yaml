@@ -1,4 +1,4 @@
-# The accuracy of relu_network's `robust`, for docs/measurements.md. From the top of the checkout:
+# The accuracy of relu_network's `robust`. From the top of the checkout:
 #     snakemake cubes --cores 1 --configfile benchmarks/robust_network.yaml
 #     python benchmarks/robust_network.py
 results: results/robust_network

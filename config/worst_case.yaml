@@ -1,5 +1,4 @@
 # Every built-in scheme against the worst attack that a search finds, at the default budget.
-# docs/measurements.md has the results.
 
 results: results/worst_case
 
