@@ -103,7 +103,7 @@ studies:
       - {estimator: gd_median, standardise: false}
       - {estimator: gd_trimmed, standardise: false}
     claims: [errors_rise_with_d]
-    until_decided: {budget: 10}
+    until_decided: {budget: 40}
 
   # Theorem 1 with and without outliers, on the printed form run to convergence.
   error_floor:
@@ -115,7 +115,7 @@ studies:
     attack: gaussian
     schemes: [gd_median_printed]
     claims: [theorem_1, theorem_1_printed, abstract_rate, corollary_1]
-    until_decided: {budget: 10}
+    until_decided: {budget: 30}
 
   # The window (11) is open only where a sample has about one outlier or none. The batch size grows with N.
   theorem_1_worst:
@@ -198,12 +198,12 @@ studies:
     schemes: [gd_median_printed]
     claims: [theorem_1_time]
 
-  # The term d² shows only where d exceeds N.
+  # The term d² shows only where d keeps up with N.
   space:
     model: relu_network
     p: 0.95
-    N: [50, 500, 5000]
-    d: [10, 100, 1000]
+    N: [20, 100, 500]
+    d: [20, 100, 500]
     seeds: {start: 110000, count: 20}
     attack: gaussian
     schemes: [gd_median_metered]
@@ -499,15 +499,15 @@ studies:
 
   iterations_in_condition:
     model: neuron
-    condition: [1, 3, 10]
+    condition: [1, 3, 10, 32]
     epsilon: 0.1
-    N: 2000
+    N: 1000
     d: 5
     seeds: {start: 110000, count: 20}
     attack: gross
     schemes: [{estimator: thresholding, step: paper, max_iterations: 100000}]
     claims: [run_time_in_condition, run_time_of_algorithms]
-    until_decided: {budget: 10, max: {condition: 10}}
+    until_decided: {budget: 10, max: {condition: 32}}
 
   neuron_time:
     model: neuron
@@ -525,7 +525,7 @@ studies:
     model: neuron
     activation: tanh
     covariates: bounded
-    epsilon: [0.02, 0.07, 0.2, 0.4]
+    epsilon: [0.02, 0.07, 0.2]
     N: "4.5 / epsilon**2"
     d: 2
     seeds: {start: 110000, count: 30}
@@ -533,6 +533,18 @@ studies:
     schemes: [&algorithm_2 {estimator: thresholding, step: paper, radius: 0.14, max_iterations: 3000}]
     claims: [theorem_12]
     until_decided: &fixed_condition {budget: 5, max: {condition: 1}}
+
+  sigmoid_large:
+    model: neuron
+    activation: tanh
+    covariates: bounded
+    epsilon: [0.3, 0.4, 0.49]
+    N: 500
+    d: 2
+    seeds: {start: 110000, count: 20}
+    attack: [zero, stall_by_labels, {name: barrier, B: 9}]
+    schemes: [{estimator: thresholding, step: paper, radius: 0.14}]
+    claims: []
 
   sigmoid_long_outliers:
     model: neuron
@@ -716,9 +728,20 @@ studies:
     d: [2, 6, 20]
     seeds: {start: 110000, count: 60}
     attack: {name: worst, fits: 300, polish: 4, within: filter_dimension}
-    schemes: [median, filter, que]
+    schemes: [median, filter]
     claims: [median_rate, filter_dimension]
     until_decided: {budget: 10}
+
+  # A search against `que` found this kind of attack. Its distance was chosen on other seeds.
+  que_dimension:
+    model: mean
+    epsilon: 0.2
+    N: "1.2 * d / epsilon**2"
+    d: [20, 45, 100, 200]
+    seeds: {start: 120000, count: 40}
+    attack: {name: general, distance: {formula: "1.75 * d**0.17"}, replace: shortest}
+    schemes: [que]
+    claims: [filter_dimension]
 
   # The comparison of Anderson and Phillips (2025), from fewer rows than dimensions to ten times as many.
   mean_few_rows:

@@ -163,6 +163,19 @@ def test_a_search_within_a_claim_keeps_to_fits_that_converge():
     assert not cube.dataset.status.any()
 
 
+def test_a_hypothesis_on_a_metric_holds_the_search():
+    def reach(x):
+        return np.abs(x).max()
+
+    @claim(hypotheses={"|x| ≤ 6": lambda cell: cell.median("reach") <= 6})
+    def small(cell):
+        return cell.epsilon
+
+    model = Model(truth, scalars, [size], metrics=[reach], claims=[small])
+    reached = searched(model, lambda x: x.mean(), attack={"within": "small"}).dataset.reach
+    assert 5 < reached.min() <= reached.max() <= 6
+
+
 def test_copies_of_chosen_rows_are_not_said_to_meet_a_limit():
     attack = {"name": "general", "length": 10, "replace": "outer", "distance": {"search": [1, 2]}}
     (found,) = searched(Model(truth, normal, [size]), mean, 30, attack, d=2).searches

@@ -34,7 +34,7 @@ class Evaluator:
     Args:
         cell: The data to draw. The recipe's own attack is ignored.
         error: The name of the error or metric whose size to maximise; by default the model's first error.
-        within: Given a trial's errors and measures, such as B, says whether it meets the hypotheses.
+        within: Given a trial's errors, measures and metrics, says whether it meets the hypotheses.
             A failed fit has no measures, so they are taken from the model's first oracle scheme then, and
             `within` should use only those that describe the data.
     """
@@ -51,13 +51,13 @@ class Evaluator:
     ) -> None:
         self.model, self.cell, self.table, self.error, self.within = model, cell, table, error, within
         self._unattacked = Sampler(model, cell, table)
-        is_an_error = error is None or error in model.scoring.errors
+        needs_only_errors = within is None and (error is None or error in model.scoring.errors)
         scheme = replace(
-            scheme, trace=False, keep_estimates=False, metrics=() if is_an_error else scheme.metrics
+            scheme, trace=False, keep_estimates=False, metrics=() if needs_only_errors else scheme.metrics
         )
         self._fitter = Fitter(model, scheme)
         self._scorer = Scorer(
-            replace(model, metrics=(), measures=model.measures if within else ()) if is_an_error else model,
+            replace(model, metrics=(), measures=()) if needs_only_errors else model,
             scheme,
         )
         self._sampler = lru_cache(maxsize=32)(self._sampler_of)
