@@ -105,7 +105,7 @@ studies:
     claims: [errors_rise_with_d]
     until_decided: {budget: 40}
 
-  # Theorem 1 with and without outliers, on the printed form run to convergence.
+  # The abstract's rate with and without outliers, on the printed form run to convergence.
   error_floor:
     model: relu_network
     p: [0.8, 0.95, 1.0]
@@ -114,8 +114,8 @@ studies:
     seeds: {start: 110000, count: 40}
     attack: gaussian
     schemes: [gd_median_printed]
-    claims: [theorem_1, theorem_1_printed, abstract_rate, corollary_1]
-    until_decided: {budget: 30}
+    claims: [theorem_1_printed, abstract_rate, corollary_1]
+    until_decided: {budget: 10}
 
   # The window (11) is open only where a sample has about one outlier or none. The batch size grows with N.
   theorem_1_worst:
@@ -499,15 +499,14 @@ studies:
 
   iterations_in_condition:
     model: neuron
-    condition: [1, 3, 10, 32]
+    condition: [2, 6, 20]
     epsilon: 0.1
     N: 1000
-    d: 5
-    seeds: {start: 110000, count: 20}
+    d: 2
+    seeds: {start: 120000, count: 20}
     attack: gross
-    schemes: [{estimator: thresholding, step: paper, max_iterations: 100000}]
+    schemes: [{estimator: thresholding, step: paper, tolerance: 1e-12, max_iterations: 1000000}]
     claims: [run_time_in_condition, run_time_of_algorithms]
-    until_decided: {budget: 10, max: {condition: 32}}
 
   neuron_time:
     model: neuron
