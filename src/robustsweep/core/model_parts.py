@@ -1,14 +1,12 @@
 """The typed parts into which a `Model` resolves the arguments of its constructor."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from inspect import Parameter
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
-from robustsweep.core.calling import Function, named_parameters
+from robustsweep.core.calling import Function
 from robustsweep.core.claim import Claim
 from robustsweep.core.loading import load, load_module
-from robustsweep.core.options import annotations_of
 
 # A function, or its "module:name", which is imported only by the jobs that use it.
 FunctionOrPath: TypeAlias = Function | str
@@ -90,19 +88,6 @@ class DataPart:
     @property
     def known_functions(self) -> dict[str, FunctionRef]:
         return {name: entry for name, entry in self.known.items() if isinstance(entry, FunctionRef)}
-
-    def limit_options(self, attack: str, settings: Collection[str]) -> dict[str, Parameter]:
-        """Return the options that an attack has from `limits`. Only `general` has any."""
-        if not self.limits or not self.attacks.is_general(attack):
-            return {}
-        function = self.limits.load()
-        taken = {*settings, *self.known, "epsilon", "truth", *named_parameters(self.attacks[attack].load())}
-        hints = annotations_of(function)
-        return {
-            name: each.replace(annotation=hints.get(name, Any))
-            for name, each in named_parameters(function).items()
-            if each.default is not each.empty and name not in taken
-        }
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -18,7 +18,7 @@ from robustsweep.core.errors import UserError, error_context, resolve_name
 from robustsweep.core.model import Model
 from robustsweep.core.model_parts import GENERAL
 from robustsweep.core.options import annotations_of, coerce, is_plain, options_of, with_known_keys
-from robustsweep.search.general.options import IN_ORDER
+from robustsweep.search.general.options import IN_ORDER, limit_options
 from robustsweep.search.ranges import (
     Choice,
     Habit,
@@ -209,7 +209,7 @@ def search_space(
         )
         has_general = GENERAL in attacks and model.data.attacks.is_general(GENERAL)
         of_the_model = {option for each in model.data.attacks for option in parameters.get(each, ())}
-        of_the_model -= model.data.limit_options(GENERAL, settings).keys()
+        of_the_model -= limit_options(model.data, GENERAL, settings).keys()
         if is_worst and has_general and not _may_hold(options, of_the_model):
             del parameters[GENERAL]
         spaces = {
@@ -275,7 +275,7 @@ def _options_of(
         if name not in getattr(function, "keywords", {})
     }
     # A limit is held at a value, and never searched.
-    limits = model.data.limit_options(attack, settings)
+    limits = limit_options(model.data, attack, settings)
     options |= {
         name: each for name, each in limits.items() if name.lower() in map(str.lower, map(str, given))
     }

@@ -3,13 +3,17 @@
 Distances are in standard deviations of the clean rows, and responses in those of their residuals.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from inspect import Parameter
 from typing import Annotated, Any, Literal
 
 from annotated_types import Ge, Le
 
 from robustsweep.core.annotations import Searched
+from robustsweep.core.calling import named_parameters
+from robustsweep.core.model_parts import DataPart
+from robustsweep.core.options import annotations_of
 from robustsweep.search.general.frame import Direction
 from robustsweep.search.ranges import Habit
 
@@ -80,6 +84,22 @@ class General:
 
     def column_number(self, covariates: int) -> int:
         return min(int(self.column * covariates), covariates - 1)
+
+
+def limit_options(data: DataPart, attack: str, settings: Collection[str]) -> dict[str, Parameter]:
+    """Return the options that an attack has from the model's `limits`. Only `general` has any."""
+    if not data.limits or not data.attacks.is_general(attack):
+        return {}
+    function = data.limits.load()
+    taken, hints = (
+        {*settings, *data.known, "epsilon", "truth", *General.__dataclass_fields__},
+        annotations_of(function),
+    )
+    return {
+        name: each.replace(annotation=hints.get(name, Any))
+        for name, each in named_parameters(function).items()
+        if each.default is not each.empty and name not in taken
+    }
 
 
 def split_options(given: Mapping[str, Any]) -> tuple[General, dict[str, Any]]:

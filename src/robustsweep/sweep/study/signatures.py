@@ -19,6 +19,7 @@ from robustsweep.core.errors import UserError, unknown_name_error
 from robustsweep.core.options import options_of
 from robustsweep.core.scheme import OFFERED_IF_REQUIRED, OFFERED_TO_ESTIMATORS
 from robustsweep.core.scoring import OFFERED_TO_METRICS, TAKEN_NAMES
+from robustsweep.search.general.options import limit_options
 from robustsweep.sweep.study.study_model import StudyModel
 
 
@@ -92,7 +93,7 @@ def attack_signature(model: StudyModel, name: str, given: Collection[str] = ()) 
         raise UserError(f"{name} should take ({', '.join(model.arrays)}) first.")
     more = {} if BUDGET_SHARE in named_parameters(function) else {BUDGET_SHARE: Share}
     more |= {
-        key: each.annotation for key, each in model.model.data.limit_options(name, model.settings).items()
+        key: each.annotation for key, each in limit_options(model.model.data, name, model.settings).items()
     }
     return Signature(function, arrays, offered, more)
 
