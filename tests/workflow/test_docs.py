@@ -25,7 +25,7 @@ def test_the_tutorial(study):
 @pytest.mark.slow
 def test_the_readme(study):
     study.follow("README.md", ["python", "yaml"])
-    assert "least_absolute breaks down" in study.main("run")
+    assert "least_absolute breaks down" in study.sweep()
     assert pd.read_csv(study.path / "results/line/conclusions.csv").verdict.tolist() == ["violated"]
 
 
