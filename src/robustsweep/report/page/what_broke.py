@@ -33,5 +33,5 @@ def _outcome(found: FoundAttack, error: str) -> str:
     if found.breaks_down:
         return f"breaks down {at}. Its {error} grows without limit as these outliers move away:"
     if math.isinf(found.error):
-        return f"fails {at}. The attack:"
-    return f"has its largest {error}, {number(found.error)}, {at}. The attack:"
+        return f"fails {at}. The cause:"
+    return f"has its largest {error}, {number(found.error)}, {at}. The cause:"
