@@ -40,6 +40,9 @@ class Section(BaseModel):
 
 
 class UntilDecided(Section):
+    # Older versions of pydantic cannot dump an unbuilt model that stands in a field of type Any.
+    model_config = ConfigDict(defer_build=False)
+
     budget: Positive = 100.0  # the most work to add, as a multiple of the grid's
     max: dict[str, Any] = {}  # by setting, the largest value of an added cell
 
