@@ -68,7 +68,8 @@ class Adversary:
         count: int,
     ) -> Any:
         """Answer as an attack does. In Huber's model, `arrays` holds only the rows to replace."""
-        (options, limits), frame = split_options(given), self.frame(truth, sample)
+        options, limits = split_options(given)
+        frame = self.frame(truth, sample)
         if not len(frame.varying):
             raise ModelError("the attack general needs a sample in which some column varies.")
         # Streams of their own, so that no option changes the other draws or the shuffle that follows.

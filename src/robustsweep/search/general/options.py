@@ -91,10 +91,8 @@ def limit_options(data: DataPart, attack: str, settings: Collection[str]) -> dic
     if not data.limits or not data.attacks.is_general(attack):
         return {}
     function = data.limits.load()
-    taken, hints = (
-        {*settings, *data.known, "epsilon", "truth", *General.__dataclass_fields__},
-        annotations_of(function),
-    )
+    taken = {*settings, *data.known, "epsilon", "truth", *General.__dataclass_fields__}
+    hints = annotations_of(function)
     return {
         name: each.replace(annotation=hints.get(name, Any))
         for name, each in named_parameters(function).items()
